@@ -1,0 +1,47 @@
+// The ranks of one run, and what they do together outside the simulation proper.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "comm/transport.hpp"
+
+namespace tw::comm {
+
+using Bytes = std::vector<std::byte>;
+
+/// Calls that involve other ranks are made by all ranks in the same order. They wait without spinning, and throw
+/// NetworkError.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  [[nodiscard]] virtual int rank() const = 0;
+  [[nodiscard]] virtual int size() const = 0;
+
+  /// Every rank's bytes, by rank, on rank 0; empty on the others.
+  virtual std::vector<Bytes> gather(std::span<const std::byte> mine) = 0;
+  /// Rank 0's bytes, on every rank.
+  virtual Bytes broadcast(std::span<const std::byte> from_rank_0) = 0;
+  /// The bytes of the ranks on this host, in rank order.
+  virtual std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) = 0;
+
+  /// Only where `size() > 1`. Throws Unavailable on every rank if any cannot have it.
+  virtual std::unique_ptr<Transport> connect(TransportKind kind) = 0;
+  /// Ends every rank at once, after a failure that leaves them unable to agree.
+  [[noreturn]] virtual void abort(int status) = 0;
+};
+
+/// The launcher or the transport that was asked for cannot be used. The run ends with status 2.
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The launcher's ranks, through MPI; without a launcher, this process alone, and MPI is never initialised.
+std::unique_ptr<Cluster> join_cluster();
+
+}  // namespace tw::comm

@@ -1,0 +1,16 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+tw_add_part(tw_engine)
+target_include_directories(tw_engine PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(tw_engine PUBLIC fmt::fmt Threads::Threads)
+foreach(part tw_nic tw_comm tw_preempt)
+  if(TARGET ${part})
+    target_link_libraries(tw_engine PRIVATE ${part})
+  endif()
+endforeach()
+
+file(GLOB folder_needs CONFIGURE_DEPENDS */needs.cmake)
+foreach(needs ${folder_needs})
+  include(${needs})
+endforeach()

@@ -1,0 +1,173 @@
+// What a handler can ask of the engine.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string_view>
+#include <tw/detail/cells.hpp>
+#include <tw/detail/event_type.hpp>
+#include <tw/random.hpp>
+#include <tw/types.hpp>
+
+namespace tw {
+
+/// Passed to an LP's constructor, handlers and `finish`, and valid only during that call. Nothing done through it
+/// takes effect until the event returns, and nothing shows until the event commits.
+class Context {
+ public:
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  [[nodiscard]] Time now() const { return event_.key.time; }
+  [[nodiscard]] LpId self() const { return event_.destination; }
+  [[nodiscard]] LpId lp_count() const { return lp_count_; }
+
+  /// Delivers a copy of `event` to LP `to` at `now() + delay`. A destination that does not exist or does not
+  /// handle the type, or a delay that is negative or not finite, fails the sending event.
+  template <class E>
+  void send(LpId to, Time delay, const E& event) {
+    stage(to, delay, event);
+  }
+
+  /// A send to this LP that can be cancelled.
+  template <class E>
+  Timer schedule(Time delay, const E& event) {
+    const detail::Key key = stage(self(), delay, event);
+    Timer timer;
+    timer.time_ = key.time;
+    timer.depth_ = key.depth;
+    timer.owner_ = key.sender;
+    timer.serial_ = key.serial();
+    return timer;
+  }
+
+  /// Makes the timer's event as if never sent. Does nothing for a default, fired or cancelled timer; another LP's
+  /// timer fails the event.
+  void cancel(const Timer& timer);
+
+  /// This LP's generator, set by the seed and the LP's id alone.
+  [[nodiscard]] Random& random() { return *random_; }
+  /// A new generator, independent of `random()` and of every other `k`, to keep in the LP's state.
+  [[nodiscard]] Random random_stream(std::uint32_t k) const { return {seed_, self(), std::uint64_t{k} + 1}; }
+
+  /// Ignored before `--warmup`.
+  void count(Counter counter, std::int64_t n = 1);
+  /// Ignored before `--warmup`. A NaN or an infinity fails the event.
+  void observe(Tally tally, double x);
+
+  /// Adds a row to the table. Rows appear once, in event order.
+  template <class... Columns>
+  void record(const Table<Columns...>& table, const std::type_identity_t<Columns>&... values) {
+    if (!wants_rows(table.index_)) return;
+    fmt::memory_buffer row;
+    (detail::append_cell(row, values), ...);
+    row[row.size() - 1] = '\n';
+    write_row(table.index_, {row.data(), row.size()});
+  }
+
+  /// Writes to standard output. The text appears once, in event order.
+  template <class... Args>
+  void print(fmt::format_string<Args...> format, Args&&... args) {
+    write_formatted(format, fmt::make_format_args(args...));
+  }
+
+  /// Fails the event unless `condition` holds. No `catch` sees it and no destructor runs.
+  void require(bool condition, std::string_view message) {
+    if (!condition) [[unlikely]] {
+      fail_requirement(message);
+    }
+  }
+
+  /// Ends the run after this event.
+  void stop() { stopping_ = true; }
+
+  /// A point at which the event may be abandoned or suspended. It costs one load.
+  void poll() {
+    ++engine_calls_;
+    // Relaxed: the flag is only a hint, and the worker decides from its inbox.
+    if (flag_->load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      yield();
+    }
+  }
+
+ protected:
+  Context() = default;
+  ~Context() = default;
+
+  // The engine derives from this class and fills these in; they are here so that a send needs no call.
+  detail::Event event_{};
+  detail::Event* next_send_ = nullptr;
+  detail::Event* sends_end_ = nullptr;
+  Random* random_ = nullptr;
+  const std::atomic<std::uint32_t>* flag_ = nullptr;
+  const std::uint8_t* handled_by_all_ = nullptr;
+  std::uint64_t serial_ = 0;
+  std::uint64_t seed_ = 0;
+  LpId lp_count_ = 0;
+  std::uint32_t incarnation_ = 0;
+  std::uint32_t engine_calls_ = 0;
+  bool stopping_ = false;
+  detail::ByteSink scratch_;
+
+ private:
+  template <class E>
+  detail::Key stage(LpId to, Time delay, const E& event) {
+    static_assert(detail::Sendable<E>,
+                  "an event needs cereal's serialize and a default constructor, or must be trivially copyable "
+                  "and hold no pointer");
+    poll();
+    const Time time = now() + delay;
+    const std::uint16_t type = detail::event_type<E>;
+    if (to >= lp_count_ || !(delay >= 0 && time <= std::numeric_limits<Time>::max()) || handled_by_all_[type] == 0 ||
+        next_send_ == sends_end_) [[unlikely]] {
+      prepare_send(to, delay, type);
+    }
+    const detail::Key key{time, time == now() ? event_.key.depth + 1 : 0, self(),
+                          detail::Key::pack(serial_++, detail::Kind::event)};
+    detail::Event& sent = *next_send_;
+    sent.key = key;
+    sent.destination = to;
+    sent.incarnation = incarnation_;
+    sent.type = type;
+    if constexpr (detail::PlainEvent<E> && sizeof(E) <= detail::kInlineEventBytes) {
+      sent.size = detail::kPlainSize<E>;
+      std::memcpy(sent.payload.data(), &event, detail::kPlainSize<E>);
+      // An interrupt must not find the slot counted before its size is written.
+      std::atomic_signal_fence(std::memory_order_release);
+      ++next_send_;
+    } else if constexpr (detail::Sendable<E>) {
+      scratch_.clear();
+      if constexpr (detail::PlainEvent<E>) {
+        scratch_.write(&event, sizeof event);
+      } else {
+        detail::Writer{scratch_}(event);
+      }
+      send_scratch();
+    }
+    return key;
+  }
+
+  void prepare_send(LpId to, Time delay, std::uint16_t type);
+  void send_scratch();
+  bool wants_rows(std::uint32_t table);
+  void write_row(std::uint32_t table, std::string_view row);
+  void write_formatted(fmt::string_view format, fmt::format_args args);
+  [[noreturn]] static void fail_requirement(std::string_view message);
+  static void yield();
+};
+
+/// Holds preemption off while it lives: for code that takes a lock of its own or must not be left midway. A fault
+/// or an endless loop under it cannot be contained.
+class Unpreemptible {
+ public:
+  Unpreemptible();
+  Unpreemptible(const Unpreemptible&) = delete;
+  Unpreemptible& operator=(const Unpreemptible&) = delete;
+  ~Unpreemptible();
+};
+
+}  // namespace tw

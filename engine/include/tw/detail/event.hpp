@@ -1,0 +1,67 @@
+// An event as the engine holds it: one cache line, passed by value.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <tw/types.hpp>
+
+namespace tw::detail {
+
+inline constexpr std::size_t kMaxEventBytes = std::size_t{16} << 20;
+inline constexpr std::size_t kInlineEventBytes = 28;
+
+/// What a queued message means for the event whose key it bears. Those that revoke sort first, so that the head
+/// of a queue, and GVT, reach an event only after everything that could revoke it.
+enum class Kind : std::uint8_t { anti_message, anti_cancellation, cancellation, event };
+inline constexpr int kKindBits = 2;
+
+/// The total order of events.
+struct Key {
+  Time time;
+  std::uint32_t depth;
+  LpId sender;
+  std::uint64_t serial_and_kind;
+
+  static constexpr std::uint64_t pack(std::uint64_t serial, Kind kind) {
+    return serial << kKindBits | static_cast<std::uint64_t>(kind);
+  }
+  [[nodiscard]] constexpr std::uint64_t serial() const { return serial_and_kind >> kKindBits; }
+  [[nodiscard]] constexpr Kind kind() const { return static_cast<Kind>(serial_and_kind & ((1U << kKindBits) - 1)); }
+  [[nodiscard]] constexpr Key as(Kind other) const { return {time, depth, sender, pack(serial(), other)}; }
+
+  friend constexpr bool operator==(const Key&, const Key&) = default;
+  friend constexpr bool operator<(const Key& a, const Key& b) {
+    if (a.time != b.time) return a.time < b.time;
+    if (a.depth != b.depth) return a.depth < b.depth;
+    if (a.sender != b.sender) return a.sender < b.sender;
+    return a.serial_and_kind < b.serial_and_kind;
+  }
+  friend constexpr bool operator<=(const Key& a, const Key& b) { return !(b < a); }
+};
+
+struct alignas(16) Event {
+  /// The value of `size` that says `payload` holds a pointer to a longer one.
+  static constexpr std::uint16_t kBlob = UINT16_MAX;
+
+  Key key;
+  LpId destination;
+  /// How often the sender had rolled back. It tells a re-sent event from a twin that is still being cancelled.
+  std::uint32_t incarnation;
+  std::uint16_t type;
+  std::uint16_t size;
+  std::array<std::byte, kInlineEventBytes> payload;
+};
+static_assert(sizeof(Event) == 64);
+
+/// A count or an observation, held back until its event commits.
+struct Effect {
+  std::uint32_t index;
+  std::uint32_t is_observation;
+  union {
+    std::int64_t amount;
+    double value;
+  };
+};
+
+}  // namespace tw::detail

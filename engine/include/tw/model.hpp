@@ -1,0 +1,44 @@
+// The set of LPs to simulate.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <tuple>
+#include <tw/detail/lp_type.hpp>
+#include <utility>
+
+namespace tw {
+
+namespace detail {
+class Population;
+using Constructor = std::function<void(void* place, Context& ctx)>;
+}  // namespace detail
+
+/// Given to the build function of `Simulation::run`, which must add the same LPs on every rank.
+class Model {
+ public:
+  explicit Model(detail::Population& population) : population_(population) {}
+
+  /// Adds `count` LPs with consecutive ids and returns the first. `args` are copied once and outlive the run; each
+  /// LP is built as `Lp(ctx, args...)` from const references to the copies.
+  template <class Lp, class... Args>
+  LpId add(std::uint64_t count, Args&&... args) {
+    static_assert(
+        requires { typename Lp::Events; }, "an LP class needs `using Events = tw::Events<...>;`");
+    static_assert(
+        requires(Context & ctx, const std::decay_t<Args>&... copies) { ::new Lp(ctx, copies...); },
+        "the LP has no public constructor that takes tw::Context& and then these arguments, as const");
+    auto copies = std::make_shared<const std::tuple<std::decay_t<Args>...>>(std::forward<Args>(args)...);
+    return add_block(detail::describe_lp<Lp>(typename Lp::Events{}), count, [copies](void* place, Context& ctx) {
+      std::apply([&](const auto&... each) { ::new (place) Lp(ctx, each...); }, *copies);
+    });
+  }
+
+ private:
+  LpId add_block(detail::LpType type, std::uint64_t count, detail::Constructor construct);
+
+  detail::Population& population_;
+};
+
+}  // namespace tw

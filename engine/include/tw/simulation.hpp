@@ -1,0 +1,2 @@
+// Options, statistics and the run.
+#pragma once

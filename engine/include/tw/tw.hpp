@@ -1,0 +1,8 @@
+// The whole model API. docs/api.md is its manual.
+#pragma once
+
+#include <tw/context.hpp>
+#include <tw/model.hpp>
+#include <tw/random.hpp>
+#include <tw/simulation.hpp>
+#include <tw/types.hpp>

@@ -1,0 +1,59 @@
+// The engine's options, checked, with every default that depends on the host filled in.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "comm/transport.hpp"
+#include "engine/state/checkpoint_mode.hpp"
+#include "preempt/interrupter.hpp"
+
+namespace tw::engine {
+
+enum class Sync { optimistic, sequential };
+enum class Preempt { automatic, off, poll, tick, ipi };
+/// Whether the progress thread has a core of its own.
+enum class Progress { none, dedicated, shared };
+
+struct Settings {
+  double end_time = std::numeric_limits<double>::infinity();
+  double warmup = 0;
+  std::uint64_t seed = 1;
+
+  Sync sync = Sync::optimistic;
+  int threads = 1;
+  Progress progress = Progress::shared;
+  /// The workers of all ranks on this host outnumber the cores that they may use, so none may spin.
+  bool oversubscribed = false;
+  /// The CPU to pin each worker to, and the NUMA node of that CPU; both empty where workers are not pinned.
+  std::vector<int> worker_cpus;
+  std::vector<int> worker_nodes;
+  comm::TransportKind transport = comm::TransportKind::mpi;
+  std::uint64_t memory_limit_bytes = std::numeric_limits<std::uint64_t>::max();
+
+  Preempt preempt = Preempt::automatic;
+  preempt::InterrupterKind interrupts = preempt::InterrupterKind::automatic;
+  /// Where empty, the interrupter's own figures are used.
+  std::optional<double> tick_us;
+  std::optional<double> ipi_latency_us;
+  double tick_alpha = 0;
+  double ipi_beta = 1;
+
+  CheckpointMode checkpoint = CheckpointMode::automatic;
+  /// Events between an LP's checkpoints; 0 adapts.
+  std::uint32_t checkpoint_interval = 0;
+
+  bool load_sharing = true;
+  int numa_daemons = 1;
+  double numa_period_seconds = 1;
+
+  std::filesystem::path snapshot_dir;
+  /// 0 saves only on SIGUSR1.
+  double snapshot_every_seconds = 0;
+  std::filesystem::path resume_dir;
+};
+
+}  // namespace tw::engine

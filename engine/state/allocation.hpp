@@ -1,0 +1,27 @@
+// How `new` and `malloc` find the running LP.
+#pragma once
+
+#include <cstddef>
+
+#include "engine/state/lp_memory.hpp"
+
+namespace tw::engine {
+
+inline constexpr std::size_t kMaxAllocationBytes = std::size_t{1} << 40;
+
+/// Both are called in platform mode.
+class AllocationClient {
+ public:
+  /// The running LP's memory, opened on first use.
+  virtual LpMemory& memory() = 0;
+  /// Neither the budget nor the system has room for `bytes`. Leaves the event.
+  [[noreturn]] virtual void out_of_memory(std::size_t bytes) = 0;
+
+ protected:
+  ~AllocationClient() = default;
+};
+
+/// Allocations go to this client's LP while the thread is in application mode and outside a static initialiser.
+inline constinit thread_local AllocationClient* allocation_client = nullptr;
+
+}  // namespace tw::engine

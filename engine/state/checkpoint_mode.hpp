@@ -1,0 +1,8 @@
+#pragma once
+
+namespace tw::engine {
+
+/// How a checkpoint finds what to save: everything, or what one of the write trackers names.
+enum class CheckpointMode { automatic, full, diff, pages, hooks, pebs };
+
+}  // namespace tw::engine

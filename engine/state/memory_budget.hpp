@@ -1,0 +1,37 @@
+// The memory that one rank holds, against `--memory-limit`.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace tw::engine {
+
+/// Shared by a rank's threads, so charge in large steps. Relaxed throughout: the count guards no other data.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(std::uint64_t limit_bytes) : limit_(limit_bytes) {}
+
+  /// Charges nothing and returns false if `bytes` do not fit.
+  [[nodiscard]] bool try_charge(std::uint64_t bytes) {
+    std::int64_t before = used_.load(std::memory_order_relaxed);
+    do {
+      if (bytes > limit_ || clamp(before) > limit_ - bytes) return false;
+    } while (!used_.compare_exchange_weak(before, before + static_cast<std::int64_t>(bytes), std::memory_order_relaxed));
+    return true;
+  }
+  /// For memory that cannot be refused.
+  void charge(std::uint64_t bytes) { used_.fetch_add(static_cast<std::int64_t>(bytes), std::memory_order_relaxed); }
+  void release(std::uint64_t bytes) { used_.fetch_sub(static_cast<std::int64_t>(bytes), std::memory_order_relaxed); }
+
+  [[nodiscard]] std::uint64_t used() const { return clamp(used_.load(std::memory_order_relaxed)); }
+  [[nodiscard]] std::uint64_t limit() const { return limit_; }
+
+ private:
+  // One thread may release what another has yet to charge.
+  static std::uint64_t clamp(std::int64_t bytes) { return bytes < 0 ? 0 : static_cast<std::uint64_t>(bytes); }
+
+  std::uint64_t limit_;
+  alignas(64) std::atomic<std::int64_t> used_{0};
+};
+
+}  // namespace tw::engine

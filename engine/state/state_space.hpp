@@ -1,0 +1,36 @@
+// The memory of all of one rank's LPs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "engine/run/settings.hpp"
+#include "engine/state/lp_memory.hpp"
+#include "engine/state/memory_budget.hpp"
+
+namespace tw::engine {
+
+/// LPs move between workers in groups, and each group owns whole pages. Calls for different groups may run at once.
+/// Several may exist in one process.
+class StateSpace {
+ public:
+  /// Throws tw::InputError, with the reason, if `settings.checkpoint` cannot be had.
+  StateSpace(const Settings& settings, std::uint32_t groups, MemoryBudget& budget);
+  ~StateSpace();
+
+  /// Says which worker owns the group: before its first `place`, and after each migration.
+  void assign(std::uint32_t group, int worker);
+  /// A zeroed fixed block that lasts as long as this object, or null if there is no room. Blocks placed one after
+  /// another in a group are packed.
+  std::byte* place(std::uint32_t group, std::size_t bytes, std::size_t alignment);
+  /// Must be destroyed before this object.
+  std::unique_ptr<LpMemory> open(std::uint32_t group, std::byte* fixed_block, std::size_t bytes);
+  /// Gives cached free memory back to the budget and the system. No other call may run meanwhile.
+  void trim();
+
+  [[nodiscard]] std::uint64_t pages_moved() const;
+  [[nodiscard]] std::uint64_t pebs_missed_chunks() const;
+};
+
+}  // namespace tw::engine

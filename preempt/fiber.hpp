@@ -1,0 +1,39 @@
+// A stack on which code can be left midway, and later resumed or dropped.
+#pragma once
+
+#include <string_view>
+
+namespace tw::preempt {
+
+enum class Exit { returned, interrupted, failed };
+
+/// Gives a handler 8 MiB of stack. `run` and `resume` are called in platform mode from a thread's own stack, never
+/// from another Fiber, and return in platform mode. A parked fiber resumes only on the thread that ran it.
+class Fiber {
+ public:
+  /// Throws std::bad_alloc if the stack cannot be mapped.
+  Fiber();
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+  ~Fiber();
+
+  /// Runs `body`, which must not throw, from the top of the stack; whatever was parked here is dropped. Costs a
+  /// few tens of nanoseconds.
+  Exit run(void (*body)(void*), void* argument);
+  /// Continues after `Exit::interrupted`.
+  Exit resume();
+  /// Why the last exit was `Exit::failed`.
+  [[nodiscard]] std::string_view cause() const;
+};
+
+/// While one lives, a fault in application mode on this thread ends the fiber with `Exit::failed`. A fault in
+/// platform mode kills the process as usual.
+class FaultCapture {
+ public:
+  FaultCapture();
+  FaultCapture(const FaultCapture&) = delete;
+  FaultCapture& operator=(const FaultCapture&) = delete;
+  ~FaultCapture();
+};
+
+}  // namespace tw::preempt

@@ -1,0 +1,73 @@
+// Whether the calling thread may be preempted now.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace tw::preempt {
+
+class Fiber;
+
+/// Read by the thread's own interrupt handlers.
+struct ThreadState {
+  /// Raised by whoever wants the running code left. The worker points it at the running event's flag.
+  std::atomic<const std::atomic<std::uint32_t>*> flag{nullptr};
+  /// Application mode: the model's code is running, on a fiber. Everything else is platform mode.
+  std::atomic<bool> application{false};
+  /// Guarded scopes, locks and static initialisers that the running code is inside.
+  std::atomic<std::uint32_t> guards{0};
+  /// Of those, the static initialisers, whose allocations must outlive a rollback.
+  std::uint32_t static_initialisers = 0;
+  /// Returns from platform mode, for equation 2.
+  std::uint32_t mode_switches = 0;
+  std::atomic<std::uint64_t> ticks{0};
+  Fiber* fiber = nullptr;
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+
+// Only the thread itself and its handlers touch the mode, so signal fences are all the ordering that it needs.
+inline bool in_application() { return this_thread.application.load(std::memory_order_relaxed); }
+inline void set_application(bool on) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  this_thread.application.store(on, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+/// Parks the running fiber if this is a safe point, and otherwise returns, leaving the request pending.
+void yield_if_safe();
+
+inline void poll() {
+  const auto* flag = this_thread.flag.load(std::memory_order_relaxed);
+  if (flag != nullptr && flag->load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    yield_if_safe();
+  }
+}
+
+/// Leaves the running fiber for good, without unwinding: its `run` or `resume` returns `Exit::failed`.
+[[noreturn]] void fail(std::string_view cause);
+
+void enter_guard();
+/// Honours a request that came meanwhile: the deferred squash.
+void leave_guard();
+
+/// Engine code called from a model. It is never left midway, and a request that came meanwhile is honoured on the
+/// way out.
+class PlatformScope {
+ public:
+  PlatformScope() : from_application_(in_application()) { set_application(false); }
+  PlatformScope(const PlatformScope&) = delete;
+  PlatformScope& operator=(const PlatformScope&) = delete;
+  ~PlatformScope() {
+    if (!from_application_) return;
+    ++this_thread.mode_switches;
+    set_application(true);
+    poll();
+  }
+
+ private:
+  bool from_application_;
+};
+
+}  // namespace tw::preempt
