@@ -1,0 +1,18 @@
+// Where every tick and IPI ends, whichever way it came.
+#pragma once
+
+#include <cstdint>
+
+namespace tw::preempt {
+
+enum class Interrupt : std::uint32_t { tick = 0, ipi = 1 };
+
+/// Counts a tick, and parks the running fiber if the thread is in application mode, its flag is raised and it is at
+/// a safe point. Returns at once, or when the fiber is resumed; never if the fiber is dropped.
+///
+/// Call it on the interrupted stack, from a frame whose CFI is marked as a signal frame and leads to
+/// `instruction_pointer`. It is async-signal-safe, preserves errno, and may be entered again while it runs. Nothing
+/// that holds further interrupts back may be in force during the call, since other fibers run inside it.
+void on_interrupt(Interrupt kind, std::uintptr_t instruction_pointer) noexcept;
+
+}  // namespace tw::preempt
