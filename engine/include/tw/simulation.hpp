@@ -1,2 +1,101 @@
 // Options, statistics and the run.
 #pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tw/detail/option.hpp>
+#include <tw/model.hpp>
+#include <tw/types.hpp>
+#include <utility>
+#include <vector>
+
+namespace tw {
+
+namespace detail {
+struct Declarations;
+}  // namespace detail
+
+/// Limits what a user may give to an option whose variable is a `T`. Limits hold for each element of a vector, and
+/// not for the default. From `Simulation::option`.
+template <class T>
+class Option {
+ public:
+  Option positive() requires detail::Number<detail::Element<T>> {
+    spec_->positive = true;
+    return *this;
+  }
+  Option at_least(long double minimum) requires detail::Number<detail::Element<T>> {
+    spec_->minimum = minimum;
+    return *this;
+  }
+  /// Both ends are allowed.
+  Option between(long double minimum, long double maximum) requires detail::Number<detail::Element<T>> {
+    spec_->maximum = maximum;
+    return at_least(minimum);
+  }
+  Option one_of(std::vector<std::string> choices) requires std::is_same_v<detail::Element<T>, std::string> {
+    spec_->choices = std::move(choices);
+    return *this;
+  }
+
+ private:
+  friend class Simulation;
+  explicit Option(detail::OptionSpec& spec) : spec_(&spec) {}
+
+  detail::OptionSpec* spec_;
+};
+
+/// A model's program: declare its options and statistics, then return `run` from `main`. A mistake in a
+/// declaration, such as a name used twice, is reported by `run`, with status 1.
+class Simulation {
+ public:
+  Simulation(std::string name, std::string description);
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation();
+
+  /// Declares `flag`, such as "--cells", whose default is `variable`'s present value. `run` sets the variable before
+  /// it calls the build function, and reports the value that it holds afterwards. An engine option of the same name
+  /// stays reachable as `--tw-NAME`.
+  template <class T>
+  Option<T> option(std::string flag, T& variable, std::string help) {
+    static_assert(detail::OptionVariable<T>,
+                  "an option's variable must be a number, bool, std::string or std::filesystem::path, or a "
+                  "std::vector of one of them, and not const");
+    return Option<T>(add_option(detail::describe_option(std::move(flag), variable, std::move(help))));
+  }
+
+  /// For the build function: whether the user set this option, the model's or the engine's, on the command line or
+  /// in the config file. Throws std::invalid_argument if there is no such option.
+  [[nodiscard]] bool given(std::string_view flag) const;
+
+  /// The end time where the user gives none. The build function may call this too.
+  void default_end_time(Time time);
+
+  /// Names are made of letters, digits, '_', '-' and '.'. The build function may call these three too.
+  Counter counter(std::string name, std::string help);
+  Tally tally(std::string name, std::string help);
+  /// Written to `NAME.csv` in the folder that `--out` names. There is one header for each column.
+  template <class... Columns>
+  Table<Columns...> table(std::string name, std::vector<std::string> headers) {
+    static_assert(sizeof...(Columns) > 0, "a table needs at least one column");
+    Table<Columns...> handle;
+    handle.index_ = add_table(std::move(name), std::move(headers), sizeof...(Columns));
+    return handle;
+  }
+
+  /// Parses the options, calls `build` on every rank, simulates, reports, and returns the exit status. Call it once.
+  int run(int argc, const char* const* argv, const std::function<void(Model&)>& build);
+
+ private:
+  detail::OptionSpec& add_option(detail::OptionSpec spec);
+  std::uint32_t add_table(std::string name, std::vector<std::string> headers, std::size_t columns);
+
+  std::unique_ptr<detail::Declarations> declarations_;
+};
+
+}  // namespace tw
