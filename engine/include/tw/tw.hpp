@@ -5,4 +5,5 @@
 #include <tw/model.hpp>
 #include <tw/random.hpp>
 #include <tw/simulation.hpp>
+#include <tw/topology.hpp>
 #include <tw/types.hpp>
