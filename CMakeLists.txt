@@ -9,11 +9,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/Parts.cmake)
 include(cmake/TimeWarpModel.cmake)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 foreach(part preempt comm nic-offload engine models tools)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()
 endforeach()
+unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 
 enable_testing()
 add_subdirectory(tests)

@@ -2,6 +2,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 tw_add_part(tw_engine)
+add_library(TimeWarp::engine ALIAS tw_engine)
 target_include_directories(tw_engine PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(tw_engine PUBLIC fmt::fmt Threads::Threads)
 foreach(part tw_nic tw_comm tw_preempt)

@@ -1,0 +1,179 @@
+"""Runs model programs as a user would, on any layout of ranks and threads.
+
+    runs = agree(program("ties"), LAYOUTS, "--nodes 2")     # one answer and one output everywhere
+    failed = run(program("tw-pcs"), RANKS, "--cells 0", status=2)
+    with start(program("tw-pcs"), THREADS) as running:      # to act on a run in progress
+        running.await_output("ready")
+        running.process.send_signal(signal.SIGINT)
+        running.finish(status=130)
+
+To run one file by hand: /usr/bin/python3 -m pytest tests/programs/test_order.py
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TW_BUILD_DIR", ROOT / "build"))
+TIMEOUT_S = 120.0
+
+# Every library is kept to shared memory and loopback.
+ENVIRONMENT = os.environ | {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "UCX_NET_DEVICES": "lo",
+    "FI_TCP_IFACE": "lo",
+}
+
+Options = str | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Ranks × threads. No ranks means no mpirun; no threads means the sequential engine."""
+
+    ranks: int = 0
+    threads: int = 0
+
+    def command(self, model: Path) -> list[str]:
+        launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(self.ranks)] if self.ranks else []
+        mode = ["--threads", str(self.threads)] if self.threads else ["--sync", "sequential"]
+        return [*launcher, str(model), *mode]
+
+    def __str__(self) -> str:
+        return f"{self.ranks or 1}x{self.threads}" if self.threads else "sequential"
+
+
+SEQUENTIAL, THREADS, RANKS = Layout(), Layout(threads=2), Layout(2, 1)
+KINDS = [SEQUENTIAL, THREADS, RANKS]
+LAYOUTS = [SEQUENTIAL, Layout(threads=1), THREADS, Layout(threads=5), RANKS, Layout(3, 2), Layout(8, 1)]
+
+
+def program(name: str) -> Path:
+    """A shipped program such as tw-pcs, or a model of tests/programs/models/."""
+    return BUILD / ("bin" if name.startswith("tw-") else "tests/programs") / name
+
+
+def expected(name: str) -> str:
+    return (Path(__file__).parent / "expected" / f"{name}.txt").read_text()
+
+
+@dataclass
+class Run:
+    command: str
+    status: int
+    stdout: str
+    stderr: str
+    report: dict[str, Any]  # The results file; empty if none was written.
+
+    @property
+    def engine(self) -> dict[str, Any]:
+        return dict(self.report["engine"])
+
+    @property
+    def results(self) -> dict[str, Any]:
+        return dict(self.report["results"])
+
+    @property
+    def answer(self) -> dict[str, Any]:
+        """All of the report that no layout may change."""
+        fixed = {key: self.report[key] for key in ("outcome", "end_time", "digest", "results")}
+        return fixed | {"committed": self.engine["committed"]}
+
+
+@dataclass
+class Running:
+    command: str
+    process: subprocess.Popen[bytes]
+    folder: Path  # The working directory, which lasts as long as `start`'s block.
+
+    def read(self, name: str) -> str:
+        file = self.folder / name
+        return file.read_text(errors="replace") if file.exists() else ""
+
+    def await_condition(self, holds: Callable[[], object], what: str, timeout: float = TIMEOUT_S) -> None:
+        """Returns once `holds()`, which must come about while the run is still going."""
+        deadline = time.monotonic() + timeout
+        while not holds():
+            assert self.process.poll() is None, f"{self.command}: ended before {what}\n{self.read('stderr')}"
+            assert time.monotonic() < deadline, f"{self.command}: {timeout:g} s passed without {what}"
+            time.sleep(0.01)
+
+    def await_output(self, text: str, stream: str = "stdout", timeout: float = TIMEOUT_S) -> None:
+        self.await_condition(lambda: text in self.read(stream), f"printing {text!r}", timeout)
+
+    def finish(self, status: int | Iterable[int] = 0, timeout: float = TIMEOUT_S) -> Run:
+        try:
+            found = self.process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise AssertionError(f"{self.command}: not done in {timeout:g} s\n{self.read('stderr')}") from None
+        allowed = [status] if isinstance(status, int) else list(status)
+        assert found in allowed, f"{self.command}: status {found}, not {status}\n{self.read('stderr')}"
+        report = json.loads(self.read("report.json") or "{}")
+        return Run(self.command, found, self.read("stdout"), self.read("stderr"), report)
+
+
+@contextmanager
+def start(
+    model: Path, layout: Layout, options: Options = "", *, quiet: bool = True, env: Mapping[str, str] | None = None
+) -> Iterator[Running]:
+    """Starts a run in a scratch folder, and ends it on leaving the block."""
+    words = shlex.split(options) if isinstance(options, str) else [str(word) for word in options]
+    command = [*layout.command(model), *words, *(["--quiet"] if quiet else [])]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
+            process = subprocess.Popen(
+                [*command, "--json", folder / "report.json"],
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                env={**ENVIRONMENT, **(env or {})},
+                cwd=folder,
+            )
+        try:
+            yield Running(shlex.join(command), process, folder)
+        finally:
+            process.terminate()
+            try:
+                process.wait(5)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+
+def run(
+    model: Path,
+    layout: Layout,
+    options: Options = "",
+    *,
+    status: int | Iterable[int] = 0,
+    timeout: float = TIMEOUT_S,
+    quiet: bool = True,
+    env: Mapping[str, str] | None = None,
+) -> Run:
+    with start(model, layout, options, quiet=quiet, env=env) as running:
+        return running.finish(status, timeout)
+
+
+def agree(model: Path, layouts: Iterable[Layout], options: Options = "", stdout: str | None = None) -> list[Run]:
+    """Runs on each layout, which must give one answer and one output: `stdout`, where given."""
+    runs = []
+    for layout in layouts:
+        runs.append(each := run(model, layout, options))
+        assert each.stdout == (runs[0].stdout if stdout is None else stdout), f"{each.command}: wrong output"
+        assert each.answer == runs[0].answer, f"{each.command}: results differ from {runs[0].command}"
+        assert each.report["layout"]["ranks"] == (layout.ranks or 1), f"{each.command}: wrong number of ranks"
+    return runs

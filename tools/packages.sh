@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# The Debian 12 packages that each task of ./dev needs, and how they are installed.
+
+declare -A packages=(
+  [build]="g++ make cmake ninja-build pkg-config python3 openmpi-bin libopenmpi-dev libucx-dev libfabric-dev
+           libhwloc-dev libnuma-dev libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcereal-dev
+           libpcg-cpp-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev"
+  [test]="python3-pytest"
+  [slow]="git dpkg-dev file qemu-system-x86 busybox-static cpio spin iproute2 munge slurmctld slurmd slurm-client"
+  [lint]="git clang-format clang-tidy shellcheck python3-venv"
+)
+
+# The tests start private copies of these daemons, so the system's own stay off.
+daemons=(munge slurmctld slurmd)
+
+# Runs as root. Usage: apt_install "DAEMON..." PACKAGE...
+apt_install() {
+  set -euo pipefail
+  local new_daemons=$1 policy=/usr/sbin/policy-rc.d
+  shift
+  if [[ -n $new_daemons && ! -e $policy ]]; then
+    trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+    printf '#!/bin/sh\nexit 101\n' >"$policy"
+    chmod +x "$policy"
+  fi
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+  if command -v systemctl >/dev/null; then
+    for daemon in $new_daemons; do systemctl disable --quiet "$daemon"; done
+  fi
+}
+
+# Usage: install_packages NEED...
+install_packages() {
+  local need package missing=() new_daemons=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: this is not Debian, so nothing is installed; docs/building.md lists what is needed" >&2
+    return
+  fi
+  for need in "$@"; do
+    for package in ${packages[$need]}; do
+      if [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+        missing+=("$package")
+        if [[ " ${daemons[*]} " == *" $package "* ]]; then new_daemons+=("$package"); fi
+      fi
+    done
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "dev: installing ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "dev: there is no sudo; install those packages as root, then try again" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" bash -c "$(declare -f apt_install); apt_install \"\$@\"" dev "${new_daemons[*]}" "${missing[@]}"
+}
