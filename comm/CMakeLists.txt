@@ -1,0 +1,22 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+
+tw_add_part(tw_comm)
+target_link_libraries(tw_comm PRIVATE MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+
+# tw_optional_link(NAME header source): only the header is needed, as the library is loaded when it is chosen.
+function(tw_optional_link name header source)
+  option(TW_WITH_${name} "Build the ${name} transport if its headers are found" ON)
+  find_path(TW_${name}_INCLUDE_DIR ${header})
+  if(TW_WITH_${name} AND TW_${name}_INCLUDE_DIR)
+    target_include_directories(tw_comm SYSTEM PRIVATE ${TW_${name}_INCLUDE_DIR})
+    set_property(SOURCE omitted_links.cpp APPEND PROPERTY COMPILE_DEFINITIONS TW_HAVE_${name})
+  else()
+    message(STATUS "Building without the ${name} transport")
+    set_source_files_properties(${source} PROPERTIES HEADER_FILE_ONLY ON)
+  endif()
+endfunction()
+
+tw_optional_link(UCX ucp/api/ucp.h ucx_link.cpp)
+tw_optional_link(OFI rdma/fabric.h ofi_link.cpp)

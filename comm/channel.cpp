@@ -1,0 +1,200 @@
+#include "comm/channel.hpp"
+
+#include <limits>
+#include <string>
+
+namespace tw::comm {
+namespace {
+
+/// Keeps one poll short, however fast frames come.
+constexpr int kFramesPerPoll = 256;
+/// Bounds the copies that a rank holds when it sends a large event to every other.
+constexpr std::size_t kMostLargeBytesWaiting = kMaxPacketBytes;
+
+std::string seconds_text(int ticks) { return std::to_string(ticks / kTicksPerSecond) + " s"; }
+
+}  // namespace
+
+Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, Alarm& alarm)
+    : link_(std::move(link)),
+      alarm_(alarm),
+      rank_(rank),
+      window_frames_(window_frames(ranks)),
+      peers_(ranks, Peer{.credit = window_frames_}),
+      liveness_(ranks, limit_ticks) {}
+
+int Channel::window_frames(int ranks) { return std::clamp(2048 / ranks, 4, 256); }
+
+bool Channel::try_send(int rank, std::span<const std::byte> packet) {
+  Peer& peer = peers_.at(rank);
+  if (peer.credit <= 0) return false;
+  if (packet.size() > kUnfragmentedBytes && backlog_.large_bytes() >= kMostLargeBytesWaiting) return false;
+  send_packet(rank, false, packet);
+  peer.credit -= frames_for(packet.size());
+  return true;
+}
+
+void Channel::send_urgent(int rank, std::span<const std::byte> packet) { send_packet(rank, true, packet); }
+
+void Channel::send_packet(int rank, bool urgent, std::span<const std::byte> packet) {
+  if (packet.size() <= kUnfragmentedBytes) {
+    send_frame(rank, FrameKind::packet, urgent, packet);
+  } else if (packet.size() <= kMaxPacketBytes) {
+    backlog_.add_large(rank, header_for(rank, FrameKind::fragment, urgent), packet);
+  } else {
+    throw std::length_error("a packet of " + std::to_string(packet.size()) + " bytes is over the limit of " +
+                            std::to_string(kMaxPacketBytes));
+  }
+  liveness_.watch(rank);
+}
+
+void Channel::send_frame(int rank, FrameKind kind, bool urgent, std::span<const std::byte> body) {
+  const FrameHeader header = header_for(rank, kind, urgent);
+  if (broken_ || silent_) return;
+  try {
+    if (link_->try_send(rank, bytes_of(header), body)) {
+      ++balance_;
+    } else {
+      backlog_.add_frame(rank, header, body);
+    }
+  } catch (const LinkFailure& failure) {
+    fail(failure);
+  }
+}
+
+FrameHeader Channel::header_for(int rank, FrameKind kind, bool urgent) {
+  Peer& peer = peers_.at(rank);
+  // A peer is owed at most the window and one overdraft.
+  static_assert(frames_for(kMaxPacketBytes) < std::numeric_limits<std::uint16_t>::max() / 2);
+  const int credit = withholding_ ? 0 : std::exchange(peer.owed, 0);
+  return {rank_, static_cast<std::uint16_t>(credit), kind, urgent};
+}
+
+std::size_t Channel::poll(Transport::Receiver& receiver) {
+  polled_ = true;
+  std::size_t packets = 0;
+  for (; !kept_.empty(); ++packets) {
+    const Kept kept = std::move(kept_.front());
+    kept_.pop_front();
+    deliver(kept.rank, kept.urgent, kept.packet, receiver);
+  }
+  packets += advance(&receiver);
+  if (!due_.empty()) return_credit();
+  return packets;
+}
+
+void Channel::tend() { advance(nullptr); }
+
+std::size_t Channel::advance(Transport::Receiver* receiver) {
+  std::size_t packets = 0;
+  if (broken_) return packets;
+  try {
+    for (int frames = 0; frames < kFramesPerPoll; ++frames) {
+      const std::span<const std::byte> frame = link_->receive();
+      if (frame.empty()) break;
+      --balance_;
+      if (!silent_ && accept(frame, receiver)) ++packets;
+    }
+    if (!backlog_.empty()) balance_ += static_cast<std::int64_t>(backlog_.pump(*link_));
+  } catch (const LinkFailure& failure) {
+    fail(failure);
+  }
+  return packets;
+}
+
+/// Returns whether the frame completed a packet.
+bool Channel::accept(std::span<const std::byte> frame, Transport::Receiver* receiver) {
+  const auto header = take<FrameHeader>(frame);
+  if (header.source < 0 || header.source >= std::ssize(peers_)) throw LinkFailure("a frame came from no known rank");
+  peers_[header.source].credit += header.credit;
+  liveness_.heard(header.source);
+
+  std::optional<Bytes> whole;
+  switch (header.kind) {
+    case FrameKind::packet:
+      break;
+    case FrameKind::fragment:
+      whole = reassembly_.add(header.source, frame);
+      if (!whole) return false;
+      frame = *whole;
+      break;
+    case FrameKind::ping:
+      send_frame(header.source, FrameKind::pong);
+      return false;
+    case FrameKind::pong:
+      liveness_.answered(header.source);
+      return false;
+    case FrameKind::credit:
+      return false;
+    default:
+      throw LinkFailure("a frame is of no known kind");
+  }
+  if (receiver != nullptr) {
+    deliver(header.source, header.urgent, frame, *receiver);
+  } else {
+    kept_.push_back({header.source, header.urgent, whole ? std::move(*whole) : Bytes(frame.begin(), frame.end())});
+  }
+  return true;
+}
+
+void Channel::deliver(int rank, bool urgent, std::span<const std::byte> packet, Transport::Receiver& receiver) {
+  if (!urgent) {
+    Peer& peer = peers_[rank];
+    peer.owed += frames_for(packet.size());
+    if (peer.owed >= window_frames_ / 2 && !std::exchange(peer.due, true)) due_.push_back(rank);
+  }
+  receiver.receive(rank, packet);
+}
+
+void Channel::withhold_credit(bool on) {
+  withholding_ = on;
+  return_credit();
+}
+
+void Channel::return_credit() {
+  if (withholding_) return;
+  for (const int rank : due_) {
+    peers_[rank].due = false;
+    if (peers_[rank].owed == 0) continue;
+    send_frame(rank, FrameKind::credit);
+    liveness_.watch(rank);
+  }
+  due_.clear();
+}
+
+void Channel::tick() {
+  if (!std::exchange(polled_, false)) tend();
+  const int limit_ticks = liveness_.limit_ticks();
+  if (silent_) {
+    if (limit_ticks > 0 && ++silent_ticks_ >= limit_ticks) {
+      alarm_.raise("rank " + std::to_string(rank_) + " could not close its connections in " +
+                   seconds_text(limit_ticks) + ": a rank has died, or the network is cut");
+    }
+  } else if (const auto lost = liveness_.tick([&](int rank) { send_frame(rank, FrameKind::ping); })) {
+    alarm_.raise("rank " + std::to_string(*lost) + " has not answered rank " + std::to_string(rank_) + " for " +
+                 seconds_text(limit_ticks) + ": it has died, or the network is cut");
+  }
+}
+
+void Channel::fall_silent() {
+  silent_ = true;
+  backlog_ = {};
+  reassembly_ = {};
+  kept_.clear();
+}
+
+bool Channel::try_disconnect() {
+  try {
+    return !broken_ && link_->sending() == 0 && link_->try_disconnect();
+  } catch (const LinkFailure& failure) {
+    fail(failure);
+    return false;
+  }
+}
+
+void Channel::fail(const LinkFailure& failure) {
+  broken_ = true;
+  alarm_.raise("the network failed on rank " + std::to_string(rank_) + ": " + failure.what());
+}
+
+}  // namespace tw::comm

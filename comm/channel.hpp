@@ -1,0 +1,87 @@
+// Packets of any size over a link, with flow control and liveness.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "comm/alarm.hpp"
+#include "comm/backlog.hpp"
+#include "comm/liveness.hpp"
+#include "comm/reassembly.hpp"
+
+namespace tw::comm {
+
+/// The calls named as Transport's mean what they mean there. A channel has no lock, clock or thread, and never
+/// waits. A failure raises the alarm rather than an exception.
+///
+/// Credit is counted in frames, since each takes a whole buffer. A packet needs one credit and may overdraw, so a
+/// packet larger than the window gets through, and one that was accepted arrives even if credit is withheld.
+class Channel {
+ public:
+  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, Alarm& alarm);
+
+  /// The credit that each peer starts with. It shrinks as ranks are added, so that the sum hardly grows.
+  static int window_frames(int ranks);
+
+  [[nodiscard]] bool try_send(int rank, std::span<const std::byte> packet);
+  void send_urgent(int rank, std::span<const std::byte> packet);
+  std::size_t poll(Transport::Receiver& receiver);
+  void withhold_credit(bool on);
+
+  /// Makes progress for an owner that is not polling. Packets are kept for its next `poll`, and earn no credit yet.
+  void tend();
+  /// Expects a sign of life from `rank`, as every send does.
+  void watch(int rank) { liveness_.watch(rank); }
+  /// Once in each kTickPeriod.
+  void tick();
+
+  /// From now on nothing is sent, and whatever arrives is dropped. The limit now applies to the channel's end.
+  void fall_silent();
+  /// Frames sent less frames received. Once all ranks are silent, the sum over them falls to 0 and stays there.
+  [[nodiscard]] std::int64_t balance() const { return balance_; }
+  /// Called until it returns true, once that sum is 0.
+  bool try_disconnect();
+
+ private:
+  struct Peer {
+    int credit;
+    int owed = 0;
+    bool due = false;
+  };
+  struct Kept {
+    int rank;
+    bool urgent;
+    Bytes packet;
+  };
+
+  void send_packet(int rank, bool urgent, std::span<const std::byte> packet);
+  void send_frame(int rank, FrameKind kind, bool urgent = true, std::span<const std::byte> body = {});
+  FrameHeader header_for(int rank, FrameKind kind, bool urgent);
+  /// Without a receiver, packets are kept.
+  std::size_t advance(Transport::Receiver* receiver);
+  bool accept(std::span<const std::byte> frame, Transport::Receiver* receiver);
+  void deliver(int rank, bool urgent, std::span<const std::byte> packet, Transport::Receiver& receiver);
+  void return_credit();
+  void fail(const LinkFailure& failure);
+
+  std::unique_ptr<Link> link_;
+  Alarm& alarm_;
+  int rank_;
+  int window_frames_;
+  std::vector<Peer> peers_;
+  /// Peers that are owed so much credit that it should not wait for a packet to ride on.
+  std::vector<int> due_;
+  Backlog backlog_;
+  Reassembly reassembly_;
+  std::deque<Kept> kept_;
+  Liveness liveness_;
+  std::int64_t balance_ = 0;
+  int silent_ticks_ = 0;
+  bool withholding_ = false;
+  bool polled_ = false;
+  bool silent_ = false;
+  bool broken_ = false;
+};
+
+}  // namespace tw::comm

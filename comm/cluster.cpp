@@ -1,0 +1,76 @@
+// Finds out how this process was started.
+#include "comm/cluster.hpp"
+
+#include <charconv>
+#include <chrono>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "comm/mpi_cluster.hpp"
+
+namespace tw::comm {
+namespace {
+
+constexpr int kDefaultPeerTimeoutSeconds = 30;
+/// An answer can take several ticks of the keeper while a connection is set up.
+constexpr int kLeastPeerTimeoutSeconds = 3;
+constexpr int kMostPeerTimeoutSeconds = 86400;
+
+class LoneProcess final : public Cluster {
+ public:
+  [[nodiscard]] int rank() const override { return 0; }
+  [[nodiscard]] int size() const override { return 1; }
+  std::vector<Bytes> gather(std::span<const std::byte> mine) override { return {broadcast(mine)}; }
+  Bytes broadcast(std::span<const std::byte> from_rank_0) override { return {from_rank_0.begin(), from_rank_0.end()}; }
+  std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) override { return gather(mine); }
+  std::unique_ptr<Transport> connect(TransportKind /*kind*/) override {
+    throw std::logic_error("a single rank has no use for a transport");
+  }
+  [[noreturn]] void abort(int status) override { std::_Exit(status); }
+};
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the run has no other thread yet.
+  return value == nullptr ? "" : value;
+}
+
+/// Ranks that cannot talk to each other would all print the reason. So all but the first leave in silence, and late
+/// enough that the launcher does not kill the first before it has spoken.
+[[noreturn]] void refuse(std::string_view rank, const std::string& reason) {
+  if (rank.empty() || rank == "0") throw Unavailable(reason);
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  std::_Exit(2);
+}
+
+int peer_timeout_seconds(std::string_view rank) {
+  const std::string_view text = variable("TW_PEER_TIMEOUT");
+  if (text.empty()) return kDefaultPeerTimeoutSeconds;
+  int seconds = -1;
+  const bool whole = std::from_chars(text.begin(), text.end(), seconds).ptr == text.end();
+  if (!whole || (seconds != 0 && (seconds < kLeastPeerTimeoutSeconds || seconds > kMostPeerTimeoutSeconds))) {
+    refuse(rank, "TW_PEER_TIMEOUT is '" + std::string(text) + "': give whole seconds from " +
+                     std::to_string(kLeastPeerTimeoutSeconds) + " to " + std::to_string(kMostPeerTimeoutSeconds) +
+                     ", or 0 for no limit");
+  }
+  return seconds;
+}
+
+}  // namespace
+
+std::unique_ptr<Cluster> join_cluster() {
+  // MPI takes a third of a second to start, and one rank has no use for it.
+  if (variable("OMPI_COMM_WORLD_SIZE") == "1") return std::make_unique<LoneProcess>();
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (!variable(name).empty()) return join_mpi_cluster(peer_timeout_seconds(variable(name)));
+  }
+  // Only srun sets this. SLURM_PROCID and SLURM_NTASKS are set in a batch script's own shell too.
+  const std::string_view tasks = variable("SLURM_STEP_NUM_TASKS");
+  if (!tasks.empty() && tasks != "1") {
+    refuse(variable("SLURM_PROCID"), "srun started " + std::string(tasks) +
+                                         " tasks that cannot reach each other: use srun --mpi=pmix, or mpirun");
+  }
+  return std::make_unique<LoneProcess>();
+}
+
+}  // namespace tw::comm

@@ -1,0 +1,14 @@
+// A channel in a keeper's care, as a Transport.
+#pragma once
+
+#include "comm/mpi_group.hpp"
+
+namespace tw::comm {
+
+/// `keeper` and `world` must outlive the transport, and `channel` must raise the keeper's alarm.
+std::unique_ptr<Transport> keep_transport(std::unique_ptr<Channel> channel, Keeper& keeper, MpiGroup& world);
+
+/// Called by every rank together. Afterwards no frame is in flight, and no peer needs this rank's link.
+void drain(Channel& channel, Keeper& keeper, MpiGroup& world);
+
+}  // namespace tw::comm

@@ -1,0 +1,173 @@
+#include "comm/mpi_cluster.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+
+#include "comm/kept_transport.hpp"
+#include "comm/mpi.hpp"
+#include "comm/signal_shield.hpp"
+
+namespace tw::comm {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kNetworkFailureStatus = 3;
+
+/// Ends the process unless the result is destroyed in time: MPI's last calls wait for ever on a network that is cut.
+std::jthread exit_after(std::chrono::seconds limit, int status, const char* message) {
+  const SignalShield shield;
+  return std::jthread([=](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock guard(mutex);
+    if (std::condition_variable_any().wait_for(guard, stop, limit, [&] { return stop.stop_requested(); })) return;
+    std::fputs(message, stderr);
+    std::_Exit(status);
+  });
+}
+
+void initialise_mpi() {
+  int before = 0;
+  MPI_Initialized(&before);
+  if (before != 0) throw Unavailable("MPI is already initialised: under a launcher, a process runs one simulation");
+  // NOLINTBEGIN(concurrency-mt-unsafe): the run has no other thread yet.
+  // A yield inside a poll would give away the core of a worker that has events to run.
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
+  // MPI may load UCX or PSM, which would take over the signals that contain a model's faults.
+  setenv("UCX_ERROR_SIGNALS", "", 1);
+  setenv("UCX_DEBUG_SIGNO", "0", 1);
+  setenv("IPATH_NO_BACKTRACE", "1", 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+  const SignalShield shield;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  if (provided < MPI_THREAD_SERIALIZED) throw Unavailable("this MPI library does not support threads");
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+}
+
+int ask_world(int (*question)(MPI_Comm, int*)) {
+  int answer = 0;
+  question(MPI_COMM_WORLD, &answer);
+  return answer;
+}
+
+std::vector<int> all_ranks(int ranks) {
+  std::vector<int> all(ranks);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+class MpiCluster final : public Cluster {
+ public:
+  explicit MpiCluster(int peer_timeout_seconds)
+      : peer_timeout_seconds_(peer_timeout_seconds),
+        keeper_(std::make_unique<Keeper>(open_mpi_link(kKeeperTag, 4), rank_, size_, limit_ticks())),
+        world_(*keeper_, all_ranks(size_), rank_),
+        host_(*keeper_, ranks_on_host(), rank_) {}
+  MpiCluster(const MpiCluster&) = delete;
+  MpiCluster& operator=(const MpiCluster&) = delete;
+
+  ~MpiCluster() override {
+    // The other ranks may never come. An exit without MPI_Finalize makes the launcher end them.
+    if (std::uncaught_exceptions() > 0) return;
+    try {
+      drain(keeper_->own_channel(), *keeper_, world_);
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "error: %s\n", error.what());
+      abort(kNetworkFailureStatus);
+    }
+    keeper_.reset();
+    std::jthread deadline;
+    if (peer_timeout_seconds_ > 0) {
+      deadline = exit_after(std::chrono::seconds(peer_timeout_seconds_), kNetworkFailureStatus,
+                            rank_ == 0 ? "error: the run is over, but MPI cannot reach all ranks to shut down\n" : "");
+    }
+    const SignalShield shield;
+    MPI_Finalize();
+  }
+
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+  std::vector<Bytes> gather(std::span<const std::byte> mine) override { return world_.gather(mine); }
+  Bytes broadcast(std::span<const std::byte> from_rank_0) override { return world_.broadcast(from_rank_0); }
+  std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) override { return host_.gather_everywhere(mine); }
+
+  std::unique_ptr<Transport> connect(TransportKind kind) override {
+    std::unique_ptr<Link> link;
+    Bytes address;
+    all_or_none(kind, [&] {
+      link = open_link(kind);
+      address = link->address();
+    });
+    const std::vector<Bytes> addresses = world_.gather_everywhere(address);
+    all_or_none(kind, [&] { link->meet(addresses); });
+    link->all_met();
+    auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), keeper_->alarm());
+    return keep_transport(std::move(channel), *keeper_, world_);
+  }
+
+  [[noreturn]] void abort(int status) override {
+    const std::jthread deadline = exit_after(3s, status, "");
+    const std::lock_guard guard(keeper_->lock());
+    MPI_Abort(MPI_COMM_WORLD, status);
+    std::_Exit(status);
+  }
+
+ private:
+  [[nodiscard]] int limit_ticks() const { return peer_timeout_seconds_ * kTicksPerSecond; }
+
+  std::vector<int> ranks_on_host() {
+    std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+    int length = 0;
+    {
+      const std::lock_guard guard(keeper_->lock());
+      MPI_Get_processor_name(name.data(), &length);
+    }
+    const std::vector<Bytes> names = world_.gather_everywhere(std::as_bytes(std::span(name.data(), length)));
+    std::vector<int> ranks = all_ranks(size_);
+    std::erase_if(ranks, [&](int rank) { return names[rank] != names[rank_]; });
+    return ranks;
+  }
+
+  std::unique_ptr<Link> open_link(TransportKind kind) {
+    if (kind == TransportKind::ucx) return open_ucx_link(size_);
+    if (kind == TransportKind::ofi) return open_ofi_link(host_.size() == world_.size());
+    const std::lock_guard guard(keeper_->lock());
+    return open_mpi_link(next_tag_++, kPostedReceives);
+  }
+
+  /// Runs `step`. If it fails on any rank, all throw the reason of the first.
+  void all_or_none(TransportKind kind, const std::function<void()>& step) {
+    std::string reason;
+    try {
+      const SignalShield shield;
+      step();
+    } catch (const std::runtime_error& error) {
+      constexpr std::array kNames{"mpi", "ucx", "ofi"};
+      reason = std::string("--transport ") + kNames.at(static_cast<std::size_t>(kind)) + " is unavailable on rank " +
+               std::to_string(rank_) + ": " + error.what();
+    }
+    const std::vector<Bytes> reasons = world_.gather(std::as_bytes(std::span(reason)));
+    const auto failed = std::ranges::find_if_not(reasons, &Bytes::empty);
+    const Bytes first = world_.broadcast(failed == reasons.end() ? Bytes() : *failed);
+    if (!first.empty()) throw Unavailable(std::string(reinterpret_cast<const char*>(first.data()), first.size()));
+  }
+
+  int rank_ = ask_world(MPI_Comm_rank);
+  int size_ = ask_world(MPI_Comm_size);
+  int peer_timeout_seconds_;
+  int next_tag_ = kFirstTransportTag;
+  std::unique_ptr<Keeper> keeper_;
+  MpiGroup world_;
+  MpiGroup host_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cluster> join_mpi_cluster(int peer_timeout_seconds) {
+  initialise_mpi();
+  return std::make_unique<MpiCluster>(peer_timeout_seconds);
+}
+
+}  // namespace tw::comm

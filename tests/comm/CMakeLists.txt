@@ -1,0 +1,3 @@
+add_executable(transport_benchmark transport_benchmark.cpp)
+tw_own_target(transport_benchmark)
+target_link_libraries(transport_benchmark PRIVATE tw_comm)
