@@ -4,7 +4,7 @@
 declare -A packages=(
   [build]="g++ make cmake ninja-build pkg-config python3 openmpi-bin libopenmpi-dev libucx-dev libfabric-dev
            libhwloc-dev libnuma-dev libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcereal-dev
-           libpcg-cpp-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev"
+           libpcg-cpp-dev libxxhash-dev libcsv-dev libgtest-dev libgmock-dev libbenchmark-dev"
   [test]="python3-pytest"
   [slow]="git dpkg-dev file qemu-system-x86 busybox-static cpio spin iproute2 munge slurmctld slurmd slurm-client"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"

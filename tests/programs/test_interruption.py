@@ -1,0 +1,66 @@
+"""SIGINT and SIGTERM end a run at once, with the results committed so far."""
+
+import os
+from pathlib import Path
+from signal import SIGINT, SIGTERM
+
+import pytest
+from harness import RANKS, SEQUENTIAL, THREADS, program, run, start
+
+SCENARIOS = program("scenarios")
+BEATS = "".join(f"{lp} beats at {time}\n" for time in (1, 2, 3) for lp in range(6))
+
+
+def assert_partial_results(ended):
+    assert ended.report["outcome"] == "interrupted"
+    assert ended.results["counted"] == ended.engine["committed"]
+    assert ended.stdout == "".join(BEATS.splitlines(keepends=True)[: ended.engine["committed"]])
+
+
+def await_variant(running, variant):
+    if variant == "stuck":
+        running.await_output("stuck\n", "stderr")
+    else:
+        running.await_output(BEATS)
+
+
+def ranks_of(launcher):
+    return [
+        int(pid) for file in Path(f"/proc/{launcher.pid}/task").glob("*/children") for pid in file.read_text().split()
+    ]
+
+
+@pytest.mark.parametrize("layout", [SEQUENTIAL, THREADS])
+@pytest.mark.parametrize("variant", ["beating", "stuck"])
+@pytest.mark.parametrize("signal", [SIGINT, SIGTERM])
+def test_a_signal_to_the_program(layout, variant, signal):
+    with start(SCENARIOS, layout, f"--scenario metronome --variant {variant}") as running:
+        await_variant(running, variant)
+        running.process.send_signal(signal)
+        assert_partial_results(running.finish(status=128 + signal, timeout=20))
+
+
+@pytest.mark.parametrize("variant", ["beating", pytest.param("stuck", marks=pytest.mark.slow)])
+def test_a_signal_to_one_rank_counts_for_all(variant):
+    with start(SCENARIOS, RANKS, f"--scenario metronome --variant {variant}") as running:
+        await_variant(running, variant)
+        os.kill(max(ranks_of(running.process)), SIGTERM)
+        assert_partial_results(running.finish(status=128 + SIGTERM, timeout=20))
+
+
+@pytest.mark.parametrize(
+    ("signal", "variant"), [(SIGINT, "stuck"), pytest.param(SIGTERM, "beating", marks=pytest.mark.slow)]
+)
+def test_a_signal_to_the_launcher(signal, variant):
+    with start(SCENARIOS, RANKS, f"--scenario metronome --variant {variant}") as running:
+        await_variant(running, variant)
+        running.await_output(BEATS)
+        running.process.send_signal(signal)
+        # The status is mpirun's own.
+        assert_partial_results(running.finish(status=range(1, 256), timeout=20))
+
+
+def test_mpi_is_started_only_under_a_launcher():
+    broken_mpi = {"OMPI_MCA_pml": "absent", "SLURM_PROCID": "0"}
+    assert run(SCENARIOS, THREADS, "--scenario groups", env=broken_mpi).stderr == ""
+    assert "absent" in run(SCENARIOS, RANKS, "--scenario groups", env=broken_mpi, status=range(1, 256)).stderr

@@ -1,0 +1,27 @@
+"""Each step of the escalation interrupts long events, and none changes the answer."""
+
+import pytest
+from harness import KINDS, RANKS, THREADS, agree, expected, program
+
+COARSE = program("coarse")
+
+
+@pytest.mark.parametrize("layout", [THREADS, pytest.param(RANKS, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("mode", ["off", "poll", "tick", "ipi"])
+def test_each_mode(layout, mode):
+    options = f"--preempt {mode} --tick-us 100 --load-sharing off"
+    (done,) = agree(COARSE, [layout], options, expected("coarse"))
+    engine = done.engine
+    assert done.report["layout"]["preempt"] == mode
+    if mode == "off":
+        assert engine["abandoned"] < 10
+    if mode in ("tick", "ipi"):
+        assert engine["abandoned"] > 0
+        assert engine["ticks" if mode == "tick" else "ipis_sent"] > 0
+    if mode != "off" and layout.ranks:
+        assert engine["peek_hits"] > 0
+
+
+def test_a_less_urgent_event_is_suspended_and_resumed():
+    runs = agree(COARSE, KINDS, "--lps 8 --end-time 250")
+    assert all(each.engine["resumed"] > 0 for each in runs[1:])
