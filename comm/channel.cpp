@@ -183,9 +183,18 @@ void Channel::fall_silent() {
   kept_.clear();
 }
 
+bool Channel::flushed() {
+  try {
+    return !broken_ && backlog_.empty() && link_->sending() == 0;
+  } catch (const LinkFailure& failure) {
+    fail(failure);
+    return false;
+  }
+}
+
 bool Channel::try_disconnect() {
   try {
-    return !broken_ && link_->sending() == 0 && link_->try_disconnect();
+    return flushed() && link_->try_disconnect();
   } catch (const LinkFailure& failure) {
     fail(failure);
     return false;

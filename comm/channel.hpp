@@ -28,6 +28,7 @@ class Channel {
   void send_urgent(int rank, std::span<const std::byte> packet);
   std::size_t poll(Transport::Receiver& receiver);
   void withhold_credit(bool on);
+  [[nodiscard]] bool flushed();
 
   /// Makes progress for an owner that is not polling. Packets are kept for its next `poll`, and earn no credit yet.
   void tend();

@@ -14,7 +14,7 @@ namespace tw::comm {
 using Bytes = std::vector<std::byte>;
 
 /// Calls that involve other ranks are made by all ranks in the same order. They wait without spinning, and throw
-/// NetworkError.
+/// NetworkError. Destroying a cluster is such a call, and comes after destroying its transports.
 class Cluster {
  public:
   virtual ~Cluster() = default;
