@@ -17,9 +17,10 @@ std::uint64_t mix(std::uint64_t x) {
 
 /// A Feistel network: one to one, and every bit of the result depends on every bit of both words.
 void scramble(std::uint64_t& a, std::uint64_t& b) {
-  a ^= mix(b);
-  b ^= mix(a);
-  a ^= mix(b);
+  for (int pair = 0; pair < 2; ++pair) {
+    a += mix(b);
+    b += mix(a);
+  }
 }
 
 }  // namespace

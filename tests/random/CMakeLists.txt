@@ -1,0 +1,5 @@
+add_executable(random_test generator_test.cpp distributions_test.cpp topology_test.cpp)
+tw_own_target(random_test)
+target_link_libraries(random_test PRIVATE tw_engine GTest::gtest_main)
+add_test(NAME random COMMAND random_test)
+set_tests_properties(random PROPERTIES TIMEOUT 120)
