@@ -1,11 +1,14 @@
 // A stack on which code can be left midway, and later resumed or dropped.
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 namespace tw::preempt {
 
 enum class Exit { returned, interrupted, failed };
+
+class FiberCore;
 
 /// Gives a handler 8 MiB of stack. `run` and `resume` are called in platform mode from a thread's own stack, never
 /// from another Fiber, and return in platform mode. A parked fiber resumes only on the thread that ran it.
@@ -24,10 +27,15 @@ class Fiber {
   Exit resume();
   /// Why the last exit was `Exit::failed`.
   [[nodiscard]] std::string_view cause() const;
+
+ private:
+  friend FiberCore* running_core();
+
+  std::unique_ptr<FiberCore> core_;
 };
 
 /// While one lives, a fault in application mode on this thread ends the fiber with `Exit::failed`. A fault in
-/// platform mode kills the process as usual.
+/// platform mode kills the process as usual. A thread may have several, and destroys its own, in any order.
 class FaultCapture {
  public:
   FaultCapture();

@@ -15,4 +15,7 @@ enum class Interrupt : std::uint32_t { tick = 0, ipi = 1 };
 /// that holds further interrupts back may be in force during the call, since other fibers run inside it.
 void on_interrupt(Interrupt kind, std::uintptr_t instruction_pointer) noexcept;
 
+/// The same, from the handler of `blocked_signal`, which is unblocked for as long as the fiber is parked.
+void on_interrupt(Interrupt kind, std::uintptr_t instruction_pointer, int blocked_signal) noexcept;
+
 }  // namespace tw::preempt

@@ -15,6 +15,8 @@ struct ThreadState {
   std::atomic<const std::atomic<std::uint32_t>*> flag{nullptr};
   /// Application mode: the model's code is running, on a fiber. Everything else is platform mode.
   std::atomic<bool> application{false};
+  /// The stack ran out in code that could not be left midway, which was lent more. The next poll fails the fiber.
+  std::atomic<bool> overdrawn{false};
   /// Guarded scopes, locks and static initialisers that the running code is inside.
   std::atomic<std::uint32_t> guards{0};
   /// Of those, the static initialisers, whose allocations must outlive a rollback.
@@ -38,10 +40,18 @@ inline void set_application(bool on) {
 /// Parks the running fiber if this is a safe point, and otherwise returns, leaving the request pending.
 void yield_if_safe();
 
-inline void poll() {
+/// Fails the running fiber if its stack is overdrawn, or else yields if the flag is raised.
+void honour_requests();
+
+// Relaxed: the flag is only a hint, and whoever takes over decides from data that has its own ordering.
+inline bool flag_raised() {
   const auto* flag = this_thread.flag.load(std::memory_order_relaxed);
-  if (flag != nullptr && flag->load(std::memory_order_relaxed) != 0) [[unlikely]] {
-    yield_if_safe();
+  return flag != nullptr && flag->load(std::memory_order_relaxed) != 0;
+}
+
+inline void poll() {
+  if (flag_raised() || this_thread.overdrawn.load(std::memory_order_relaxed)) [[unlikely]] {
+    honour_requests();
   }
 }
 

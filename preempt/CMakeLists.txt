@@ -1,0 +1,7 @@
+# The archive is preferred so that a model needs no Boost on the nodes that run it.
+find_library(TW_BOOST_CONTEXT NAMES libboost_context.a boost_context REQUIRED)
+
+tw_add_part(tw_preempt)
+target_link_libraries(tw_preempt PRIVATE ${TW_BOOST_CONTEXT} ${CMAKE_DL_LIBS} pthread rt)
+# Stack walks start in this code, and a large frame must not step over the end of a fiber's stack.
+target_compile_options(tw_preempt PRIVATE -fasynchronous-unwind-tables -fstack-clash-protection)

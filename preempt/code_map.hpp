@@ -1,0 +1,24 @@
+// Whose code is at an address.
+#pragma once
+
+#include <cstdint>
+
+namespace tw::preempt {
+
+enum class Code {
+  /// May be left at any instruction: the executable, the model's own shared libraries, and libm.
+  model,
+  /// May hold a lock or be midway through shared state.
+  library,
+  /// The dynamic loader: a library whose functions keep to no calling convention.
+  loader,
+  unknown
+};
+
+/// Takes in the objects loaded or unloaded since the last call. From any thread, in platform mode.
+void refresh_code_map();
+
+/// Async-signal-safe.
+Code code_at(std::uintptr_t address);
+
+}  // namespace tw::preempt

@@ -1,0 +1,197 @@
+// Turns the signals that a model's faults raise into failures of its fiber.
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <mutex>
+#include <new>
+
+#include "preempt/fiber_core.hpp"
+#include "preempt/hooks.hpp"
+#include "preempt/signal_interrupter.hpp"
+#include "preempt/stack_walk.hpp"
+
+namespace tw::preempt {
+namespace {
+
+constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+/// Roomy, because an earlier handler that prints a backtrace runs there too.
+constexpr std::size_t kSignalStackBytes = std::size_t{256} << 10;
+constexpr std::size_t kOverflowWalkFrames = 64;
+constexpr std::uintptr_t kNullPageBytes = 4096;
+constexpr greg_t kDirectionFlag = 1 << 10;
+constexpr greg_t kAlignmentCheckFlag = 1 << 18;
+
+struct ProcessCaptures {
+  std::mutex mutex;
+  int count = 0;
+  std::array<struct sigaction, NSIG> earlier{};
+};
+
+struct ThreadCaptures {
+  int count = 0;
+  pid_t process = 0;
+  stack_t stack{};
+  stack_t earlier_stack{};
+};
+
+constinit ProcessCaptures process_captures;
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadCaptures thread_captures;
+
+bool raised_by_instruction(const siginfo_t& info) { return info.si_code > 0; }
+
+/// A signal sent from outside is not the fault of whichever event it finds running.
+bool raised_here(const siginfo_t& info) {
+  return raised_by_instruction(info) || (info.si_code == SI_TKILL && info.si_pid == getpid());
+}
+
+std::uintptr_t register_of(const ucontext_t& context, int which) {
+  return static_cast<std::uintptr_t>(context.uc_mcontext.gregs[which]);
+}
+
+bool is_overflow(const Stack& stack, const siginfo_t& info, const ucontext_t& context) {
+  if (info.si_signo != SIGSEGV || !raised_by_instruction(info)) return false;
+  // The kernel gives no address when it finds no room for the frame of another signal.
+  return stack.is_at_end(info.si_code == SI_KERNEL ? register_of(context, REG_RSP)
+                                                   : reinterpret_cast<std::uintptr_t>(info.si_addr));
+}
+
+/// The last straw of a runaway recursion is usually not model code but whatever it calls, which must not be left
+/// midway. Such code gets the reserve to finish on, and the fiber fails on the way out of it.
+bool defer_overflow(FiberCore& core, const ucontext_t& context, bool application) {
+  Walk walk;
+  if (application && this_thread.guards.load(std::memory_order_relaxed) == 0) {
+    walk = walk_stack(core, register_of(context, REG_RIP), kOverflowWalkFrames);
+    if (walk.return_slot == nullptr && walk.verdict != Frames::nested && walk.verdict != Frames::hooked) return false;
+  }
+  if (!core.stack().lend_reserve()) return false;
+  if (walk.return_slot != nullptr && !may_be_hooked_above(core, walk.return_slot)) hook_return(core, walk.return_slot);
+  this_thread.overdrawn.store(true, std::memory_order_relaxed);  // Read only by this thread.
+  return true;
+}
+
+/// Names no address, since the message must be the same on every layout.
+std::string_view describe(const siginfo_t& info) {
+  switch (info.si_signo) {
+    case SIGSEGV:
+      return info.si_code == SEGV_MAPERR && reinterpret_cast<std::uintptr_t>(info.si_addr) < kNullPageBytes
+                 ? "segmentation fault (null pointer)"
+                 : "segmentation fault";
+    case SIGBUS:
+      return "bus error";
+    case SIGFPE:
+      return info.si_code == FPE_INTDIV ? "integer division by zero or overflow" : "floating-point trap";
+    case SIGILL:
+      return "illegal instruction";
+    default:
+      return "abort called";
+  }
+}
+
+[[noreturn]] void land() { running_core()->leave_failed(); }
+
+/// Returning from the handler, rather than jumping out, lets the kernel restore the signal mask and stack.
+void return_to_landing(FiberCore& core, ucontext_t& context) {
+  std::byte* const frame = core.stack().top() - Stack::kKeptBytes / 2;
+  core.forget_frames_below(frame);
+  greg_t* const registers = context.uc_mcontext.gregs;
+  registers[REG_RSP] = reinterpret_cast<greg_t>(frame - sizeof(void*));
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&land);
+  registers[REG_EFL] &= ~(kDirectionFlag | kAlignmentCheckFlag);
+  sigdelset(&context.uc_sigmask, kInterruptSignal);
+}
+
+void pass_on(int signal, siginfo_t* info, void* context) {
+  const struct sigaction& earlier = process_captures.earlier[signal];
+  if (earlier.sa_handler == SIG_IGN && !raised_by_instruction(*info)) return;
+  const bool handled = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
+  if (!handled || (earlier.sa_flags & SA_RESETHAND) != 0) std::signal(signal, SIG_DFL);
+  if (!handled) {
+    // An instruction faults again when it is retried, and so leaves the true address in the core file.
+    if (!raised_by_instruction(*info) || info->si_code == SI_KERNEL) std::raise(signal);
+  } else if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+    earlier.sa_sigaction(signal, info, context);
+  } else {
+    earlier.sa_handler(signal);
+  }
+}
+
+void on_fault(int signal, siginfo_t* info, void* raw_context) {
+  const int saved_errno = errno;
+  auto& context = *static_cast<ucontext_t*>(raw_context);
+  const bool application = in_application();
+  const bool contained = containing_faults() && raised_here(*info);
+  set_application(false);
+
+  FiberCore* const core = running_core();
+  const bool overflow = core != nullptr && is_overflow(core->stack(), *info, context);
+  if (!overflow || !defer_overflow(*core, context, application)) {
+    if (contained) {
+      core->cause().clear() << (overflow ? "stack overflow" : describe(*info));
+      return return_to_landing(*core, context);
+    }
+    pass_on(signal, info, raw_context);
+  }
+  set_application(application);
+  errno = saved_errno;
+}
+
+void install_handlers() {
+  struct sigaction action {};
+  action.sa_sigaction = on_fault;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  sigemptyset(&action.sa_mask);
+  sigaddset(&action.sa_mask, kInterruptSignal);
+  for (const int signal : kFaultSignals) sigaction(signal, &action, &process_captures.earlier[signal]);
+}
+
+void remove_handlers() {
+  for (const int signal : kFaultSignals) {
+    struct sigaction current {};
+    sigaction(signal, nullptr, &current);
+    if (current.sa_sigaction == on_fault) sigaction(signal, &process_captures.earlier[signal], nullptr);
+  }
+}
+
+void prepare_thread() {
+  void* const memory = mmap(nullptr, kSignalStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  thread_captures.process = getpid();
+  thread_captures.stack = {.ss_sp = memory, .ss_flags = 0, .ss_size = kSignalStackBytes};
+  sigaltstack(&thread_captures.stack, &thread_captures.earlier_stack);
+
+  // The kernel kills a thread that faults with the signal blocked.
+  sigset_t faults;
+  sigemptyset(&faults);
+  for (const int signal : kFaultSignals) sigaddset(&faults, signal);
+  pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
+}
+
+}  // namespace
+
+bool containing_faults() {
+  // A child that the model forked must be able to exit.
+  return in_application() && this_thread.fiber != nullptr && thread_captures.count != 0 &&
+         thread_captures.process == getpid();
+}
+
+FaultCapture::FaultCapture() {
+  if (thread_captures.count == 0) prepare_thread();
+  ++thread_captures.count;
+  const std::lock_guard lock{process_captures.mutex};
+  if (process_captures.count++ == 0) install_handlers();
+}
+
+FaultCapture::~FaultCapture() {
+  if (--thread_captures.count == 0) {
+    sigaltstack(&thread_captures.earlier_stack, nullptr);
+    munmap(thread_captures.stack.ss_sp, kSignalStackBytes);
+  }
+  const std::lock_guard lock{process_captures.mutex};
+  if (--process_captures.count == 0) remove_handlers();
+}
+
+}  // namespace tw::preempt

@@ -1,0 +1,154 @@
+#include "preempt/fiber.hpp"
+
+#include <boost/context/detail/fcontext.hpp>
+#include <cassert>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "preempt/code_map.hpp"
+#include "preempt/fiber_core.hpp"
+#include "preempt/holdings.hpp"
+#include "preempt/hooks.hpp"
+#include "preempt/stack_walk.hpp"
+#include "preempt/trampoline.hpp"
+
+namespace tw::preempt {
+namespace {
+
+// Boost's own fiber class unwinds a stack that is dropped, which is impossible from an arbitrary instruction. The
+// switch keeps MXCSR and the x87 control word for each side.
+using boost::context::detail::jump_fcontext;
+using boost::context::detail::make_fcontext;
+using boost::context::detail::transfer_t;
+
+/// The top of the stack is the return hook's.
+constexpr std::size_t kHeaderBytes = 64;
+
+bool prepare_process() {
+  prepare_lock_hooks();
+  prepare_exception_hooks();
+  prepare_exit_hooks();
+  prepare_stack_walks();
+  return true;
+}
+
+}  // namespace
+
+FiberCore::~FiberCore() { sanitizer_.forget_frames(stack_.bottom(), stack_.size()); }
+
+void FiberCore::load(void (*body)(void*), void* argument) {
+  if (parked()) drop();
+  body_ = body;
+  argument_ = argument;
+  if (context_ != nullptr) return;
+  context_ = make_fcontext(stack_.top() - kHeaderBytes, stack_.size() - kHeaderBytes,
+                           [](transfer_t from) { static_cast<FiberCore*>(from.data)->serve(from.fctx); });
+}
+
+Exit FiberCore::enter() {
+  // The fiber starts with no exception in flight, whatever its caller is doing, and leaves none behind.
+  ExceptionState& exceptions = exception_state();
+  const ExceptionState host_exceptions = std::exchange(exceptions, {});
+  pacer_ = {};
+
+  sanitizer_.before_entering(stack_.bottom(), stack_.size());
+  context_ = jump_fcontext(context_, this).fctx;
+  sanitizer_.after_leaving();
+
+  this_thread.fiber = nullptr;
+  exceptions = host_exceptions;
+  if (exit_ != Exit::returned) unmask_after_leaving_fiber();
+  if (exit_ == Exit::failed) drop();
+  if (this_thread.overdrawn.load(std::memory_order_relaxed)) [[unlikely]] {
+    this_thread.overdrawn.store(false, std::memory_order_relaxed);
+    if (!parked()) stack_.give_back();
+  }
+  return exit_;
+}
+
+void FiberCore::drop() {
+  const auto lowest = reinterpret_cast<std::uintptr_t>(context_);
+  if (exit_ == Exit::failed || stack_.depth(lowest) > Stack::kKeptBytes) {
+    sanitizer_.forget_frames(stack_.bottom(), stack_.size());
+    stack_.give_back();
+  } else {
+    sanitizer_.forget_frames(context_, stack_.depth(lowest));
+  }
+  context_ = nullptr;
+}
+
+void FiberCore::serve(void* host) {
+  host_ = host;
+  sanitizer_.after_entering();
+  for (;;) {
+    call_body();
+    leave(Exit::returned);
+  }
+}
+
+[[gnu::noinline]] void FiberCore::call_body() {
+  body_frame_ = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  body_(argument_);
+  set_application(false);
+}
+
+void FiberCore::leave(Exit exit) {
+  exit_ = exit;
+  sanitizer_.before_leaving();
+  host_ = jump_fcontext(host_, nullptr).fctx;
+  sanitizer_.after_entering();
+}
+
+void FiberCore::park() {
+  const int saved_errno = errno;
+  leave(Exit::interrupted);
+  errno = saved_errno;
+}
+
+void FiberCore::leave_failed() {
+  set_application(false);
+  // A fault may have left values on the x87 stack, which the switch does not touch.
+  asm volatile("fninit");
+  holdings.release_all();
+  this_thread.guards.store(0, std::memory_order_relaxed);
+  this_thread.static_initialisers = 0;
+  leave(Exit::failed);
+  __builtin_unreachable();
+}
+
+Fiber::Fiber() : core_(std::make_unique<FiberCore>()) {
+  [[maybe_unused]] static const bool prepared = prepare_process();
+  refresh_code_map();
+}
+
+Fiber::~Fiber() = default;
+
+Exit Fiber::run(void (*body)(void*), void* argument) {
+  assert(this_thread.fiber == nullptr && !in_application());
+  core_->load(body, argument);
+  this_thread.fiber = this;
+  return core_->enter();
+}
+
+Exit Fiber::resume() {
+  assert(this_thread.fiber == nullptr && !in_application() && core_->parked());
+  this_thread.fiber = this;
+  return core_->enter();
+}
+
+std::string_view Fiber::cause() const { return core_->cause().text(); }
+
+void fail(std::string_view cause) {
+  FiberCore* const core = running_core();
+  if (core == nullptr) {
+    std::fprintf(stderr, "failure outside any event: %.*s\n", static_cast<int>(cause.size()), cause.data());
+    std::abort();
+  }
+  // Copied in the caller's mode, so that a bad pointer from the model is the model's fault.
+  core->cause().clear() << cause;
+  core->leave_failed();
+}
+
+}  // namespace tw::preempt

@@ -1,0 +1,126 @@
+#include "preempt/signal_interrupter.hpp"
+
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <ctime>
+#include <system_error>
+
+#include "preempt/interrupt.hpp"
+
+namespace tw::preempt {
+namespace {
+
+// Typical of a virtual machine, where a tick costs about 10 microseconds. Measuring takes too long for start-up, and
+// is left to tw-calibrate.
+constexpr std::int64_t kLatencyNs = 6'000;
+constexpr std::int64_t kAffordablePeriodNs = 500'000;
+
+constexpr std::int64_t kShortestPeriodNs = 20'000;
+constexpr std::int64_t kNsPerSecond = 1'000'000'000;
+constexpr int kLateTicksBeforeSlowing = 64;
+
+/// A thread's timer. Shared only with the thread's own handler, so its atomics are relaxed.
+class Ticker {
+ public:
+  /// A thread may have several lines, which then tick as the last one asked.
+  void open() {
+    if (lines_ == 0) {
+      sigevent event{};
+      event.sigev_notify = SIGEV_THREAD_ID;
+      event.sigev_signo = kInterruptSignal;
+      event._sigev_un._tid = gettid();
+      if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) {
+        throw std::system_error(errno, std::generic_category(), "cannot create a tick timer (see ulimit -i)");
+      }
+    }
+    ++lines_;
+  }
+
+  void close() {
+    if (--lines_ != 0) return;
+    period_ns_.store(0, std::memory_order_relaxed);
+    timer_delete(timer_);
+  }
+
+  void set_period(std::int64_t period_ns) {
+    if (period_ns_.exchange(period_ns, std::memory_order_relaxed) == period_ns) return;
+    const timespec period{.tv_sec = period_ns / kNsPerSecond, .tv_nsec = period_ns % kNsPerSecond};
+    const itimerspec setting{.it_interval = period, .it_value = period};
+    timer_settime(timer_, 0, &setting, nullptr);
+  }
+
+  /// Where a tick costs more than its period, as under an emulator or a tracer, the thread would do nothing else.
+  void note_tick(bool late) {
+    late_ticks_ = late ? late_ticks_ + 1 : 0;
+    if (late_ticks_ < kLateTicksBeforeSlowing) return;
+    late_ticks_ = 0;
+    set_period(2 * period_ns_.load(std::memory_order_relaxed));
+  }
+
+ private:
+  timer_t timer_{};
+  int lines_ = 0;
+  int late_ticks_ = 0;
+  std::atomic<std::int64_t> period_ns_{0};
+};
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Ticker ticker;
+
+void on_signal(int signal, siginfo_t* info, void* context) {
+  const bool tick = info->si_code == SI_TIMER;
+  if (tick) ticker.note_tick(info->si_overrun > 0);
+  const greg_t instruction_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
+  on_interrupt(tick ? Interrupt::tick : Interrupt::ipi, static_cast<std::uintptr_t>(instruction_pointer), signal);
+}
+
+class SignalLine final : public Line {
+ public:
+  SignalLine() {
+    ticker.open();
+    // The mask is inherited from whatever started the process.
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, kInterruptSignal);
+    pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  }
+  SignalLine(const SignalLine&) = delete;
+  SignalLine& operator=(const SignalLine&) = delete;
+  ~SignalLine() override { ticker.close(); }
+
+  void interrupt() override { tgkill(process_, thread_, kInterruptSignal); }
+
+  void set_tick_period(std::int64_t period_ns) override {
+    ticker.set_period(period_ns <= 0 ? 0 : std::max(period_ns, kShortestPeriodNs));
+  }
+
+ private:
+  pid_t process_ = getpid();
+  pid_t thread_ = gettid();
+};
+
+class SignalInterrupter final : public Interrupter {
+ public:
+  /// The handler stays for good: it is harmless, and a signal may still be on its way.
+  SignalInterrupter() {
+    struct sigaction action {};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    sigemptyset(&action.sa_mask);
+    sigaction(kInterruptSignal, &action, nullptr);
+  }
+
+  [[nodiscard]] std::string_view name() const override { return "signal"; }
+  std::unique_ptr<Line> attach() override { return std::make_unique<SignalLine>(); }
+  [[nodiscard]] std::int64_t latency_ns() const override { return kLatencyNs; }
+  [[nodiscard]] std::int64_t affordable_tick_period_ns() const override { return kAffordablePeriodNs; }
+};
+
+}  // namespace
+
+std::unique_ptr<Interrupter> make_signal_interrupter() { return std::make_unique<SignalInterrupter>(); }
+
+}  // namespace tw::preempt

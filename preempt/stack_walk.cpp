@@ -1,0 +1,141 @@
+#include "preempt/stack_walk.hpp"
+
+#include <cpuid.h>
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <array>
+
+#include "preempt/code_map.hpp"
+#include "preempt/fiber_core.hpp"
+
+extern "C" {
+void tw_return_hook();
+void tw_return_hook_spent();
+}
+
+namespace tw::preempt {
+namespace {
+
+/// These copy their return address, and may return to it after the hook is spent.
+constexpr std::array kReturnsTwice{"setjmp", "_setjmp", "__sigsetjmp", "getcontext", "swapcontext", "vfork"};
+
+// Written once, before the first fiber runs.
+constinit std::array<std::uintptr_t, 2 * kReturnsTwice.size()> unhookable_functions{};
+constinit bool hook_can_save_registers = false;
+
+std::uintptr_t address_of(void (*function)()) { return reinterpret_cast<std::uintptr_t>(function); }
+
+/// Ends at the top of the stack, where return_hook.S reads the address.
+struct HookRecord {
+  const std::uintptr_t* slot;
+  std::uintptr_t return_address;
+};
+
+HookRecord& hook_record(FiberCore& core) { return *(reinterpret_cast<HookRecord*>(core.stack().top()) - 1); }
+
+class Walker {
+ public:
+  Walker(std::uintptr_t body_frame, std::uintptr_t interrupted_at, std::size_t frame_limit)
+      : body_frame_(body_frame), interrupted_at_(interrupted_at), frame_limit_(frame_limit) {}
+
+  Walk walk() {
+    _Unwind_Backtrace(
+        [](_Unwind_Context* frame, void* self) {
+          return static_cast<Walker*>(self)->visit(frame) ? _URC_NO_REASON : _URC_NORMAL_STOP;
+        },
+        this);
+    return walk_;
+  }
+
+ private:
+  /// Returns whether to go on.
+  bool visit(_Unwind_Context* frame) {
+    int interrupted = 0;
+    const std::uintptr_t ip = _Unwind_GetIPInfo(frame, &interrupted);
+    if (++walk_.frames > frame_limit_) return conclude(Frames::too_deep);
+    if (interrupted_at_ != 0) {
+      if (interrupted == 0) return true;  // The interrupt's own frames.
+      if (ip != interrupted_at_) return conclude(Frames::nested);
+      interrupted_at_ = 0;
+    } else if (interrupted != 0) {
+      return conclude(Frames::nested);
+    }
+    if (ip >= address_of(tw_return_hook) && ip < address_of(tw_return_hook_spent)) return conclude(Frames::hooked);
+
+    // The unwinder gives the CFA of the callee, which is this frame's stack pointer.
+    const std::uintptr_t stack_pointer = _Unwind_GetCFA(frame);
+    if (stack_pointer > body_frame_) return conclude(saw_library_ ? Frames::library : Frames::safe);
+
+    const Code code = code_at(interrupted != 0 ? ip : ip - 1);
+    if (code == Code::model && callee_hookable_) note_return_slot(stack_pointer, ip);
+    if (code != Code::model) {
+      saw_library_ = true;
+      walk_.return_slot = nullptr;
+    }
+    callee_hookable_ = code == Code::library && can_hook(_Unwind_GetRegionStart(frame));
+    return true;
+  }
+
+  void note_return_slot(std::uintptr_t stack_pointer, std::uintptr_t return_address) {
+    auto* const slot = reinterpret_cast<std::uintptr_t*>(stack_pointer) - 1;  // NOLINT(performance-no-int-to-ptr)
+    if (*slot == return_address) walk_.return_slot = slot;
+  }
+
+  static bool can_hook(std::uintptr_t function) {
+    return hook_can_save_registers && std::ranges::find(unhookable_functions, function) == unhookable_functions.end();
+  }
+
+  bool conclude(Frames verdict) {
+    walk_.verdict = verdict;
+    return false;
+  }
+
+  std::uintptr_t body_frame_;
+  /// 0 once the walk has got there.
+  std::uintptr_t interrupted_at_;
+  std::size_t frame_limit_;
+  bool saw_library_ = false;
+  bool callee_hookable_ = false;
+  Walk walk_;
+};
+
+}  // namespace
+
+void prepare_stack_walks() {
+  // A sanitizer has its own versions in front of the C library's.
+  void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  auto* function = unhookable_functions.begin();
+  for (const char* name : kReturnsTwice) {
+    *function++ = reinterpret_cast<std::uintptr_t>(dlsym(libc, name));
+    *function++ = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, name));
+  }
+
+  unsigned unused = 0;
+  unsigned features = 0;
+  hook_can_save_registers = __get_cpuid(1, &unused, &unused, &features, &unused) != 0 && (features & bit_OSXSAVE) != 0;
+
+  // The unwinder sets itself up on first use, which must not be in a signal handler.
+  Walker{0, 0, 1}.walk();
+}
+
+Walk walk_stack(const FiberCore& core, std::uintptr_t interrupted_at, std::size_t frame_limit) {
+  // The unwinder reads the instructions at an address that it has no table for, and this one may be unmapped.
+  if (interrupted_at != 0 && code_at(interrupted_at) == Code::unknown) return {};
+  return Walker{core.body_frame(), interrupted_at, frame_limit}.walk();
+}
+
+void hook_return(FiberCore& core, std::uintptr_t* slot) {
+  hook_record(core) = {slot, *slot};
+  *slot = address_of(tw_return_hook);
+}
+
+// The slot may since have become padding in another frame.
+[[gnu::no_sanitize_address]] bool may_be_hooked_above(FiberCore& core, const std::uintptr_t* slot) {
+  const std::uintptr_t* const last = hook_record(core).slot;
+  return last > slot && *last == address_of(tw_return_hook);
+}
+
+}  // namespace tw::preempt

@@ -1,0 +1,47 @@
+// What is on the running fiber's stack, and the hook that brings control back when a library call returns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tw::preempt {
+
+class FiberCore;
+
+enum class Frames {
+  /// Only model code, down to the fiber's entry.
+  safe,
+  /// A library call is under way.
+  library,
+  /// A library call is under way, and its return is hooked already.
+  hooked,
+  /// The code is a signal handler, or another interrupt.
+  nested,
+  /// The limit was reached before the fiber's entry.
+  too_deep,
+  /// Code without unwind tables.
+  unreadable
+};
+
+struct Walk {
+  Frames verdict = Frames::unreadable;
+  std::size_t frames = 0;
+  /// Where the outermost library call that was seen keeps its return address, if that can be hooked.
+  std::uintptr_t* return_slot = nullptr;
+};
+
+/// Once, before any walk.
+void prepare_stack_walks();
+
+/// Walks from the caller, or, if `interrupted_at` is not 0, from the code that was interrupted there. In platform
+/// mode; async-signal-safe.
+Walk walk_stack(const FiberCore& core, std::uintptr_t interrupted_at, std::size_t frame_limit);
+
+/// Makes the call whose return address is in `slot` poll as it returns. A fiber has room for one hook, so the stack
+/// must be known to hold no other.
+void hook_return(FiberCore& core, std::uintptr_t* slot);
+
+/// For a walk that stopped short. May be true of a hook that an exception or a drop has passed by.
+bool may_be_hooked_above(FiberCore& core, const std::uintptr_t* slot);
+
+}  // namespace tw::preempt
