@@ -1,21 +1,44 @@
 cmake_minimum_required(VERSION 3.25)
-project(TimeWarp VERSION 0.1.0 LANGUAGES C CXX ASM)
+project(TimeWarp VERSION 0.1.0 LANGUAGES C CXX ASM
+        DESCRIPTION "Optimistic parallel discrete-event simulation with preemptive rollback")
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+  # On a cluster, MPI is seldom where the loader looks.
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Parts.cmake)
 include(cmake/TimeWarpModel.cmake)
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-foreach(part preempt comm nic-offload engine models tools)
+foreach(part preempt comm nic-offload engine)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()
 endforeach()
-unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 
-enable_testing()
-add_subdirectory(tests)
+# A project that embeds this one gets the engine and tw_add_model alone.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+include(cmake/Install.cmake)
+include(cmake/DebianPackage.cmake)
+
+block()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/models/CMakeLists.txt)
+    add_subdirectory(models)
+  endif()
+  add_subdirectory(tools)
+endblock()
+
+option(BUILD_TESTING "Build the tests and the benchmarks" ON)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

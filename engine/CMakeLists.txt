@@ -1,10 +1,12 @@
+find_package(cereal REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 tw_add_part(tw_engine)
 add_library(TimeWarp::engine ALIAS tw_engine)
+set_target_properties(tw_engine PROPERTIES EXPORT_NAME engine)
 target_include_directories(tw_engine PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(tw_engine PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(tw_engine PUBLIC cereal::cereal fmt::fmt Threads::Threads)
 foreach(part tw_nic tw_comm tw_preempt)
   if(TARGET ${part})
     target_link_libraries(tw_engine PRIVATE ${part})

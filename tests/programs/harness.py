@@ -47,10 +47,12 @@ class Layout:
     ranks: int = 0
     threads: int = 0
 
+    def launcher(self) -> list[str]:
+        return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(self.ranks)] if self.ranks else []
+
     def command(self, model: Path) -> list[str]:
-        launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(self.ranks)] if self.ranks else []
         mode = ["--threads", str(self.threads)] if self.threads else ["--sync", "sequential"]
-        return [*launcher, str(model), *mode]
+        return [*self.launcher(), str(model), *mode]
 
     def __str__(self) -> str:
         return f"{self.ranks or 1}x{self.threads}" if self.threads else "sequential"

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, expected, program, run
 
 SCENARIOS, DARK_SIDE = program("scenarios"), program("dark_side")

@@ -5,6 +5,7 @@ from pathlib import Path
 from signal import SIGINT, SIGTERM
 
 import pytest
+
 from harness import RANKS, SEQUENTIAL, THREADS, program, run, start
 
 SCENARIOS = program("scenarios")

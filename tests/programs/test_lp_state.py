@@ -1,6 +1,7 @@
 """Whatever an LP keeps or sends survives rollback."""
 
 import pytest
+
 from harness import KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run
 
 SCENARIOS = program("scenarios")

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import KINDS, RANKS, SEQUENTIAL, THREADS, agree, expected, program, run
 
 SCENARIOS = program("scenarios")

@@ -1,6 +1,7 @@
 """Which events run, in what order, and how a run ends."""
 
 import pytest
+
 from harness import KINDS, LAYOUTS, RANKS, SEQUENTIAL, THREADS, Layout, agree, expected, program
 from reference import Juggle
 

@@ -3,6 +3,7 @@
 import csv
 
 import pytest
+
 from harness import KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run, start
 
 SCENARIOS, QUEUE = program("scenarios"), program("queue")

@@ -1,6 +1,7 @@
 """Each step of the escalation interrupts long events, and none changes the answer."""
 
 import pytest
+
 from harness import KINDS, RANKS, THREADS, agree, expected, program
 
 COARSE = program("coarse")

@@ -22,7 +22,7 @@ def language(file: Path) -> str:
         first_line = text.readline()
     if file.suffix == ".py" or re.match(r"#!.*python", first_line):
         return "python"
-    if file.suffix == ".sh" or re.match(r"#!.*\b(ba)?sh\b", first_line):
+    if file.suffix in (".sh", ".sbatch") or re.match(r"#!.*\b(ba)?sh\b", first_line):
         return "shell"
     return "other"
 

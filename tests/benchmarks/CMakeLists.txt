@@ -1,0 +1,21 @@
+find_package(benchmark REQUIRED)
+
+# The target `benchmarks` is all that ./dev bench runs.
+add_custom_target(benchmarks)
+if(TARGET tw-phold-hooks)
+  add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-phold-hooks)
+endif()
+
+# The yardstick takes the compiler's defaults, as a program written without this project would.
+add_executable(baseline baseline.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  tw_own_target(${name})
+  target_link_libraries(${name} PRIVATE tw_engine benchmark::benchmark_main)
+  add_dependencies(benchmarks ${name})
+endforeach()
+
+tw_add_pytests()

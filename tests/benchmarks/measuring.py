@@ -1,0 +1,95 @@
+"""How the benchmarks take their figures, and the tables that hold them."""
+
+import statistics
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from harness import ENVIRONMENT, Layout, Run, run
+
+Cell = str | float | None
+Sample = TypeVar("Sample")
+TIMEOUT_S = 900
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the command line chose."""
+
+    rounds: int | None
+    scale: float
+    ross: Path | None
+    root_sim: Path | None
+
+
+@dataclass
+class Table:
+    title: str
+    rows: list[dict[str, Cell]] = field(default_factory=list)
+
+    def markdown(self) -> str:
+        headers = list(dict.fromkeys(header for row in self.rows for header in row))
+        lines = [headers, ["---"] * len(headers), *([shown(row.get(key)) for key in headers] for row in self.rows)]
+        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def shown(cell: Cell) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+
+
+def interleave(contenders: Mapping[str, Callable[[], Sample]], rounds: int) -> dict[str, list[Sample]]:
+    """Runs each contender once a round, so that a drift in the machine's speed touches all alike."""
+    samples: dict[str, list[Sample]] = {name: [] for name in contenders}
+    for number in range(rounds):
+        for name in reversed(list(contenders)) if number % 2 else contenders:
+            samples[name].append(contenders[name]())
+    return samples
+
+
+def median_ratio(ours: Iterable[float], theirs: Iterable[float]) -> float:
+    """The median over the rounds of the ratio within each."""
+    return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+def figures(runs: Iterable[Run], name: str) -> list[float]:
+    return [each.engine[name] for each in runs]
+
+
+def median(runs: Iterable[Run], name: str) -> float:
+    return statistics.median(figures(runs, name))
+
+
+def rate_ratio(ours: Iterable[Run], theirs: Iterable[Run]) -> float:
+    return median_ratio(figures(ours, "event_rate"), figures(theirs, "event_rate"))
+
+
+def contender(model: Path, layout: Layout, options: str) -> Callable[[], Run]:
+    return lambda: run(model, layout, options, timeout=TIMEOUT_S)
+
+
+def compare(contenders: Mapping[str, Callable[[], Run]], rounds: int) -> dict[str, list[Run]]:
+    """Interleaves runs of one simulation. A speed counts only if the answer is the same."""
+    samples = interleave(contenders, rounds)
+    first, *others = (each for runs in samples.values() for each in runs)
+    for each in others:
+        if each.answer != first.answer:
+            raise SystemExit(f"bench: these give different answers:\n  {first.command}\n  {each.command}")
+    return samples
+
+
+def lasting(seconds: float, model: Path, layout: Layout, options: str) -> str:
+    """`options` with the end time at which a run takes about `seconds`."""
+    end_time = 0.25
+    while True:
+        engine = run(model, layout, f"{options} --end-time {end_time}", timeout=TIMEOUT_S).engine
+        if engine["wall_seconds"] >= seconds / 6 and engine["committed"] >= 50:
+            return f"{options} --end-time {end_time * max(0.5, seconds / engine['wall_seconds']):.3g}"
+        end_time *= 4
+
+
+def output_of(command: Sequence[object]) -> str:
+    return subprocess.check_output([str(word) for word in command], env=ENVIRONMENT, text=True, timeout=TIMEOUT_S)

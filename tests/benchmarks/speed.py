@@ -1,0 +1,140 @@
+"""PHOLD against a bare sequential loop and other simulators, and PCS against the sequential mode."""
+
+import re
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from harness import BUILD, RANKS, SEQUENTIAL, THREADS, Layout, Run, program
+from measuring import (
+    Cell,
+    Plan,
+    Table,
+    compare,
+    contender,
+    interleave,
+    lasting,
+    median,
+    median_ratio,
+    output_of,
+    rate_ratio,
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    lps: int
+    population: int
+    remote: float
+    lookahead: float
+    end_time: float
+
+    def arguments(self) -> list[object]:
+        return [self.lps, self.population, self.remote, self.lookahead, self.end_time]
+
+    def options(self) -> str:
+        return "--lps {} --population {} --remote {} --lookahead {} --end-time {}".format(*self.arguments())
+
+
+CASES = {"A": Case(1024, 16, 0.25, 0.1, 800), "B": Case(2**20, 1, 0.25, 0.1, 6), "C": Case(64, 1, 1, 0, 150_000)}
+PHOLD_GOALS = [
+    ("A", SEQUENTIAL, 1.7),
+    ("A", THREADS, 2.0),
+    ("A", RANKS, 1.5),
+    ("A", Layout(8, 1), 0.7),
+    ("B", THREADS, 3.0),
+    ("C", THREADS, 0.7),
+    ("C", RANKS, 0.25),
+]
+PCS_GOALS = [(THREADS, 1.75), (RANKS, 1.6)]
+
+
+def baseline_rate(case: Case) -> float:
+    return float(output_of([BUILD / "tests/benchmarks/baseline", *case.arguments()]))
+
+
+def ross_rate(phold: Path, case: Case, layout: Layout) -> float:
+    """ROSS has no threads, so it gets a rank for each worker. Its mean includes the lookahead."""
+    ranks = (layout.ranks or 1) * (layout.threads or 1)
+    options = {
+        "synch": 3 if ranks > 1 else 1,
+        "nlp": case.lps // ranks,
+        "start-events": case.population,
+        "remote": case.remote,
+        "lookahead": case.lookahead,
+        "mean": 1 + case.lookahead,
+        "end": case.end_time,
+        "extramem": 100_000,
+    }
+    text = output_of([*Layout(ranks).launcher(), phold, *(f"--{key}={value}" for key, value in options.items())])
+    (rate,) = re.findall(r"Event Rate \(events/sec\)\s+([\d.]+)", text)
+    return float(rate)
+
+
+def root_sim_rate(phold: Path, case: Case, layout: Layout) -> float:
+    """The expected number of events over the time that the run takes beyond its set-up."""
+
+    def seconds(timed: Case) -> float:
+        start = time.perf_counter()
+        output_of([*layout.launcher(), phold, *timed.arguments(), layout.threads])
+        return time.perf_counter() - start
+
+    events = case.lps * case.population * case.end_time / (1 + case.lookahead)
+    return events / (seconds(case) - seconds(replace(case, end_time=1e-9)))
+
+
+def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, Cell]:
+    case = replace(CASES[name], end_time=CASES[name].end_time * plan.scale)
+    simulate = contender(program("tw-phold"), layout, case.options())
+    runs: list[Run] = []
+
+    def our_rate() -> float:
+        runs.append(simulate())
+        return float(runs[-1].engine["event_rate"])
+
+    contenders: dict[str, Callable[[], float]] = {"baseline": partial(baseline_rate, case), "TimeWarp": our_rate}
+    if plan.ross:
+        contenders["ROSS"] = partial(ross_rate, plan.ross, case, layout)
+    if plan.root_sim:
+        contenders["ROOT-Sim"] = partial(root_sim_rate, plan.root_sim, case, layout)
+    rates = interleave(contenders, plan.rounds or 9)
+    baseline = rates.pop("baseline")
+    return {
+        "Case": name,
+        "Ranks × threads": str(layout),
+        "Baseline, M events/s": statistics.median(baseline) / 1e6,
+        "M events/s": median(runs, "event_rate") / 1e6,
+        "Goal": goal,
+        **{who: median_ratio(each, baseline) for who, each in rates.items()},
+        "Efficiency": median(runs, "efficiency"),
+        "Peak MiB": median(runs, "peak_rss_bytes") / 2**20,
+    }
+
+
+def pcs_rows(plan: Plan) -> list[dict[str, Cell]]:
+    pcs, options = program("tw-pcs"), "--preset time-sharing"
+    if plan.scale != 1:
+        options = lasting(4 * plan.scale, pcs, SEQUENTIAL, options)
+    goals = {SEQUENTIAL: None, **dict(PCS_GOALS)}
+    runs = compare({str(layout): contender(pcs, layout, options) for layout in goals}, plan.rounds or 3)
+    return [
+        {
+            "Ranks × threads": str(layout),
+            "Events/s": median(runs[str(layout)], "event_rate"),
+            "Goal": goal,
+            "Speed-up": rate_ratio(runs[str(layout)], runs[str(SEQUENTIAL)]),
+            "Efficiency": median(runs[str(layout)], "efficiency"),
+            "Peak MiB": median(runs[str(layout)], "peak_rss_bytes") / 2**20,
+        }
+        for layout, goal in goals.items()
+    ]
+
+
+def speed(plan: Plan) -> list[Table]:
+    return [
+        Table("PHOLD, in multiples of the baseline", [phold_row(plan, *row) for row in PHOLD_GOALS]),
+        Table("PCS with --preset time-sharing", pcs_rows(plan)),
+    ]

@@ -1,0 +1,134 @@
+"""An outside project builds and runs a model: from an installed tree, from the Debian package, and from source."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, KINDS, ROOT, SEQUENTIAL, THREADS, Layout, agree
+
+CONSUMER = Path(__file__).parent / "consumer"
+RALLY = "0: 34 strokes, the last 99\n1: 33 strokes, the last 97\n2: 33 strokes, the last 98\n"
+PROGRAMS = {"tw-calibrate", "tw-datastore", "tw-pcs", "tw-phold", "tw-phold-hooks", "tw-traffic"}
+
+
+def shell(*command, succeeds=True, cwd=None):
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env=os.environ | {"LC_ALL": "C"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1500,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout
+    return done.stdout
+
+
+def configure(folder, *definitions):
+    assert "Warning" not in shell("cmake", "-S", CONSUMER, "-B", folder, *definitions)
+    return folder
+
+
+def build(folder, target):
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
+    shell("cmake", "--build", folder, "--target", target, "--parallel", jobs)
+    return folder / target
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installed tree that has since been moved."""
+    folder = tmp_path_factory.mktemp("install")
+    shell("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture(scope="module")
+def project(prefix, tmp_path_factory):
+    return configure(tmp_path_factory.mktemp("project"), f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_the_tree_holds_the_programs_and_no_path_of_the_build(prefix):
+    assert {file.name for file in (prefix / "bin").iterdir()} >= PROGRAMS
+    assert [folder.name for folder in (prefix / "include").iterdir()] == ["tw"]
+    for file in prefix.rglob("*.cmake"):
+        assert str(ROOT) not in file.read_text() and str(BUILD) not in file.read_text()
+
+
+def test_an_installed_program_runs_on_eight_ranks(prefix):
+    first = agree(prefix / "bin/tw-pcs", [SEQUENTIAL, Layout(8, 1)], "--end-time 20")[0]
+    assert first.results["calls"] > 0
+
+
+def test_a_model_builds_with_no_build_type(project):
+    agree(build(project, "rally"), KINDS, stdout=RALLY)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("build_type", ["Debug", "Release", "MinSizeRel"])
+def test_a_model_builds_with_any_build_type(prefix, tmp_path, build_type):
+    configure(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_BUILD_TYPE={build_type}")
+    agree(build(tmp_path, "rally"), [SEQUENTIAL, THREADS], stdout=RALLY)
+    (hooked,) = agree(build(tmp_path, "rally_hooks"), [THREADS], "--checkpoint hooks", RALLY)
+    assert hooked.report["layout"]["checkpoint"] == "hooks"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "culprit", "advice"),
+    [
+        ("MISSING_HANDLER", "Volley", "has no public on("),
+        ("UNSENDABLE_EVENT", "Letter", "serialize"),
+        pytest.param("UNSENDABLE_SEND", "Letter", "serialize", marks=pytest.mark.slow),
+    ],
+)
+def test_a_mistake_gives_one_short_error_that_names_the_type(project, mistake, culprit, advice):
+    output = shell("cmake", "--build", project, "--target", mistake, succeeds=False)
+    (error,) = re.findall("error: .*", output)
+    assert advice in error
+    assert f"E = {culprit}" in output
+    assert len(output.splitlines()) <= 30
+
+
+@pytest.mark.slow
+def test_the_debian_package(tmp_path):
+    shell("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("*.deb")
+    depends = {each.split()[0] for each in shell("dpkg-deb", "--field", package, "Depends").split(",")}
+    assert depends >= {"libc6", "openmpi-bin", "libopenmpi-dev", "libfmt-dev", "libcereal-dev"}
+    assert set(shell("dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *depends).split()) == {"installed"}
+
+    shell("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert {file.name for file in (tmp_path / "root/usr/bin").iterdir()} >= PROGRAMS
+    folder = configure(tmp_path / "project", f"-DCMAKE_PREFIX_PATH={tmp_path / 'root/usr'}")
+    agree(build(folder, "rally"), KINDS, stdout=RALLY)
+
+    # Each library that a model links must come with a package that this one asks for.
+    for library in re.findall(
+        r"(?<=\s)/usr/lib/\S+\.(?:so|a)\S*", (folder / "CMakeFiles/rally.dir/link.txt").read_text()
+    ):
+        owner = shell("dpkg-query", "--search", library).partition(":")[0]
+        assert owner in shell("apt-cache", "depends", "--important", *depends).split(), library
+
+
+@pytest.mark.slow
+def test_fetch_content(tmp_path):
+    # A repository of the working tree, so that changes not yet committed are tested too.
+    source = tmp_path / "source"
+    shutil.copytree(
+        ROOT, source, ignore=lambda at, names: [n for n in names if at == str(ROOT) and n.startswith((".", "build"))]
+    )
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    for step in (["init", "--initial-branch=main"], ["add", "."], [*author, "commit", "--message=Source"]):
+        shell("git", *step, cwd=source)
+
+    folder = configure(tmp_path / "project", f"-DTIMEWARP_URL={source.as_uri()}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    for entry in json.loads((folder / "compile_commands.json").read_text()):
+        assert "-Werror" not in entry["command"]
+        assert "timewarp-src/tests/" not in entry["file"]
+    agree(build(folder, "rally"), KINDS, stdout=RALLY)

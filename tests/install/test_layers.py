@@ -1,0 +1,62 @@
+"""Includes go only down."""
+
+import re
+from pathlib import PurePath
+
+import pytest
+
+from harness import ROOT
+
+PUBLIC = "engine/include"
+# What each part may include, beside its own headers and the system's.
+BELOW = {
+    "models": {"tw/tw.hpp"},
+    PUBLIC: {"tw"},
+    "engine": {"tw", "nic-offload", "comm", "preempt"},
+    "nic-offload": {"comm", "preempt"},
+    "comm": {"mpi.h"},
+    "preempt": {"kmod"},
+    "kmod": set(),
+}
+GUARDED = {"tw", "mpi.h", "tests", "tools", *BELOW}
+
+
+def is_allowed(part, include):
+    path = PurePath(include)
+    if ".." in path.parts or path.is_absolute():
+        return False
+    if path.name == "mpi.h":
+        return "mpi.h" in BELOW[part]
+    first = path.parts[0]
+    return first not in GUARDED or first == part or bool({first, include} & BELOW[part])
+
+
+@pytest.mark.parametrize("part", BELOW)
+def test_includes_go_only_down(part):
+    files = [file for file in (ROOT / part).rglob("*") if file.suffix in (".c", ".h", ".cpp", ".hpp", ".S")]
+    assert files
+    wrong = [
+        f"{file.relative_to(ROOT)}: {include}"
+        for file in files
+        for include in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', file.read_text(), re.MULTILINE)
+        if not is_allowed(part, include)
+    ]
+    assert not wrong
+
+
+@pytest.mark.parametrize(
+    ("part", "include"),
+    [
+        ("comm", "engine/rank/simulate.hpp"),
+        ("comm", "../engine/rank/simulate.hpp"),
+        ("preempt", "comm/transport.hpp"),
+        ("nic-offload", "tw/types.hpp"),
+        ("engine", "mpi.h"),
+        ("engine", "openmpi/mpi.h"),
+        (PUBLIC, "engine/run/settings.hpp"),
+        ("models", "tw/detail/event.hpp"),
+        ("models", "preempt/fiber.hpp"),
+    ],
+)
+def test_the_rule_refuses(part, include):
+    assert not is_allowed(part, include)
