@@ -3,14 +3,26 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
+
+#include "engine/state/arena.hpp"
+#include "engine/state/segments.hpp"
 
 namespace tw::engine {
+
+class GroupHeap;
+struct Checkpoint;
 
 /// The LP's fixed block and its arena. Used by one thread at a time. An LP that is small and never allocates has
 /// none: the worker's log copies its fixed block.
 class LpMemory {
  public:
+  LpMemory(GroupHeap& heap, ByteRange fixed_block) : heap_(heap), fixed_block_(fixed_block) {}
+  LpMemory(const LpMemory&) = delete;
+  LpMemory& operator=(const LpMemory&) = delete;
   ~LpMemory();
+  /// The object lives in its group's heap.
+  static void operator delete(LpMemory* memory, std::destroying_delete_t /*tag*/);
 
   /// The bytes that a full checkpoint would hold.
   [[nodiscard]] std::size_t state_bytes() const;
@@ -32,6 +44,44 @@ class LpMemory {
   /// watch a thread and not an address. `leave` is also called after a fault or an interrupt.
   void enter();
   void leave();
+
+  // The allocator runs in its caller's mode, since all that it writes is checkpointed: so where a handler has
+  // corrupted its arena, the fault that follows is the handler's. A pointer that is no live allocation of this LP
+  // fails the event.
+
+  /// Aligned to 16. Null if there is no room.
+  void* allocate(std::size_t bytes) {
+    void* pointer = arena_.try_reuse(bytes);
+    return pointer != nullptr ? pointer : allocate_slowly(bytes);
+  }
+  void* allocate_aligned(std::size_t bytes, std::size_t alignment);
+  void free(void* pointer) {
+    if (reinterpret_cast<std::uintptr_t>(pointer) % Arena::kAlignment != 0 || !arena_.try_keep(pointer)) {
+      free_slowly(pointer);
+    }
+  }
+  [[nodiscard]] std::size_t usable_bytes(void* pointer) const;
+
+ private:
+  class Source;
+
+  void* allocate_slowly(std::size_t bytes);
+  void free_slowly(void* pointer);
+  Segment* add_segment(std::size_t bytes);
+  void retire(Segment* segment);
+  void release(Segment* segment);
+  void release_unheld();
+  Checkpoint* save_full();
+
+  Arena arena_;
+  GroupHeap& heap_;
+  ByteRange fixed_block_;
+  SegmentList live_;
+  /// Freed, but kept at their addresses while a checkpoint could bring them back.
+  SegmentList retired_;
+  Checkpoint* oldest_ = nullptr;
+  Checkpoint* newest_ = nullptr;
+  std::uint64_t last_serial_ = 0;
 };
 
 }  // namespace tw::engine

@@ -16,7 +16,8 @@ class MemoryBudget {
     std::int64_t before = used_.load(std::memory_order_relaxed);
     do {
       if (bytes > limit_ || clamp(before) > limit_ - bytes) return false;
-    } while (!used_.compare_exchange_weak(before, before + static_cast<std::int64_t>(bytes), std::memory_order_relaxed));
+    } while (
+        !used_.compare_exchange_weak(before, before + static_cast<std::int64_t>(bytes), std::memory_order_relaxed));
     return true;
   }
   /// For memory that cannot be refused.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "engine/run/settings.hpp"
 #include "engine/state/lp_memory.hpp"
@@ -11,8 +12,11 @@
 
 namespace tw::engine {
 
-/// LPs move between workers in groups, and each group owns whole pages. Calls for different groups may run at once.
-/// Several may exist in one process.
+class MigrationDaemon;
+struct StateServices;
+
+/// LPs move between workers in groups, and on several NUMA nodes each group owns whole pages. Calls for different
+/// groups may run at once. Several may exist in one process.
 class StateSpace {
  public:
   /// Throws tw::InputError, with the reason, if `settings.checkpoint` cannot be had.
@@ -24,13 +28,24 @@ class StateSpace {
   /// A zeroed fixed block that lasts as long as this object, or null if there is no room. Blocks placed one after
   /// another in a group are packed.
   std::byte* place(std::uint32_t group, std::size_t bytes, std::size_t alignment);
-  /// Must be destroyed before this object.
+  /// Must be destroyed before this object. The budget cannot refuse it; throws std::bad_alloc if the system does.
   std::unique_ptr<LpMemory> open(std::uint32_t group, std::byte* fixed_block, std::size_t bytes);
   /// Gives cached free memory back to the budget and the system. No other call may run meanwhile.
   void trim();
 
   [[nodiscard]] std::uint64_t pages_moved() const;
   [[nodiscard]] std::uint64_t pebs_missed_chunks() const;
+
+ private:
+  GroupHeap& heap_of(std::uint32_t group);
+
+  /// Empty unless pages are placed by node.
+  std::vector<int> worker_nodes_;
+  std::unique_ptr<StateServices> services_;
+  /// One for each group where pages are placed by node, else one for each worker.
+  std::vector<std::unique_ptr<GroupHeap>> heaps_;
+  std::vector<GroupHeap*> group_heaps_;
+  std::unique_ptr<MigrationDaemon> daemon_;
 };
 
 }  // namespace tw::engine

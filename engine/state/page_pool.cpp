@@ -1,0 +1,144 @@
+#include "engine/state/page_pool.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "engine/placement/node_pages.hpp"
+#include "engine/state/address_map.hpp"
+
+namespace tw::engine {
+namespace {
+
+constexpr std::size_t kGranuleBytes = AddressMap::kGranuleBytes;
+constexpr std::size_t kMaxStepBytes = std::size_t{64} << 20;
+constexpr std::size_t kMaxWarmBytes = std::size_t{256} << 20;
+
+}  // namespace
+
+PagePool::PagePool(MemoryBudget& budget, std::function<void(ByteRange)> on_map)
+    : budget_(budget),
+      on_map_(std::move(on_map)),
+      warm_limit_bytes_(std::min<std::size_t>(budget.limit() / 8, kMaxWarmBytes)) {}
+
+PagePool::~PagePool() { trim(); }
+
+std::byte* PagePool::take(std::size_t bytes, int node, Charge charge) {
+  std::unique_lock lock{mutex_};
+  if (std::byte* warm = warm_by_node_[node].take(bytes)) return warm;
+  if (!charge_locked(bytes)) {
+    if (charge == Charge::refusable) return nullptr;
+    budget_.charge(bytes);
+  }
+  std::byte* run = cold_.take(bytes);
+  if (run == nullptr && reserve(bytes)) run = cold_.take(bytes);
+  lock.unlock();
+  if (run == nullptr) {
+    budget_.release(bytes);
+  } else if (node != kAnyNode) {
+    populate_on_node({run, bytes}, node);
+  }
+  return run;
+}
+
+std::byte* PagePool::take_huge_page() {
+  std::byte* run = take(2 * kHugePageBytes, kAnyNode, Charge::refusable);
+  if (run == nullptr) return nullptr;
+  std::byte* page = align_up(run, kHugePageBytes);
+  if (page != run) discard({run, page});
+  discard({page + kHugePageBytes, run + 2 * kHugePageBytes});
+  madvise(page, kHugePageBytes, MADV_HUGEPAGE);
+  return page;
+}
+
+void PagePool::give(ByteRange run, int node) {
+  const std::lock_guard lock{mutex_};
+  FreeRuns& warm = warm_by_node_[node];
+  if (run.size() <= kMaxStepBytes && warm.bytes() + run.size() <= warm_limit_bytes_ / warm_by_node_.size()) {
+    warm.add(run);
+  } else {
+    cool(run);
+  }
+}
+
+void PagePool::discard(ByteRange run) {
+  const std::lock_guard lock{mutex_};
+  cool(run);
+}
+
+bool PagePool::try_charge(std::size_t bytes) {
+  if (budget_.try_charge(bytes)) return true;
+  const std::lock_guard lock{mutex_};
+  return charge_locked(bytes);
+}
+
+void PagePool::trim() {
+  const std::lock_guard lock{mutex_};
+  while (cool_one()) {
+  }
+  unmap_cold(kGranuleBytes);
+}
+
+bool PagePool::charge_locked(std::size_t bytes) {
+  while (!budget_.try_charge(bytes)) {
+    if (!cool_one()) return false;
+  }
+  return true;
+}
+
+bool PagePool::cool_one() {
+  for (auto& [node, warm] : warm_by_node_) {
+    if (warm.bytes() == 0) continue;
+    cool(warm.take_whole(1));
+    return true;
+  }
+  return false;
+}
+
+void PagePool::cool(ByteRange run) {
+  madvise(run.data(), run.size(), MADV_DONTNEED);
+  budget_.release(run.size());
+  if (cold_.add(run).size() > 2 * kMaxStepBytes) unmap_cold(2 * kMaxStepBytes);
+}
+
+void PagePool::unmap_cold(std::size_t least_bytes) {
+  std::vector<ByteRange> kept;
+  for (ByteRange run = cold_.take_whole(least_bytes); !run.empty(); run = cold_.take_whole(least_bytes)) {
+    std::byte* end = run.data() + run.size();
+    std::byte* first = align_up(run.data(), kGranuleBytes);
+    std::byte* last = align_down(end, kGranuleBytes);
+    if (first < last && state_addresses.unmap(first, last - first)) {
+      reserved_bytes_ -= last - first;
+      kept.emplace_back(run.data(), first);
+      kept.emplace_back(last, end);
+    } else {
+      kept.push_back(run);
+    }
+  }
+  for (const ByteRange run : kept) {
+    if (!run.empty()) cold_.add(run);
+  }
+}
+
+bool PagePool::reserve(std::size_t bytes) {
+  const std::size_t least = round_up(bytes, kGranuleBytes);
+  std::size_t step = std::max(least, std::min(round_up(reserved_bytes_ / 4, kGranuleBytes), kMaxStepBytes));
+  std::byte* start = state_addresses.map(step);
+  if (start == nullptr) {
+    // Address space is limited, so what lies idle in it has to go.
+    while (cool_one()) {
+    }
+    unmap_cold(kGranuleBytes);
+    step = least;
+    start = state_addresses.map(step);
+    if (start == nullptr) return false;
+  }
+  on_map_({start, step});
+  reserved_bytes_ += step;
+  cold_.add({start, step});
+  return true;
+}
+
+}  // namespace tw::engine

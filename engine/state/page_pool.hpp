@@ -1,0 +1,60 @@
+// A rank's pages for LP state and large checkpoints.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "engine/state/free_runs.hpp"
+#include "engine/state/memory_budget.hpp"
+#include "engine/state/sizes.hpp"
+
+namespace tw::engine {
+
+inline constexpr int kAnyNode = -1;
+
+enum class Charge { refusable, forced };
+
+/// Reserves address space in steps and hands out runs of pages. Thread-safe. A run is charged to the budget while it
+/// is in use, and while it is kept warm (resident) for the next taker.
+class PagePool {
+ public:
+  /// `on_map` sees each new stretch of address space before it is used.
+  PagePool(MemoryBudget& budget, std::function<void(ByteRange)> on_map);
+  PagePool(const PagePool&) = delete;
+  PagePool& operator=(const PagePool&) = delete;
+  /// Every run must have been given back.
+  ~PagePool();
+
+  /// `bytes` is whole pages. The contents are arbitrary. Null if there is no room.
+  std::byte* take(std::size_t bytes, int node, Charge charge);
+  /// A run of kHugePageBytes that the system may back with one huge page.
+  std::byte* take_huge_page();
+  /// For a run whose pages are on `node`.
+  void give(ByteRange run, int node);
+  /// Returns the run's pages to the system at once.
+  void discard(ByteRange run);
+  /// Charges the budget for memory held elsewhere, giving up warm runs if that makes it fit.
+  [[nodiscard]] bool try_charge(std::size_t bytes);
+  void trim();
+
+  [[nodiscard]] MemoryBudget& budget() const { return budget_; }
+
+ private:
+  bool charge_locked(std::size_t bytes);
+  bool cool_one();
+  void cool(ByteRange run);
+  void unmap_cold(std::size_t least_bytes);
+  bool reserve(std::size_t bytes);
+
+  MemoryBudget& budget_;
+  std::function<void(ByteRange)> on_map_;
+  std::size_t warm_limit_bytes_;
+  std::mutex mutex_;
+  std::map<int, FreeRuns> warm_by_node_;
+  FreeRuns cold_;
+  std::size_t reserved_bytes_ = 0;
+};
+
+}  // namespace tw::engine

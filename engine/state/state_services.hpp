@@ -1,0 +1,45 @@
+// What the LPs of one StateSpace have in common.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "engine/state/buffer_cache.hpp"
+#include "engine/state/checkpoint_mode.hpp"
+#include "engine/state/page_pool.hpp"
+
+namespace tw::engine {
+
+struct StateServices {
+  StateServices(CheckpointMode checkpoint_mode, int threads, bool by_node, MemoryBudget& budget);
+
+  /// The calling thread's.
+  BufferCache& buffers() { return recent_.owner == id_ ? *recent_.cache : find_buffers(); }
+  void trim();
+
+  const CheckpointMode mode;
+  /// A checkpoint of this size or more is on its group's pages.
+  const std::size_t large_checkpoint_bytes;
+  PagePool pages;
+
+ private:
+  struct Recent {
+    std::uint64_t owner;
+    BufferCache* cache;
+  };
+
+  BufferCache& find_buffers();
+
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Recent recent_{};
+  /// Unlike an address, never reused.
+  const std::uint64_t id_;
+  const std::size_t cache_limit_bytes_;
+  std::mutex mutex_;
+  std::map<std::thread::id, BufferCache> caches_;
+};
+
+}  // namespace tw::engine

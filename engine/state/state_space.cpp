@@ -1,0 +1,76 @@
+#include "engine/state/state_space.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "engine/placement/migration_daemon.hpp"
+#include "engine/placement/node_pages.hpp"
+#include "engine/state/group_heap.hpp"
+#include "engine/state/state_services.hpp"
+
+namespace tw::engine {
+namespace {
+
+/// A page for every group may take up to this fraction of the budget.
+constexpr std::uint64_t kBudgetShareForPages = 8;
+
+std::vector<int> nodes_to_place_on(const Settings& settings, std::uint32_t groups, const MemoryBudget& budget) {
+  const std::vector<int>& nodes = settings.worker_nodes;
+  const bool several = std::ranges::any_of(nodes, [&](int node) { return node != nodes.front(); });
+  const bool affordable = groups * kPageBytes <= budget.limit() / kBudgetShareForPages;
+  return several && affordable && can_place_on(nodes) ? nodes : std::vector<int>{};
+}
+
+}  // namespace
+
+StateSpace::StateSpace(const Settings& settings, std::uint32_t groups, MemoryBudget& budget)
+    : worker_nodes_(nodes_to_place_on(settings, groups, budget)),
+      services_(std::make_unique<StateServices>(settings.checkpoint, settings.threads, !worker_nodes_.empty(), budget)),
+      group_heaps_(groups) {
+  if (worker_nodes_.empty()) {
+    for (int worker = 0; worker < std::max(settings.threads, 1); ++worker) {
+      heaps_.push_back(std::make_unique<GroupHeap>(*services_, kAnyNode, 0));
+    }
+  } else {
+    heaps_.resize(groups);
+    daemon_ = std::make_unique<MigrationDaemon>(settings.numa_daemons, settings.numa_period_seconds);
+  }
+}
+
+StateSpace::~StateSpace() = default;
+
+void StateSpace::assign(std::uint32_t group, int worker) {
+  GroupHeap*& heap = group_heaps_.at(group);
+  if (worker_nodes_.empty()) {
+    if (heap == nullptr) heap = heaps_[worker % heaps_.size()].get();
+  } else if (heap == nullptr) {
+    heaps_[group] = std::make_unique<GroupHeap>(*services_, worker_nodes_.at(worker), group);
+    heap = heaps_[group].get();
+  } else if (heap->retarget(worker_nodes_.at(worker))) {
+    daemon_->post(group, *heap);
+  }
+}
+
+GroupHeap& StateSpace::heap_of(std::uint32_t group) {
+  if (group_heaps_.at(group) == nullptr) assign(group, 0);
+  return *group_heaps_[group];
+}
+
+std::byte* StateSpace::place(std::uint32_t group, std::size_t bytes, std::size_t alignment) {
+  return heap_of(group).place(group, bytes, alignment);
+}
+
+std::unique_ptr<LpMemory> StateSpace::open(std::uint32_t group, std::byte* fixed_block, std::size_t bytes) {
+  GroupHeap& heap = heap_of(group);
+  std::byte* room = heap.take(sizeof(LpMemory), Charge::forced);
+  if (room == nullptr) throw std::bad_alloc{};
+  return std::unique_ptr<LpMemory>{new (room) LpMemory{heap, {fixed_block, bytes}}};
+}
+
+void StateSpace::trim() { services_->trim(); }
+
+std::uint64_t StateSpace::pages_moved() const { return daemon_ ? daemon_->pages_moved() : 0; }
+
+std::uint64_t StateSpace::pebs_missed_chunks() const { return 0; }
+
+}  // namespace tw::engine

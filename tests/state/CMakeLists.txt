@@ -1,0 +1,5 @@
+add_executable(state_test checkpoint_test.cpp)
+tw_own_target(state_test)
+target_link_libraries(state_test PRIVATE tw_engine GTest::gtest_main)
+add_test(NAME state COMMAND state_test)
+set_tests_properties(state PROPERTIES TIMEOUT 300)
