@@ -4,6 +4,8 @@ find_package(Threads REQUIRED)
 
 tw_add_part(tw_comm)
 target_link_libraries(tw_comm PRIVATE MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+# The transports of this build, for the tests.
+set_property(TARGET tw_comm PROPERTY TW_TRANSPORTS mpi)
 
 # tw_optional_link(NAME header source): only the header is needed, as the library is loaded when it is chosen.
 function(tw_optional_link name header source)
@@ -12,6 +14,8 @@ function(tw_optional_link name header source)
   if(TW_WITH_${name} AND TW_${name}_INCLUDE_DIR)
     target_include_directories(tw_comm SYSTEM PRIVATE ${TW_${name}_INCLUDE_DIR})
     set_property(SOURCE omitted_links.cpp APPEND PROPERTY COMPILE_DEFINITIONS TW_HAVE_${name})
+    string(TOLOWER ${name} transport)
+    set_property(TARGET tw_comm APPEND PROPERTY TW_TRANSPORTS ${transport})
   else()
     message(STATUS "Building without the ${name} transport")
     set_source_files_properties(${source} PROPERTIES HEADER_FILE_ONLY ON)

@@ -13,6 +13,8 @@ namespace tw::comm {
 /// Liveness counts ticks rather than reading a clock, so the time that a whole job spends suspended does not count.
 inline constexpr std::chrono::milliseconds kTickPeriod{250};
 inline constexpr int kTicksPerSecond = 4;
+/// A library takes one step in a call, and needs several to set up a connection or to reach a ping behind other frames.
+inline constexpr int kPollsPerTick = 16;
 
 /// Many ranks notice one failure, and the user should read one message. So all tell ranks 0 and 1. Rank 0 speaks
 /// at once and aborts the job; rank 1 speaks only if it is still alive after a while, and the rest later still.

@@ -163,7 +163,9 @@ void Channel::return_credit() {
 }
 
 void Channel::tick() {
-  if (!std::exchange(polled_, false)) tend();
+  if (!std::exchange(polled_, false)) {
+    for (int i = 0; i < kPollsPerTick; ++i) tend();
+  }
   const int limit_ticks = liveness_.limit_ticks();
   if (silent_) {
     if (limit_ticks > 0 && ++silent_ticks_ >= limit_ticks) {

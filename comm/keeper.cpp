@@ -54,7 +54,7 @@ void Keeper::run(const std::stop_token& stop) {
 
 void Keeper::tick() {
   own_.watch((rank_ + 1) % ranks_);
-  own_.poll(*this);
+  for (int i = 0; i < kPollsPerTick; ++i) own_.poll(*this);
   own_.tick();
   for (Channel* channel : channels_) channel->tick();
   if (alarm_.raised() && !std::exchange(alarm_passed_on_, true)) {

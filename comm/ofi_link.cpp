@@ -73,6 +73,7 @@ class OfiLink final : public Link {
 
   void meet(const std::vector<Bytes>& addresses) override {
     for (const Bytes& address : addresses) {
+      // fi_av(3) asks for a char** where addresses are strings, but the shm provider reads the string itself.
       const int inserted = fi_av_insert(peers_.get(), address.data(), 1, &addresses_.emplace_back(), 0, nullptr);
       check("fi_av_insert", inserted == 0 ? -FI_EADDRNOTAVAIL : inserted);
     }

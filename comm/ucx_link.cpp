@@ -78,8 +78,14 @@ class UcxLink final : public Link {
     FrameBuffer* buffer = pool_.acquire();
     const std::size_t size = buffer->fill(head, body);
     const ucp_request_param_t plain{};
-    track("ucp_tag_send_nbx", ucp_.ucp_tag_send_nbx(to, buffer->bytes.data(), size, kTag, &plain), buffer);
-    if (pending_.size() % kSendsPerReaping == 0) sending();
+    void* request = ucp_.ucp_tag_send_nbx(to, buffer->bytes.data(), size, kTag, &plain);
+    if (UCS_PTR_IS_PTR(request)) {
+      pending_.push_back({request, buffer});
+      if (pending_.size() % kSendsPerReaping == 0) sending();
+    } else {
+      pool_.release(buffer);
+      check("ucp_tag_send_nbx", UCS_PTR_STATUS(request));
+    }
     return true;
   }
 
@@ -88,8 +94,7 @@ class UcxLink final : public Link {
     if (const std::size_t lent = (oldest_ + kPostedReceives - 1) % kPostedReceives; !receives_[lent]) post(lent);
     ucp_tag_recv_info_t info;
     ucs_status_t status = ucp_.ucp_tag_recv_request_test(receives_[oldest_], &info);
-    // One call handles one step, such as accepting a connection. A rank that is only ticked needs all of them.
-    while (status == UCS_INPROGRESS && ucp_.ucp_worker_progress(worker_.get()) != 0) {
+    if (status == UCS_INPROGRESS && ucp_.ucp_worker_progress(worker_.get()) != 0) {
       status = ucp_.ucp_tag_recv_request_test(receives_[oldest_], &info);
     }
     if (status == UCS_INPROGRESS) return {};
@@ -104,9 +109,10 @@ class UcxLink final : public Link {
     std::erase_if(pending_, [&](const Pending& pending) {
       const ucs_status_t status = ucp_.ucp_request_check_status(pending.request);
       if (status == UCS_INPROGRESS) return false;
-      if (status != UCS_OK) failure = status;
       ucp_.ucp_request_free(pending.request);
-      if (pending.buffer != nullptr) pool_.release(pending.buffer);
+      if (pending.buffer == nullptr) return true;
+      if (status != UCS_OK) failure = status;
+      pool_.release(pending.buffer);
       return true;
     });
     check("a UCX send", failure);
@@ -116,7 +122,10 @@ class UcxLink final : public Link {
   bool try_disconnect() override {
     const ucp_request_param_t flushing{};
     for (ucp_ep_h& open : endpoints_) {
-      if (open != nullptr) track("ucp_ep_close_nbx", ucp_.ucp_ep_close_nbx(std::exchange(open, nullptr), &flushing));
+      if (open == nullptr) continue;
+      // An error only means that the peer closed its end first. The endpoint is released all the same.
+      void* request = ucp_.ucp_ep_close_nbx(std::exchange(open, nullptr), &flushing);
+      if (UCS_PTR_IS_PTR(request)) pending_.push_back({request, nullptr});
     }
     return sending() == 0;
   }
@@ -126,21 +135,12 @@ class UcxLink final : public Link {
 
   struct Pending {
     void* request;
+    /// Null where the request closes an endpoint.
     FrameBuffer* buffer;
   };
 
   void check(const char* what, ucs_status_t status) const {
     if (status != UCS_OK) throw LinkFailure(std::string(what) + ": " + ucp_.ucs_status_string(status));
-  }
-
-  /// Takes what a non-blocking call returned: nothing if it is done, an error, or a request.
-  void track(const char* what, ucs_status_ptr_t request, FrameBuffer* buffer = nullptr) {
-    if (UCS_PTR_IS_PTR(request)) {
-      pending_.push_back({request, buffer});
-      return;
-    }
-    if (buffer != nullptr) pool_.release(buffer);
-    check(what, UCS_PTR_STATUS(request));
   }
 
   /// Made on first use, since an endpoint may hold a connection and its buffers.

@@ -101,8 +101,8 @@ class Benchmark final : Transport::Receiver {
 }  // namespace tw::comm
 
 int main() {
-  using namespace tw::comm;
-  const auto cluster = join_cluster();
+  using tw::comm::TransportKind;
+  const auto cluster = tw::comm::join_cluster();
   if (cluster->size() != 2) {
     if (cluster->rank() == 0) std::fputs("transport_benchmark needs two ranks: use mpirun -np 2\n", stderr);
     return 2;
@@ -110,8 +110,8 @@ int main() {
   for (const auto& [name, kind] : {std::pair{"mpi", TransportKind::mpi}, std::pair{"ucx", TransportKind::ucx},
                                    std::pair{"ofi", TransportKind::ofi}}) {
     try {
-      Benchmark(*cluster, kind).run(name);
-    } catch (const Unavailable& reason) {
+      tw::comm::Benchmark(*cluster, kind).run(name);
+    } catch (const tw::comm::Unavailable& reason) {
       if (cluster->rank() == 0) std::fprintf(stderr, "skipped: %s\n", reason.what());
     }
   }

@@ -1,0 +1,254 @@
+// What every transport and the cluster promise. All ranks of `mpirun -np 3 contract_test TRANSPORT` run each test.
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "comm/channel.hpp"
+#include "tests/comm/packets.hpp"
+
+namespace tw::comm {
+namespace {
+
+using namespace std::chrono_literals;
+
+Cluster* cluster = nullptr;
+TransportKind kind = TransportKind::mpi;
+
+void barrier() {
+  cluster->gather({});
+  cluster->broadcast({});
+}
+
+/// The value of one line of a status file of /proc.
+std::string status_field(const std::filesystem::path& folder, const std::string& name) {
+  std::ifstream status(folder / "status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(name + ":")) return line.substr(name.size() + 1);
+  }
+  throw std::runtime_error("no " + name + " in " + folder.string());
+}
+
+std::uint64_t signal_set(const std::filesystem::path& folder, const std::string& name) {
+  constexpr std::uint64_t kUsedByGlibc = std::uint64_t{3} << 31;
+  return std::stoull(status_field(folder, name), nullptr, 16) & ~kUsedByGlibc;
+}
+
+std::array<std::uint64_t, 3> signal_state() {
+  return {signal_set("/proc/self", "SigCgt"), signal_set("/proc/self", "SigIgn"), signal_set("/proc/self", "SigBlk")};
+}
+const auto kSignalsAtStart = signal_state();
+
+long resident_kib() { return std::stol(status_field("/proc/self", "VmRSS")); }
+
+class Contract : public testing::Test {
+ protected:
+  void TearDown() override { transport->close(); }
+
+  void poll() {
+    if (transport->poll(inbox) == 0) std::this_thread::yield();
+  }
+  void send(int to, const Bytes& packet) {
+    while (!transport->try_send(to, packet)) poll();
+  }
+  void await(std::size_t packets) {
+    while (inbox.packets < packets) poll();
+  }
+
+  std::unique_ptr<Transport> transport = cluster->connect(kind);
+  Inbox inbox;
+  const int rank = cluster->rank();
+  const int ranks = cluster->size();
+  const int next = (rank + 1) % ranks;
+  const int previous = (rank + ranks - 1) % ranks;
+};
+
+TEST_F(Contract, EverySizeArrivesIntact) {
+  Census expected;
+  for (const std::size_t size : size_classes()) {
+    send(next, make_packet(rank, size));
+    ++expected[{previous, size}];
+  }
+  await(size_classes().size());
+  EXPECT_EQ(inbox.census, expected);
+}
+
+TEST_F(Contract, PacketsThatOvertakeEachOtherArriveOnce) {
+  Census expected;
+  std::size_t count = 0;
+  std::mt19937 random(7);  // Every rank draws the whole schedule.
+  for (int step = 0; step < 6000; ++step) {
+    const int from = static_cast<int>(random() % ranks);
+    const int to = (from + 1 + static_cast<int>(random() % (ranks - 1))) % ranks;
+    const std::size_t size = random() % (step % 50 == 0 ? 200000 : 5000);
+    if (from == rank && step % 7 == 0) transport->send_urgent(to, make_packet(rank, size));
+    if (from == rank && step % 7 != 0) send(to, make_packet(rank, size));
+    if (to == rank) {
+      ++expected[{from, size}];
+      ++count;
+    }
+  }
+  await(count);
+  barrier();
+  poll();
+  EXPECT_EQ(inbox.census, expected);
+}
+
+TEST_F(Contract, AFloodIntoASlowReceiverTakesBoundedMemory) {
+  struct Counter final : Transport::Receiver {
+    void receive(int /*rank*/, std::span<const std::byte> /*packet*/) override { ++packets; }
+    int packets = 0;
+  } counter;
+  constexpr int kPacketsEach = 25000;  // 100 MB.
+  // A library sets up its buffers with the first packet of a connection.
+  for (int to = 0; to < ranks; ++to) {
+    if (to != rank) send(to, {});
+  }
+  await(ranks - 1);
+  barrier();
+
+  const long before_kib = resident_kib();
+  long peak_kib = before_kib;
+  if (rank == 0) {
+    while (counter.packets < kPacketsEach * (ranks - 1)) {
+      transport->poll(counter);
+      peak_kib = std::max(peak_kib, resident_kib());
+      std::this_thread::sleep_for(500us);
+    }
+  } else {
+    const Bytes packet(transport->batch_bytes());
+    for (int i = 0; i < kPacketsEach; ++i) send(0, packet);
+    peak_kib = resident_kib();
+  }
+  EXPECT_LT(peak_kib - before_kib, 40 << 10);
+}
+
+TEST_F(Contract, WithheldCreditStopsSendersButNotUrgentPackets) {
+  transport->withhold_credit(true);
+  barrier();
+  const auto window = static_cast<std::size_t>(Channel::window_frames(ranks));
+  for (std::size_t i = 1; i < window; ++i) EXPECT_TRUE(transport->try_send(next, make_packet(rank, 10)));
+  EXPECT_TRUE(transport->try_send(next, make_packet(rank, 3 << 20)));
+  await(window);
+  // Any credit would ride on this packet.
+  transport->send_urgent(previous, make_packet(rank, 20));
+  await(window + 1);
+  EXPECT_FALSE(transport->try_send(next, make_packet(rank, 10)));
+
+  barrier();
+  transport->withhold_credit(false);
+  send(next, make_packet(rank, 30));
+  await(window + 2);
+  EXPECT_EQ(inbox.census.count({previous, 30}), 1);
+}
+
+TEST_F(Contract, SendsGoOnDuringACollective) {
+  if (rank == 0) send(1, make_packet(0, 8 << 20));
+  if (rank == 1) await(1);
+  barrier();
+  EXPECT_EQ(inbox.packets, rank == 1 ? 1 : 0);
+}
+
+TEST_F(Contract, AFlushedSenderNeedDoNoMore) {
+  send(next, make_packet(rank, 8 << 20));
+  EXPECT_FALSE(transport->flushed());
+  while (!transport->flushed()) poll();
+  await(1);
+}
+
+TEST_F(Contract, AnotherThreadMayCall) {
+  std::jthread([&] { send(next, make_packet(rank, 100)); }).join();
+  std::jthread([&] { await(1); }).join();
+  EXPECT_EQ(inbox.census, (Census{{{previous, 100}, 1}}));
+}
+
+TEST_F(Contract, ClosingDiscardsWhatIsInFlight) {
+  for (int i = 0; i < 100; ++i) EXPECT_TRUE(transport->try_send(next, make_packet(rank, 4000)));
+  EXPECT_TRUE(transport->try_send(next, make_packet(rank, 8 << 20)));
+  transport->close();
+
+  transport = cluster->connect(kind);
+  send(next, make_packet(rank, 1));
+  await(1);
+  barrier();
+  poll();
+  EXPECT_EQ(inbox.census, (Census{{{previous, 1}, 1}}));
+}
+
+TEST_F(Contract, LibrariesLeaveSignalsAlone) {
+  send(next, {});
+  await(1);
+  EXPECT_EQ(signal_state(), kSignalsAtStart);
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (thread.path().filename() == std::to_string(getpid())) continue;
+    for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGRTMIN, SIGRTMAX}) {
+      EXPECT_NE(signal_set(thread, "SigBlk") >> (signal - 1) & 1, 0) << status_field(thread, "Name") << signal;
+    }
+  }
+}
+
+TEST_F(Contract, OnlyTheChosenLibraryIsLoaded) {
+  std::ifstream file("/proc/self/maps");
+  const std::string maps(std::istreambuf_iterator<char>(file), {});
+  EXPECT_EQ(maps.find("/libucp.so") != std::string::npos, kind == TransportKind::ucx);
+  EXPECT_EQ(maps.find("/libfabric.so") != std::string::npos, kind == TransportKind::ofi);
+}
+
+using Pause = Contract;
+
+/// Needs TW_PEER_TIMEOUT=3. One rank waits in a collective and one polls, while rank 0 makes no call at all.
+TEST_F(Pause, LongerThanThePeerTimeoutIsNoFailure) {
+  send(next, make_packet(rank, 2 << 20));
+  if (rank == 0) {
+    std::this_thread::sleep_for(4500ms);
+    transport->send_urgent(ranks - 1, {});
+  }
+  while (inbox.packets < (rank == ranks - 1 ? 2U : 1U)) {
+    transport->poll(inbox);
+    std::this_thread::sleep_for(1ms);
+  }
+  barrier();
+  EXPECT_EQ(inbox.census.count({previous, 2 << 20}), 1);
+}
+
+TEST(Collectives, CarryEachRanksBytes) {
+  for (const std::size_t size : {0, 1, 5000, (1 << 20) + 1}) {
+    std::vector<Bytes> all;
+    for (int rank = 0; rank < cluster->size(); ++rank) all.push_back(make_packet(rank, rank == 1 ? 0 : size));
+    const Bytes& mine = all[cluster->rank()];
+    EXPECT_TRUE(cluster->gather(mine) == (cluster->rank() == 0 ? all : std::vector<Bytes>())) << size;
+    EXPECT_TRUE(cluster->broadcast(mine) == all[0]) << size;
+    if (size < 10000) {
+      EXPECT_TRUE(cluster->gather_on_host(mine) == all) << size;
+    }
+  }
+}
+
+TEST(Huge, GatherCarriesMoreThanTwoGibibytes) {
+  constexpr std::size_t kSize = (std::size_t{2} << 30) + 5;
+  // Untouched pages cost the sender nothing.
+  const std::unique_ptr<std::byte, void (*)(void*)> bytes(static_cast<std::byte*>(std::calloc(kSize, 1)), std::free);
+  bytes.get()[kSize - 1] = std::byte{7};
+  const std::vector<Bytes> all = cluster->gather({bytes.get(), cluster->rank() == 1 ? kSize : 0});
+  if (cluster->rank() != 0) return;
+  ASSERT_EQ(all[1].size(), kSize);
+  EXPECT_EQ(all[1].back(), std::byte{7});
+}
+
+}  // namespace
+}  // namespace tw::comm
+
+int main(int argc, char** argv) {
+  using tw::comm::TransportKind;
+  testing::InitGoogleTest(&argc, argv);
+  const std::map<std::string, TransportKind> kinds{
+      {"mpi", TransportKind::mpi}, {"ucx", TransportKind::ucx}, {"ofi", TransportKind::ofi}};
+  tw::comm::kind = kinds.at(argc > 1 ? argv[1] : "mpi");
+  const auto cluster = tw::comm::join_cluster();
+  tw::comm::cluster = cluster.get();
+  return RUN_ALL_TESTS();
+}
