@@ -75,6 +75,13 @@ class Simulation {
 
   /// The end time where the user gives none. The build function may call this too.
   void default_end_time(Time time);
+  /// For the build function: `--end-time`, or else the default so far, or else infinity.
+  [[nodiscard]] Time end_time() const;
+  /// For the build function: `--warmup`.
+  [[nodiscard]] Time warmup() const;
+
+  /// For the build function: one line on standard error, from rank 0 alone, even with `--quiet`.
+  void warn(std::string message);
 
   /// Names are made of letters, digits, '_', '-' and '.'. The build function may call these three too.
   Counter counter(std::string name, std::string help);

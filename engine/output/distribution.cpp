@@ -1,0 +1,142 @@
+#include "engine/output/distribution.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace tw::engine {
+
+Distribution::Binade& Distribution::add_binade(std::uint32_t key) {
+  if (slots_.empty()) first_key_ = key;
+  if (key < first_key_) {
+    slots_.insert(slots_.begin(), first_key_ - key, 0);
+    first_key_ = key;
+  }
+  slots_.resize(std::max<std::size_t>(slots_.size(), key - first_key_ + 1));
+  binades_.push_back({.key = key});
+  slots_[key - first_key_] = static_cast<std::uint16_t>(binades_.size());
+  return binades_.back();
+}
+
+void Distribution::observe_tiny(double value) {
+  const std::uint64_t fraction = std::bit_cast<std::uint64_t>(value) & (kLeadingBit - 1);
+  if (fraction == 0) {
+    ++zeros_;
+    min_ = std::min(min_, 0.0);
+    max_ = std::max(max_, 0.0);
+    return;
+  }
+  const auto width = static_cast<std::uint32_t>(std::bit_width(fraction));
+  add(value, width, fraction << (kFractionBits + 1 - width));
+}
+
+void Distribution::merge(const Distribution& other) {
+  for (const Binade& theirs : other.binades_) {
+    Binade& ours = binade_of(theirs.key);
+    ours.sum += theirs.sum;
+    ours.squares_high += theirs.squares_high;
+    ours.add_squares(theirs.squares_low);
+    for (std::size_t i = 0; i < ours.buckets.size(); ++i) ours.buckets[i] += theirs.buckets[i];
+  }
+  zeros_ += other.zeros_;
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+}
+
+std::uint64_t Distribution::count() const {
+  std::uint64_t total = zeros_;
+  for (const Binade& binade : binades_) total = std::accumulate(binade.buckets.begin(), binade.buckets.end(), total);
+  return total;
+}
+
+std::optional<double> Distribution::min() const { return min_ <= max_ ? std::optional(min_) : std::nullopt; }
+
+std::optional<double> Distribution::max() const { return min_ <= max_ ? std::optional(max_) : std::nullopt; }
+
+std::vector<const Distribution::Binade*> Distribution::in_order() const {
+  std::vector<const Binade*> order;
+  order.reserve(binades_.size());
+  for (const Binade& binade : binades_) order.push_back(&binade);
+  std::ranges::sort(order, {}, [](const Binade* each) { return each->negative() ? -each->scale() : each->scale(); });
+  return order;
+}
+
+std::optional<double> Distribution::percentile(unsigned percent) const {
+  const std::uint64_t total = count();
+  if (total == 0) return std::nullopt;
+  const Uint128 wanted = std::max<Uint128>(1, (Uint128{total} * percent + 99) / 100);
+  std::uint64_t seen = 0;
+  for (const Binade* binade : in_order()) {
+    const std::uint64_t zeros_before = binade->negative() ? 0 : zeros_;
+    if (seen + zeros_before >= wanted) break;
+    for (std::size_t step = 0; step < binade->buckets.size(); ++step) {
+      const std::size_t bucket = binade->negative() ? binade->buckets.size() - 1 - step : step;
+      seen += binade->buckets[bucket];
+      if (seen + zeros_before < wanted) continue;
+      // Scaling eight bits by a power of two is exact, so no libm can change the answer.
+      const double size =
+          std::ldexp(static_cast<double>((1 << kBucketBits) + bucket), binade->scale() - kScaleBias + kBucketShift);
+      return std::clamp(binade->negative() ? -size : size, min_, max_);
+    }
+  }
+  return 0.0;
+}
+
+void Distribution::encode(LittleEndianWriter& writer) const {
+  writer.put(zeros_);
+  writer.put(std::bit_cast<std::uint64_t>(min_));
+  writer.put(std::bit_cast<std::uint64_t>(max_));
+  writer.put(static_cast<std::uint16_t>(binades_.size()));
+  for (const std::uint16_t slot : slots_) {
+    if (slot == 0) continue;
+    const Binade& binade = binades_[slot - 1];
+    writer.put(static_cast<std::uint16_t>(binade.key));
+    writer.put(binade.sum);
+    writer.put(binade.squares_low);
+    writer.put(binade.squares_high);
+    writer.put(static_cast<std::uint8_t>(std::ranges::count_if(binade.buckets, [](auto each) { return each != 0; })));
+    for (std::size_t bucket = 0; bucket < binade.buckets.size(); ++bucket) {
+      if (binade.buckets[bucket] == 0) continue;
+      writer.put(static_cast<std::uint8_t>(bucket));
+      writer.put(binade.buckets[bucket]);
+    }
+  }
+}
+
+Distribution Distribution::decode(LittleEndianReader& reader) {
+  Distribution result;
+  result.zeros_ = reader.get<std::uint64_t>();
+  const auto min = std::bit_cast<double>(reader.get<std::uint64_t>());
+  const auto max = std::bit_cast<double>(reader.get<std::uint64_t>());
+  Uint128 total = result.zeros_;
+  std::uint32_t least_key = 2;
+  for (auto binades = reader.get<std::uint16_t>(); binades > 0; --binades) {
+    const std::uint32_t key = reader.get<std::uint16_t>();
+    reader.require(key >= least_key && key / 2 <= kMaxScale);
+    least_key = key + 1;
+    Binade& binade = result.add_binade(key);
+    binade.sum = reader.get<Uint128>();
+    binade.squares_low = reader.get<Uint128>();
+    binade.squares_high = reader.get<std::uint64_t>();
+    Uint128 observations = 0;
+    std::size_t least_bucket = 0;
+    for (auto buckets = reader.get<std::uint8_t>(); buckets > 0; --buckets) {
+      const std::size_t bucket = reader.get<std::uint8_t>();
+      const auto amount = reader.get<std::uint64_t>();
+      reader.require(bucket >= least_bucket && bucket < binade.buckets.size() && amount > 0);
+      least_bucket = bucket + 1;
+      binade.buckets[bucket] = amount;
+      observations += amount;
+    }
+    const Uint128 leading_bits = binade.sum >> kFractionBits;
+    reader.require(leading_bits >= observations && leading_bits < 2 * observations);
+    total += observations;
+  }
+  reader.require(total <= UINT64_MAX);
+  reader.require(total == 0 ? min == result.min_ && max == result.max_
+                            : std::isfinite(min) && std::isfinite(max) && min <= max);
+  result.min_ = min;
+  result.max_ = max;
+  return result;
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,55 @@
+// A distribution's mean and standard deviation, worked out in whole numbers and rounded once.
+#include <boost/multiprecision/cpp_int.hpp>
+#include <cmath>
+
+#include "engine/output/distribution.hpp"
+
+namespace tw::engine {
+namespace {
+
+using Big = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
+
+/// Enough that a quotient by a 64-bit count still has more bits than a double.
+constexpr int kGuardBits = 128;
+
+/// The double nearest to `(whole + a fraction that is not zero if inexact) * 2^exponent`, ties to even.
+double round_to_double(const Big& whole, bool inexact, int exponent) {
+  if (whole == 0) return 0;
+  const int dropped = std::max(static_cast<int>(msb(whole)) - 52, -1074 - exponent);
+  auto kept = (whole >> dropped).convert_to<std::uint64_t>();
+  const bool half = bit_test(whole, dropped - 1);
+  const bool more = inexact || static_cast<int>(lsb(whole)) < dropped - 1;
+  if (half && (more || kept % 2 == 1)) ++kept;
+  return std::ldexp(static_cast<double>(kept), dropped + exponent);
+}
+
+}  // namespace
+
+std::optional<double> Distribution::mean() const {
+  const std::uint64_t n = count();
+  if (n == 0) return std::nullopt;
+  Big sum;
+  for (const Binade& binade : binades_) sum += (Big(binade.sum) << binade.scale()) * (binade.negative() ? -1 : 1);
+  const Big scaled = abs(sum) << kGuardBits;
+  const double size = round_to_double(scaled / n, scaled % n != 0, -kScaleBias - kGuardBits);
+  return sum < 0 ? -size : size;
+}
+
+std::optional<double> Distribution::stddev() const {
+  const std::uint64_t n = count();
+  if (n < 2) return std::nullopt;
+  Big sum;
+  Big squares;
+  for (const Binade& binade : binades_) {
+    sum += (Big(binade.sum) << binade.scale()) * (binade.negative() ? -1 : 1);
+    squares += ((Big(binade.squares_high) << 128) + Big(binade.squares_low)) << (2 * binade.scale());
+  }
+  const Big spread = squares * n - sum * sum;
+  if (spread <= 0) return 0.0;
+  const Big scaled = spread << (2 * kGuardBits);
+  const Big pairs = Big(n) * (n - 1);
+  const Big root = sqrt(scaled / pairs);
+  return round_to_double(root, root * root * pairs != scaled, -kScaleBias - kGuardBits);
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,107 @@
+#include "engine/output/file_audience.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <exception>
+#include <stdexcept>
+#include <system_error>
+
+namespace tw::engine {
+namespace {
+
+constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
+
+bool standard_output_is_pipe() {
+  struct stat file {};
+  return ::fstat(STDOUT_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+}
+
+}  // namespace
+
+void FileAudience::open_tables(const std::filesystem::path& folder, const std::vector<TableLayout>& layouts) {
+  for (const TableLayout& layout : layouts) tables_.emplace_back(folder, layout);
+}
+
+void FileAudience::show_progress(double end_time) {
+  if (const auto terminal = find_terminal()) progress_line_.emplace(*terminal, end_time);
+}
+
+void FileAudience::hide_progress() {
+  const std::scoped_lock lock(mutex_);
+  progress_line_.reset();
+}
+
+void FileAudience::write(std::uint32_t stream, std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  if (stream == kStandardOutput) {
+    text_ += text;
+    if (text_.size() >= kBufferBytes || text_error_ != 0) flush_text();
+  } else if (stream <= tables_.size()) {
+    tables_[stream - 1].write(text);
+  }
+}
+
+void FileAudience::flush() {
+  const std::scoped_lock lock(mutex_);
+  flush_all(false, false);
+}
+
+void FileAudience::progress(const ProgressReport& report) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    flush_all(report.committed > 0, false);
+  } catch (const std::runtime_error&) {
+    // Each file remembers its failure, and the next `write` or `flush` reports it.
+    return;
+  }
+  if (progress_line_ && !in_mid_line_) progress_line_->draw(report);
+}
+
+void FileAudience::warn(std::string_view message) {
+  const std::scoped_lock lock(mutex_);
+  if (progress_line_) progress_line_->erase();
+  write_fully(STDERR_FILENO, fmt::format("{}: warning: {}\n", program_, message));
+}
+
+void FileAudience::finish() {
+  const std::scoped_lock lock(mutex_);
+  flush_all(true, true);
+}
+
+void FileAudience::flush_text() {
+  if (!text_.empty() && text_error_ == 0) {
+    // Text that goes through a pipe may reach the terminal at any later moment.
+    if (progress_line_ && standard_output_is_pipe()) progress_line_.reset();
+    if (progress_line_) progress_line_->erase();
+    in_mid_line_ = text_.back() != '\n';
+    text_error_ = write_fully(STDOUT_FILENO, text_);
+  }
+  text_.clear();
+  if (text_error_ != 0) {
+    throw std::runtime_error("cannot write to standard output: " + std::generic_category().message(text_error_));
+  }
+}
+
+void FileAudience::flush_all(bool publish, bool sync) {
+  std::exception_ptr first_failure;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::runtime_error&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  };
+  for (TableFile& table : tables_) {
+    attempt([&] {
+      table.flush();
+      if (sync) table.sync();
+      if (publish) table.publish();
+    });
+  }
+  attempt([&] { flush_text(); });
+  if (first_failure) std::rethrow_exception(first_failure);
+}
+
+}  // namespace tw::engine

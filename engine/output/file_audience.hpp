@@ -1,0 +1,54 @@
+// Committed output, written to standard output and to the tables' files.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/output/progress_line.hpp"
+#include "engine/output/table_file.hpp"
+#include "engine/rank/simulate.hpp"
+
+namespace tw::engine {
+
+/// Uses descriptors 1 and 2 directly, because the engine captures `stdout` and `std::cout` while it runs.
+class FileAudience final : public Audience {
+ public:
+  /// `program` begins each warning.
+  explicit FileAudience(std::string program) : program_(std::move(program)) {}
+
+  /// Files of an earlier run stay until an event has committed or `finish` is called, so a refused run harms none.
+  void open_tables(const std::filesystem::path& folder, const std::vector<TableLayout>& layouts);
+  /// Does nothing without a terminal.
+  void show_progress(double end_time);
+
+  void write(std::uint32_t stream, std::string_view text) override;
+  void flush() override;
+  void progress(const ProgressReport& report) override;
+  void warn(std::string_view message) override;
+
+  /// Ends a run that was not refused. Saves all that it can, then throws the first failure.
+  void finish();
+  /// Takes the progress line off the terminal for good.
+  void hide_progress();
+  /// Whether the text so far ends without a newline.
+  [[nodiscard]] bool in_mid_line() const { return in_mid_line_; }
+
+ private:
+  void flush_text();
+  void flush_all(bool publish, bool sync);
+
+  std::string program_;
+  /// Held by every call, since a warning from another thread must erase the progress line too.
+  std::mutex mutex_;
+  std::string text_;
+  int text_error_ = 0;
+  bool in_mid_line_ = false;
+  std::deque<TableFile> tables_;
+  std::optional<ProgressLine> progress_line_;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,50 @@
+// Files that replace an earlier one only when told to.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tw::engine {
+
+/// Writes all of `text`, waiting if it must. Returns 0 or the `errno`.
+int write_fully(int descriptor, std::string_view text);
+
+/// Written under a hidden name beside `path` until `publish`, and removed if never published. A device, a pipe or the
+/// process's own standard output is written directly. Failures throw std::runtime_error with the path and the cause.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// Throws as the constructor would, but opens no pipe and leaves nothing behind.
+  static void check(const std::filesystem::path& path);
+
+  /// Buffered. After one failure, every later `write`, `flush` and `sync` fails too, so the file has no gaps.
+  void write(std::string_view text);
+  void flush();
+  /// Returns once all that was written is on disk.
+  void sync();
+  /// Replaces the earlier file in one step. Writing may go on.
+  void publish();
+
+  /// With what is still buffered.
+  [[nodiscard]] std::uint64_t length() const { return length_; }
+
+ private:
+  void throw_if_failed() const;
+
+  std::filesystem::path path_;
+  /// `path_` with its links followed, and the hidden name, which is empty once there is nothing to rename.
+  std::filesystem::path target_;
+  std::filesystem::path hidden_;
+  int descriptor_ = -1;
+  int error_ = 0;
+  std::string buffer_;
+  std::uint64_t length_ = 0;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,92 @@
+#include "engine/run/agreement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+#include <tw/types.hpp>
+
+#include "engine/output/little_endian.hpp"
+#include "engine/run/exit_status.hpp"
+
+namespace tw::engine {
+namespace {
+
+constexpr const char* kSubject = "message between ranks";
+
+comm::Bytes encode(const Verdict& verdict) {
+  LittleEndianWriter writer;
+  writer.put<std::int32_t>(verdict.status);
+  writer.put_text(verdict.message);
+  return writer.take();
+}
+
+Verdict decode(const comm::Bytes& bytes) {
+  LittleEndianReader reader(bytes, kSubject);
+  return {reader.get<std::int32_t>(), reader.get_text()};
+}
+
+Verdict agree(comm::Cluster& cluster, const Verdict& mine) {
+  const std::vector<comm::Bytes> all = cluster.gather(encode(mine));
+  Verdict first;
+  for (std::size_t rank = 0; rank < all.size() && first.status == kStatusDone; ++rank) {
+    first = decode(all[rank]);
+    if (first.status != kStatusDone && std::ranges::count(all, all[rank]) != std::ssize(all)) {
+      first.message = fmt::format("rank {}: {}", rank, first.message);
+    }
+  }
+  return decode(cluster.broadcast(encode(first)));
+}
+
+}  // namespace
+
+Verdict verdict_on_exception() {
+  try {
+    throw;
+  } catch (const InputError& error) {
+    return {kStatusBadInput, error.what()};
+  } catch (const comm::Unavailable& error) {
+    return {kStatusBadInput, error.what()};
+  } catch (const comm::NetworkError& error) {
+    return {kStatusNoResource, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {kStatusNoResource, "out of memory"};
+  } catch (const std::exception& error) {
+    return {kStatusModelFault, error.what()};
+  } catch (...) {
+    return {kStatusModelFault, "an exception that is not a std::exception was thrown"};
+  }
+}
+
+Verdict attempt_together(comm::Cluster& cluster, const std::function<void()>& step) {
+  Verdict mine;
+  try {
+    step();
+  } catch (const comm::NetworkError&) {
+    throw;
+  } catch (...) {
+    mine = verdict_on_exception();
+  }
+  return agree(cluster, mine);
+}
+
+Verdict compare_across_ranks(comm::Cluster& cluster, const Facts& mine) {
+  LittleEndianWriter writer;
+  for (const auto& [subject, value] : mine) {
+    writer.put_text(subject);
+    writer.put_text(value);
+  }
+  const comm::Bytes reference = cluster.broadcast(writer.take());
+  return attempt_together(cluster, [&] {
+    LittleEndianReader reader(reference, kSubject);
+    for (const auto& [subject, value] : mine) {
+      if (reader.at_end() || reader.get_text() != subject) throw InputError("the program is not the one on rank 0");
+      if (const std::string theirs = reader.get_text(); theirs != value) {
+        throw InputError(fmt::format("{} is '{}' here but '{}' on rank 0; every rank must build the same model",
+                                     subject, value, theirs));
+      }
+    }
+  });
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,231 @@
+#include "engine/run/run.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <optional>
+
+#include "engine/output/file_audience.hpp"
+#include "engine/run/agreement.hpp"
+#include "engine/run/engine_options.hpp"
+#include "engine/run/exit_status.hpp"
+#include "engine/run/host_share.hpp"
+#include "engine/run/option_values.hpp"
+#include "engine/run/report.hpp"
+#include "engine/run/standard_streams.hpp"
+#include "engine/run/version.hpp"
+
+namespace tw::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+void complain(std::string_view program, std::string_view message) {
+  if (message.ends_with('\n')) message.remove_suffix(1);
+  if (!message.empty()) write_fully(STDERR_FILENO, fmt::format("{}: {}\n", program, message));
+}
+
+class Run {
+ public:
+  Run(detail::Declarations& model, comm::Cluster& cluster, SignalActions& signal_actions)
+      : model_(model), cluster_(cluster), signal_actions_(signal_actions), options_(model), audience_(model.name) {}
+
+  int go(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
+    if (passes([&] { parse(arguments); }) && same_on_all_ranks({{"the text asked for", options_.answer}})) {
+      if (!options_.answer.empty()) {
+        if (leader()) save([&] { print(options_.answer); });
+      } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && passes([&] { open_files(); })) {
+        simulate_and_report();
+      }
+    }
+    if (leader()) complain(model_.name, verdict_.message);
+    // A launcher kills the job when any rank exits with a failure, so all wait here for rank 0's last word.
+    const auto status = static_cast<std::byte>(verdict_.status);
+    return static_cast<int>(cluster_.broadcast({&status, 1}).front());
+  }
+
+ private:
+  [[nodiscard]] bool leader() const { return cluster_.rank() == 0; }
+
+  bool passes(const std::function<void()>& step) {
+    verdict_ = attempt_together(cluster_, step);
+    return verdict_.status == kStatusDone;
+  }
+
+  bool same_on_all_ranks(const Facts& mine) {
+    verdict_ = compare_across_ranks(cluster_, mine);
+    return verdict_.status == kStatusDone;
+  }
+
+  void parse(const std::vector<std::string>& arguments) {
+    model_.check();
+    options_.parse(arguments);
+    if (!options_.answer.empty()) return;
+    settings_ = options_.settings(cluster_.size());
+    signal_ = &catch_end_signals(signal_actions_, !settings_.snapshot_dir.empty());
+    host_ = {find_host_cpus(), read_cgroup_limits()};
+  }
+
+  void build_model(const std::function<void(Model&)>& build) {
+    std::optional<Muted> muted;
+    if (!leader()) muted.emplace();
+    Model model(population_);
+    const auto show_messages = [&] {
+      flush_standard_streams();
+      for (const std::string& warning : model_.warnings) audience_.warn(warning);
+    };
+    try {
+      build(model);
+    } catch (...) {
+      show_messages();
+      throw;
+    }
+    show_messages();
+    model_.check();
+    // The build function may have set the default end time.
+    settings_ = options_.settings(cluster_.size());
+  }
+
+  /// All that the ranks must have in common.
+  [[nodiscard]] Facts facts() const {
+    Facts all{{"the program", fmt::format("{} {}", model_.name, version())}};
+    for (const detail::OptionSpec& option : model_.model_options) all.emplace_back(option.flag, value_text(option));
+    for (const detail::OptionSpec& option : model_.engine_options) {
+      if (option.flag == "--config" || option.flag == "--memory-limit") continue;
+      all.emplace_back(model_.flag_of(option), value_text(option));
+    }
+    all.emplace_back("the end time", fmt::format("{}", settings_.end_time));
+    all.emplace_back("the number of LPs", fmt::format("{}", population_.size()));
+    all.emplace_back("the hash of the LPs' types", fmt::format("{:016x}", population_.fingerprint()));
+    std::string names;
+    for (const auto& each : model_.statistics)
+      names += fmt::format("{} {};", each.is_tally ? "tally" : "counter", each.name);
+    for (const TableLayout& table : model_.tables) names += fmt::format("table {};", table.name);
+    all.emplace_back("the list of results", names);
+    return all;
+  }
+
+  [[nodiscard]] std::vector<fs::path> results_files() const {
+    std::vector<fs::path> files;
+    if (!options_.out_dir.empty()) files.push_back(options_.out_dir / "results.json");
+    if (!options_.json_file.empty()) files.push_back(options_.json_file);
+    return files;
+  }
+
+  void open_files() try {
+    if (!leader()) return;
+    const fs::path& folder = options_.out_dir;
+    if (std::error_code error; !folder.empty() && !fs::create_directories(folder, error) && error) {
+      throw InputError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+    }
+    for (const fs::path& file : results_files()) OutputFile::check(file);
+    if (folder.empty()) return;
+    audience_.open_tables(folder, model_.tables);
+    for (const TableLayout& table : model_.tables) {
+      if (options_.json_file.filename() == table.path_in(folder).filename() &&
+          fs::equivalent(fs::absolute(options_.json_file).parent_path(), folder)) {
+        throw InputError(fmt::format("{} is the file of the table '{}'", options_.json_file.string(), table.name));
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    throw InputError(error.what());
+  }
+
+  void simulate_and_report() {
+    const std::string warning = share_host(cluster_, host_, settings_);
+    if (!warning.empty()) audience_.warn(warning);
+    if (leader() && settings_.warmup > 0 && settings_.warmup >= settings_.end_time) {
+      audience_.warn(
+          fmt::format("the warm-up of {} lasts the whole run, which ends at {}", settings_.warmup, settings_.end_time));
+    }
+    if (leader() && !options_.quiet) audience_.show_progress(settings_.end_time);
+    Result result;
+    try {
+      result = simulate({settings_, population_, model_.counters, model_.tallies,
+                         static_cast<std::uint32_t>(model_.tables.size()), !options_.out_dir.empty(), cluster_,
+                         audience_, *signal_});
+    } catch (const comm::Unavailable& error) {
+      result.status = kStatusBadInput;
+      result.message = error.what();
+    }
+    audience_.hide_progress();
+    verdict_ = {result.status, result.message};
+    if (leader() && result.status != kStatusBadInput) report(result);
+  }
+
+  void report(Result& result) {
+    if (!save([&] { audience_.finish(); })) result.outcome = Outcome::failed;
+    result.statistics.merge(Statistics(model_.counters, model_.tallies));
+    const Report report{model_, settings_.seed, layout(result), result};
+    for (const fs::path& path : results_files()) {
+      save([&] {
+        OutputFile file(path);
+        file.write(results_json(report));
+        file.sync();
+        file.publish();
+      });
+    }
+    if (options_.quiet || result.outcome == Outcome::failed) return;
+    save([&] { print(fmt::format("{}{}", audience_.in_mid_line() ? "\n" : "", summary(report))); });
+  }
+
+  [[nodiscard]] RunLayout layout(const Result& result) const {
+    if (settings_.sync == Sync::sequential) return {1, 1, options_.sync, "none", "off", "none", "none", "none"};
+    return {cluster_.size(),     settings_.threads,
+            options_.sync,       cluster_.size() > 1 ? options_.transport : "none",
+            options_.preempt,    result.interrupts.empty() ? "none" : result.interrupts,
+            options_.checkpoint, settings_.progress == Progress::dedicated ? "dedicated" : "shared"};
+  }
+
+  void print(std::string_view text) {
+    audience_.write(kStandardOutput, text);
+    audience_.flush();
+  }
+
+  /// A write that fails ends the run with status 3, unless the model has failed already. Later ones are still tried.
+  bool save(const std::function<void()>& write) try {
+    write();
+    return true;
+  } catch (const std::runtime_error& error) {
+    if (verdict_.status != kStatusModelFault) verdict_.status = kStatusNoResource;
+    if (verdict_.message.find(error.what()) == std::string::npos) {
+      verdict_.message += verdict_.message.empty() ? error.what() : fmt::format("\n{}: {}", model_.name, error.what());
+    }
+    return false;
+  }
+
+  detail::Declarations& model_;
+  comm::Cluster& cluster_;
+  SignalActions& signal_actions_;
+  EngineOptions options_;
+  Settings settings_;
+  Host host_;
+  const std::atomic<int>* signal_ = nullptr;
+  detail::Population population_;
+  FileAudience audience_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
+                const std::function<void(Model&)>& build) {
+  reserve_standard_descriptors();
+  flush_standard_streams();
+  // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
+  SignalActions signal_actions;
+  std::unique_ptr<comm::Cluster> cluster;
+  try {
+    cluster = comm::join_cluster();
+    ignore_write_signals(signal_actions);
+    return Run(model, *cluster, signal_actions).go(arguments, build);
+  } catch (...) {
+    const Verdict verdict = verdict_on_exception();
+    complain(model.name, verdict.message);
+    // The other ranks are waiting for something that this one will never send.
+    if (cluster && cluster->size() > 1) cluster->abort(verdict.status);
+    return verdict.status;
+  }
+}
+
+}  // namespace tw::engine
