@@ -1,0 +1,1 @@
+tw_shipped_model(tw-pcs pcs.cpp)
