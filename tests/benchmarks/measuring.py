@@ -2,6 +2,7 @@
 
 import statistics
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,4 +93,7 @@ def lasting(seconds: float, model: Path, layout: Layout, options: str) -> str:
 
 
 def output_of(command: Sequence[object]) -> str:
-    return subprocess.check_output([str(word) for word in command], env=ENVIRONMENT, text=True, timeout=TIMEOUT_S)
+    """Runs in a scratch folder, as other simulators leave files behind."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryDirectory() as scratch:
+        return subprocess.check_output(words, cwd=scratch, env=ENVIRONMENT, text=True, timeout=TIMEOUT_S)

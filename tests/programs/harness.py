@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("TW_BUILD_DIR", ROOT / "build"))
+BUILD = Path(os.environ.get("TW_BUILD_DIR", ROOT / "build")).resolve()
 TIMEOUT_S = 120.0
 
 # Every library is kept to shared memory and loopback.
