@@ -29,7 +29,8 @@ def test_a_drained_store_holds_exactly_the_committed_writes():
 
 def test_clustered_allocation_changes_no_result():
     options = f"{CONTENDED} --end-time 0.3"
-    assert run(DATASTORE, THREADS, f"{options} --clustered-allocation").answer == run(DATASTORE, SEQUENTIAL, options).answer
+    clustered = run(DATASTORE, THREADS, f"{options} --clustered-allocation")
+    assert clustered.answer == run(DATASTORE, SEQUENTIAL, options).answer
 
 
 def test_aborts_follow_the_workload():

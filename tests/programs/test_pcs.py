@@ -44,13 +44,15 @@ def test_presets(preset, end_time, cells, channels, duration, residence):
 
 
 def test_blocking_is_erlang_b():
-    results = run(PCS, SEQUENTIAL, "--cells 64 --channels 10 --utilization 0.8 --residence inf --end-time 100000").results
+    options = "--cells 64 --channels 10 --utilization 0.8 --residence inf --end-time 100000"
+    results = run(PCS, SEQUENTIAL, options).results
     assert results["blocked"] / results["calls"] == pytest.approx(erlang_b(10, 8), rel=0.03)
     assert results["handoffs"] == 0
 
 
 def test_hand_offs_follow_the_residence_times():
-    results = run(PCS, SEQUENTIAL, "--cells 50 --channels 40 --utilization 0.1 --residence 60,240,inf --end-time 60000").results
+    options = "--cells 50 --channels 40 --utilization 0.1 --residence 60,240,inf --end-time 60000"
+    results = run(PCS, SEQUENTIAL, options).results
     assert results["handoffs"] / results["calls"] == pytest.approx((120 / 60 + 120 / 240) / 3, rel=0.02)
     assert results["blocked"] == results["dropped"] == 0
 
@@ -91,7 +93,9 @@ def test_power_control_meets_the_outage_target_under_any_load():
     assert power[1] > 1.1 * power[0]
 
 
-@pytest.mark.parametrize("options", ["--cells 1", "--cells 2", "--cells 3 --utilization 0", "--cells 3 --fading-period inf"])
+@pytest.mark.parametrize(
+    "options", ["--cells 1", "--cells 2", "--cells 3 --utilization 0", "--cells 3 --fading-period inf"]
+)
 def test_the_smallest_cases_run(options):
     results = run(PCS, THREADS, f"{options} --end-time 500").results
     assert (results["calls"] > 0) == ("--utilization 0" not in options)
@@ -99,7 +103,8 @@ def test_the_smallest_cases_run(options):
 
 
 @pytest.mark.parametrize(
-    "options", ["--cells 0", "--channels 0", "--utilization -1", "--call-duration inf", "--residence 180,0", "--preset other"]
+    "options",
+    ["--cells 0", "--channels 0", "--utilization -1", "--call-duration inf", "--residence 180,0", "--preset other"],
 )
 def test_a_bad_option_is_named(options):
     assert options.split()[0] in run(PCS, SEQUENTIAL, options, status=2).stderr
