@@ -28,12 +28,13 @@ endif()
 
 include(cmake/Install.cmake)
 include(cmake/DebianPackage.cmake)
+if(EXISTS ${PROJECT_SOURCE_DIR}/kmod/CMakeLists.txt)
+  add_subdirectory(kmod)
+endif()
 
 block()
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/models/CMakeLists.txt)
-    add_subdirectory(models)
-  endif()
+  add_subdirectory(models)
   add_subdirectory(tools)
 endblock()
 

@@ -5,13 +5,24 @@ declare -A packages=(
   [build]="g++ make cmake ninja-build pkg-config python3 openmpi-bin libopenmpi-dev libucx-dev libfabric-dev
            libhwloc-dev libnuma-dev libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcereal-dev
            libpcg-cpp-dev libxxhash-dev libcsv-dev libgtest-dev libgmock-dev libbenchmark-dev"
-  [test]="python3-pytest"
-  [slow]="git dpkg-dev file qemu-system-x86 busybox-static cpio spin iproute2 munge slurmctld slurmd slurm-client"
+  [test]="python3-pytest qemu-system-x86 busybox-static cpio xz-utils sparse libelf1 libkmod2"
+  [slow]="git dpkg-dev file spin iproute2 munge slurmctld slurmd slurm-client"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"
 )
 
 # The tests start private copies of these daemons, so the system's own stay off.
 daemons=(munge slurmctld slurmd)
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "dev: that needs root, and there is no sudo" >&2
+    return 1
+  fi
+}
 
 # Runs as root. Usage: apt_install "DAEMON..." PACKAGE...
 apt_install() {
@@ -32,7 +43,7 @@ apt_install() {
 
 # Usage: install_packages NEED...
 install_packages() {
-  local need package missing=() new_daemons=() as_root=()
+  local need package missing=() new_daemons=()
   if ! command -v dpkg-query >/dev/null; then
     echo "dev: this is not Debian, so nothing is installed; docs/building.md lists what is needed" >&2
     return
@@ -48,12 +59,5 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
 
   echo "dev: installing ${missing[*]}" >&2
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      echo "dev: there is no sudo; install those packages as root, then try again" >&2
-      exit 1
-    fi
-    as_root=(sudo)
-  fi
-  "${as_root[@]}" bash -c "$(declare -f apt_install); apt_install \"\$@\"" dev "${new_daemons[*]}" "${missing[@]}"
+  as_root bash -c "$(declare -f apt_install); apt_install \"\$@\"" dev "${new_daemons[*]}" "${missing[@]}"
 }
