@@ -1,0 +1,161 @@
+// Origin-destination demand, from a TNTP trips file or a CSV file.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+
+#include "input/csv_table.hpp"
+#include "input/readers.hpp"
+#include "input/text.hpp"
+#include "input/tntp_header.hpp"
+
+namespace traffic {
+namespace {
+
+enum Column : std::uint8_t { kOrigin, kDestination, kVolume };
+constexpr std::array<CsvColumn, 3> kColumns{{
+    {"origin o_zone_id origin_zone_id origin_zone origin_id orig_taz o_taz from_zone_id from_zone o_node_id "
+     "from_node_id from_node orig from o",
+     CsvColumn::text, CsvColumn::required},
+    {"destination d_zone_id destination_zone_id destination_zone destination_id dest_taz d_taz to_zone_id to_zone "
+     "d_node_id to_node_id to_node dest to d",
+     CsvColumn::text, CsvColumn::required},
+    {"volume trips demand flow total vehicles count value od ton", CsvColumn::number, CsvColumn::required},
+}};
+
+/// The words of a line of trips. A colon is one, and a comma belongs to a word only between two digits.
+void split_trips(std::string_view line, std::vector<std::string_view>& words) {
+  words.clear();
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= line.size(); ++at) {
+    const char c = at < line.size() ? line[at] : ' ';
+    const bool in_number =
+        c == ',' && at > start && at + 1 < line.size() && is_digit(line[at - 1]) && is_digit(line[at + 1]);
+    if (in_number || (c != ' ' && c != '\t' && c != ';' && c != ':' && c != ',' && c != '"')) continue;
+    if (at > start) words.push_back(line.substr(start, at - start));
+    if (c == ':') words.push_back(line.substr(at, 1));
+    start = at + 1;
+  }
+}
+
+bool starts_origin(const std::vector<std::string_view>& words) {
+  return words.size() >= 2 && words[0].size() == 6 && lowercase(words[0]) == "origin" && whole_number(words[1]);
+}
+
+bool is_tntp(const TextFile& file) {
+  std::vector<std::string_view> words;
+  for (Lines line{file}; line.next() && line.number() <= 100;) {
+    split_trips(tntp_content(line.text()), words);
+    if (starts_origin(words)) return true;
+  }
+  return !TntpHeader{file}.empty();
+}
+
+class Reader {
+ public:
+  Reader(const TextFile& file, Network& network) : file_(file), network_(network) {}
+
+  void read_csv() {
+    const CsvTable table{file_, kColumns, kMaxPairs, CsvTable::Header::optional};
+    if (table.size() == 0) file_.fail(table.header_line(), "the file has no trips");
+    by_zone_ = keyword(table.heading(kOrigin)).find("node") == std::string::npos;
+    for (std::size_t index = 0; index < table.size(); ++index) {
+      const CsvTable::Row row = table[index];
+      const std::string_view origin = row.id(kOrigin);
+      const std::string_view destination = row.id(kDestination);
+      add(origin, destination, row.amount(kVolume), row.line());
+    }
+  }
+
+  void read_tntp(Warnings& warnings) {
+    const TntpHeader header{file_};
+    if (const auto tag = header.find("NUMBER OF LINKS")) {
+      file_.fail(tag->line, "this is a network; give it to --network, and the _trips.tntp file to --trips");
+    }
+    NumberReader numbers{file_, '\t'};
+    std::vector<std::string_view> words;
+    for (Lines line{file_}; line.next();) {
+      split_trips(tntp_content(line.text()), words);
+      for (const std::string_view word : words) numbers.observe(word);
+    }
+
+    std::string_view origin;
+    Lines line = header.body();
+    while (line.next()) {
+      split_trips(tntp_content(line.text()), words);
+      std::size_t at = 0;
+      if (starts_origin(words)) {
+        origin = words[1];
+        at = 2;
+      } else if (origin.empty() && !words.empty() && is_letter(words[0][0]) && lowercase(words[0]) != "origin") {
+        continue;  // A title.
+      }
+      for (; at < words.size(); at += 3) {
+        if (origin.empty() || at + 2 >= words.size() || words[at + 1] != ":" || !whole_number(words[at])) {
+          file_.fail(line.number(),
+                     fmt::format(R"(expected "Origin N"{} at {})",
+                                 origin.empty() ? "" : R"( or "destination : volume;")", shown(words[at])));
+        }
+        add(origin, words[at], numbers.amount(words[at + 2], line.number(), "the volume"), line.number());
+      }
+    }
+    if (origin.empty()) file_.fail(line.number(), "the file has no trips");
+    if (const auto tag = header.find("TOTAL OD FLOW")) {
+      const double declared = numbers.amount(tag->value, tag->line, "<TOTAL OD FLOW>");
+      // The total is often rounded, to a whole number or to six figures.
+      if (std::abs(total_ - declared) > std::max(0.5, 1e-4 * declared)) {
+        warnings.push_back(
+            file_.at(tag->line, fmt::format("the volumes add up to {:.8g}, but <TOTAL OD FLOW> is {:.8g}; "
+                                            "the file may be incomplete",
+                                            total_, declared)));
+      }
+    }
+  }
+
+  Demand take() {
+    std::ranges::stable_sort(demand_, {}, [](const Flow& flow) { return std::tie(flow.origin, flow.destination); });
+    return std::move(demand_);
+  }
+
+ private:
+  void add(std::string_view origin, std::string_view destination, double volume, std::size_t line) {
+    total_ += volume;
+    if (volume == 0) return;
+    const Flow flow{node(origin, line), node(destination, line), volume};
+    if (flow.origin == flow.destination) return;
+    if (demand_.size() == kMaxPairs) file_.fail(line, fmt::format("more than the limit of {} pairs", kMaxPairs));
+    demand_.push_back(flow);
+  }
+
+  NodeIndex node(std::string_view id, std::size_t line) {
+    if (const auto zone = by_zone_ ? network_.zone_ids.find(id) : std::nullopt) return *zone;
+    if (const auto known = network_.node_ids.find(id)) return *known;
+    const std::uint64_t number = whole_number(id).value_or(0);
+    if (number == 0 || number > network_.numbered_nodes) {
+      file_.fail(line, fmt::format("the network has no {} {}", by_zone_ ? "zone or node" : "node", shown(id)));
+    }
+    return network_.numbered_node(number);
+  }
+
+  const TextFile& file_;
+  Network& network_;
+  Demand demand_;
+  double total_ = 0;
+  bool by_zone_ = true;
+};
+
+}  // namespace
+
+Demand read_demand(const TextFile& file, Network& network, Warnings& warnings) {
+  Reader reader{file, network};
+  if (is_tntp(file)) {
+    reader.read_tntp(warnings);
+  } else {
+    reader.read_csv();
+  }
+  return reader.take();
+}
+
+}  // namespace traffic

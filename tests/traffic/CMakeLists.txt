@@ -1,0 +1,5 @@
+add_executable(traffic_test fuzz_test.cpp readers_test.cpp routes_test.cpp)
+tw_own_target(traffic_test)
+target_link_libraries(traffic_test PRIVATE tw_roads GTest::gtest_main)
+add_test(NAME traffic COMMAND traffic_test)
+set_tests_properties(traffic PROPERTIES TIMEOUT 120)
