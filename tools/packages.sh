@@ -36,9 +36,7 @@ apt_install() {
   fi
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
-  if command -v systemctl >/dev/null; then
-    for daemon in $new_daemons; do systemctl disable --quiet "$daemon"; done
-  fi
+  for daemon in $new_daemons; do update-rc.d "$daemon" disable; done
 }
 
 # Usage: install_packages NEED...
