@@ -44,7 +44,16 @@ void prepare_exception_hooks() {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
 namespace __cxxabiv1 {
 
-using namespace tw::preempt;
+using tw::preempt::enter_guard;
+using tw::preempt::exception_state;
+using tw::preempt::ExceptionState;
+using tw::preempt::free_exception;
+using tw::preempt::Holding;
+using tw::preempt::holdings;
+using tw::preempt::in_application;
+using tw::preempt::last_freed;
+using tw::preempt::leave_guard;
+using tw::preempt::on_fiber;
 
 extern "C" void* __cxa_allocate_exception(std::size_t bytes) noexcept {
   if (!on_fiber()) return TW_NEXT(__cxa_allocate_exception)(bytes);

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "preempt/code_map.hpp"
@@ -102,9 +104,11 @@ void FiberCore::leave(Exit exit) {
 }
 
 void FiberCore::park() {
-  const int saved_errno = errno;
+  // The thread-local variables in which the standard library keeps something across instructions of the caller's:
+  // std::call_once puts its function there before it calls pthread_once.
+  const std::tuple saved{errno, std::__once_callable, std::__once_call};
   leave(Exit::interrupted);
-  errno = saved_errno;
+  std::tie(errno, std::__once_callable, std::__once_call) = saved;
 }
 
 void FiberCore::leave_failed() {

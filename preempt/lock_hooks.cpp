@@ -162,15 +162,15 @@ void call_once(once_flag* flag, void (*initialiser)()) { run_once(TW_NEXT(call_o
 namespace __cxxabiv1 {
 
 extern "C" int __cxa_guard_acquire(__guard* guard) {
-  using namespace tw::preempt;
-  if (!in_application()) return TW_NEXT(__cxa_guard_acquire)(guard);
-  enter_guard();
+  namespace preempt = tw::preempt;
+  if (!preempt::in_application()) return TW_NEXT(__cxa_guard_acquire)(guard);
+  preempt::enter_guard();
   if (TW_NEXT(__cxa_guard_acquire)(guard) == 0) {
-    leave_guard();
+    preempt::leave_guard();
     return 0;
   }
-  ++this_thread.static_initialisers;
-  holdings.add({guard, [](void* held) { __cxa_guard_abort(static_cast<__guard*>(held)); }});
+  ++preempt::this_thread.static_initialisers;
+  preempt::holdings.add({guard, [](void* held) { __cxa_guard_abort(static_cast<__guard*>(held)); }});
   return 1;
 }
 

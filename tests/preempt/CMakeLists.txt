@@ -1,0 +1,17 @@
+# One source, built as a model's library, as one that says it is, and as somebody else's.
+foreach(kind model marked foreign)
+  add_library(spin_${kind} MODULE spin_library.cpp)
+  tw_own_target(spin_${kind})
+  string(TOUPPER ${kind} upper)
+  target_compile_definitions(spin_${kind} PRIVATE SPIN_${upper})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(preempt_test rig.cpp ${sources})
+tw_own_target(preempt_test)
+target_link_libraries(preempt_test PRIVATE tw_preempt GTest::gtest_main)
+target_compile_definitions(preempt_test PRIVATE _GLIBCXX_ASSERTIONS SPIN_LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(preempt_test PRIVATE -fstack-clash-protection -UNDEBUG)
+add_dependencies(preempt_test spin_model spin_marked spin_foreign)
+add_test(NAME preempt COMMAND preempt_test)
+set_tests_properties(preempt PROPERTIES TIMEOUT 240)
