@@ -55,7 +55,7 @@ tw_trampoline:
 	cmovbq	%rax, %rcx
 	movq	%rcx, %rsp
 	movq	$0, (%rsp)
-	jne	1b
+	ja	1b
 
 	// xsave writes only part of the header, and xrstor faults on rubbish in the rest.
 	.irp	offset, 0, 8, 16, 24, 32, 40, 48, 56
