@@ -103,12 +103,15 @@ bool can_run(const RoadMap& map) {
   return true;
 }
 
+Network network_of(const std::vector<std::string>& files, Warnings& warnings) {
+  if (files.size() == 2) return read_tntp_network({"file", files[1]}, {}, warnings);
+  const GmnsFiles gmns{{"file", files[1]}, {"file", files[2]}, TextFile{"file", files[3]}};
+  return read_gmns_network(gmns, {}, warnings);
+}
+
 RoadMap read(const std::vector<std::string>& files) {
   Warnings warnings;
-  Network network =
-      files.size() == 2
-          ? read_tntp_network({"file", files[1]}, {}, warnings)
-          : read_gmns_network({{"file", files[1]}, {"file", files[2]}, TextFile{"file", files[3]}}, {}, warnings);
+  Network network = network_of(files, warnings);
   const Demand demand = read_demand({"file", files[0]}, network, warnings);
   return {std::move(network), 0, demand, warnings};
 }

@@ -49,8 +49,8 @@ Network read_network(const std::string& path, const Units& units, Warnings& warn
     folder = folder.has_parent_path() ? folder.parent_path() : ".";
   }
   TextFile links = read_required_table(folder, "link");
-  return read_gmns_network({read_required_table(folder, "node"), std::move(links), read_table(folder, "config")}, units,
-                           warnings);
+  const GmnsFiles files{read_required_table(folder, "node"), std::move(links), read_table(folder, "config")};
+  return read_gmns_network(files, units, warnings);
 }
 
 }  // namespace traffic
