@@ -1,6 +1,7 @@
 """tw-datastore: no transaction and no write is lost, and conflicts follow the workload."""
 
 import pytest
+
 from harness import KINDS, SEQUENTIAL, THREADS, Layout, agree, program, run
 
 DATASTORE = program("tw-datastore")

@@ -3,6 +3,7 @@
 import csv
 
 import pytest
+
 from harness import KINDS, SEQUENTIAL, THREADS, Layout, agree, program, run
 
 PCS = program("tw-pcs")

@@ -1,6 +1,7 @@
 """tw-phold: its event counts against theory, and its options."""
 
 import pytest
+
 from harness import KINDS, LAYOUTS, SEQUENTIAL, THREADS, agree, program, run
 
 PHOLD = program("tw-phold")
