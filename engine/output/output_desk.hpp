@@ -1,0 +1,52 @@
+// Rank 0's end of committed output: order, write, and report progress.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "engine/output/output_merger.hpp"
+#include "engine/rank/simulate.hpp"
+
+namespace tw::engine {
+
+/// A write that fails is remembered, not thrown, so that the ranks can still agree to end.
+class OutputDesk {
+ public:
+  explicit OutputDesk(Audience& audience) : audience_(audience) {}
+
+  void add(std::vector<std::byte> records) { merger_.add(std::move(records)); }
+
+  void release(const Key& watermark) {
+    if (merger_.empty()) return;
+    attempt([&] { merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) { audience_.write(stream, text); }); });
+  }
+  void flush() {
+    attempt([&] { audience_.flush(); });
+  }
+  void report(const ProgressReport& progress) {
+    flush();
+    attempt([&] { audience_.progress(progress); });
+  }
+  /// Drops what has not been released.
+  void discard() { merger_ = {}; }
+
+  /// Empty unless a write has failed.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+ private:
+  template <class Write>
+  void attempt(Write write) {
+    try {
+      if (failure_.empty()) write();
+    } catch (const std::runtime_error& error) {
+      failure_ = error.what();
+    }
+    if (!failure_.empty()) discard();
+  }
+
+  Audience& audience_;
+  OutputMerger merger_;
+  std::string failure_;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,50 @@
+// Typed values through the cluster's collectives.
+#pragma once
+
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+#include <tw/detail/archive.hpp>
+
+#include "comm/cluster.hpp"
+
+namespace tw::engine {
+
+/// Every rank's `mine`, folded in rank order by `merge(T& all, const T& more)`, on every rank.
+template <class T, class Merge>
+T combine(comm::Cluster& cluster, T mine, Merge merge) {
+  if (cluster.size() == 1) return mine;
+  const auto decode = [](std::span<const std::byte> bytes) {
+    T value{};
+    detail::Reader{bytes}(value);
+    return value;
+  };
+  detail::ByteSink sink;
+  detail::Writer{sink}(mine);
+  const std::vector<comm::Bytes> all = cluster.gather(sink.bytes());
+  for (std::size_t rank = 1; rank < all.size(); ++rank) merge(mine, decode(all[rank]));
+  sink.clear();
+  if (cluster.rank() == 0) detail::Writer{sink}(mine);
+  return decode(cluster.broadcast(sink.bytes()));
+}
+
+/// How a run ends other than by its model's choice.
+struct Trouble {
+  int status = 0;
+  std::string message;
+
+  explicit operator bool() const { return status != 0; }
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(status, message);
+  }
+};
+
+/// That of the first rank that has any.
+inline Trouble first_trouble(comm::Cluster& cluster, Trouble mine) {
+  return combine(cluster, std::move(mine), [](Trouble& all, const Trouble& more) {
+    if (!all) all = more;
+  });
+}
+
+}  // namespace tw::engine

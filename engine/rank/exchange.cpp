@@ -1,0 +1,233 @@
+#include "engine/rank/exchange.hpp"
+
+#include <csignal>
+
+#include "engine/model/type_names.hpp"
+
+namespace tw::engine {
+namespace {
+
+constexpr std::int64_t kPatienceNs = 40'000'000;
+/// Where no event can be doomed, the watchdog only lets output and warnings through.
+constexpr std::int64_t kSoloPatienceNs = 500'000'000;
+constexpr std::int64_t kPausePatienceNs = 200'000;
+/// Each round takes cache lines from every worker.
+constexpr std::int64_t kPolledRoundNs = 5'000;
+constexpr std::int64_t kReportNs = 100'000'000;
+constexpr std::size_t kCongestedBytes = std::size_t{1} << 20;
+constexpr std::size_t kFullInboxEvents = 65536;
+
+}  // namespace
+
+Exchange::Exchange(Commons& commons, comm::Transport* transport, const nic::Escalation& escalation)
+    : commons_(commons),
+      transport_(transport),
+      outbox_(commons.mailboxes.back()),
+      pool_(commons.pools.back()),
+      rank_(commons.job.cluster.rank()),
+      ranks_(commons.job.cluster.size()),
+      event_types_(event_types().size()),
+      card_(commons.clock, transport, *this, commons.job.settings.threads, escalation),
+      account_(commons.budget),
+      reduction_(rank_, ranks_),
+      arrivals_(static_cast<std::size_t>(commons.job.settings.threads)),
+      desk_(commons.job.audience) {
+  if (transport != nullptr) links_.emplace(*transport, ranks_, in_flight_, account_);
+}
+
+Exchange::~Exchange() {
+  for (const Chunk* chunk = outbox_.take(); chunk != nullptr; chunk = chunk->next) {
+    for (const Event& event : chunk->events()) release_payload(event, account_);
+  }
+}
+
+void Exchange::resume() {
+  if (start_ns_ == 0) start_ns_ = last_report_ns_ = commons_.clock.now_ns();
+  in_flight_.forget();
+  gvt_at_resume_.reset();
+  requests_.store(0, std::memory_order_relaxed);
+  commons_.paused_workers.store(0, std::memory_order_relaxed);
+  // An event that found no memory runs again, though GVT had passed it.
+  verdict_ = {};
+  commons_.verdicts.post(verdict_);
+  phase_.store(Phase::running, std::memory_order_relaxed);
+}
+
+std::int64_t Exchange::patience_ns() const {
+  const bool can_leave_events = commons_.pace == Pace::speculative || commons_.ending_now.load(std::memory_order_relaxed);
+  if (phase_.load(std::memory_order_relaxed) != Phase::running && can_leave_events) return kPausePatienceNs;
+  return commons_.pace == Pace::solo ? kSoloPatienceNs : kPatienceNs;
+}
+
+void Exchange::receive(int /*rank*/, std::span<const std::byte> packet) {
+  comm::PacketReader reader{packet};
+  if (reader.tag() != Links::kNoColour) in_flight_.packet_received(reader.tag());
+  while (!reader.done()) {
+    const comm::Message message = reader.next();
+    if (message.kind == kEventMessage) {
+      const Event event = decode_event(message, commons_.lps.ids(), event_types_, account_);
+      const int worker = commons_.lps.owner_of(event.destination);
+      Batch& batch = arrivals_[static_cast<std::size_t>(worker)];
+      if (batch.empty()) undelivered_.push_back(worker);
+      batch.add(event, pool_);
+    } else if (message.kind == kOutputMessage) {
+      desk_.add({message.body.begin(), message.body.end()});
+    } else if (message.kind != kTokenMessage || !reduction_.receive(decode_token(message))) {
+      throw comm::NetworkError("another rank sent a message out of turn");
+    }
+  }
+}
+
+void Exchange::deliver() {
+  for (const int worker : undelivered_) {
+    // The earliest message of a batch decides for all.
+    const Key earliest = arrivals_[static_cast<std::size_t>(worker)].least();
+    commons_.mailboxes[static_cast<std::size_t>(worker)].push(arrivals_[static_cast<std::size_t>(worker)]);
+    card_.peek(worker, &earliest);
+  }
+  undelivered_.clear();
+}
+
+bool Exchange::take_outbox() {
+  if (outbox_.empty()) return false;
+  Chunk* const chunks = outbox_.take();
+  const LpId lps = commons_.job.population.size();
+  for (const Chunk* chunk = chunks; chunk != nullptr; chunk = chunk->next) {
+    for (const Event& event : chunk->events()) {
+      links_->send(rank_of(event.destination, lps, ranks_), event);
+      release_payload(event, account_);
+    }
+  }
+  ChunkPool::send_home(chunks);
+  outbox_.publish({});
+  return true;
+}
+
+bool Exchange::advance(nic::Caller caller) {
+  if (phase_.load(std::memory_order_relaxed) == Phase::paused) return false;
+  deliver();
+  bool moved = take_outbox();
+  moved = conclude_round() || moved;
+  if (!reduction_.waiting() && phase_.load(std::memory_order_relaxed) != Phase::paused && round_is_due(caller)) {
+    reduction_.contribute(survey());
+    moved = conclude_round() || moved;
+  }
+  return (links_ && links_->flush()) || moved;
+}
+
+bool Exchange::round_is_due(nic::Caller caller) {
+  if (caller == nic::Caller::progress_thread) {
+    const std::int64_t now_ns = commons_.clock.now_ns();
+    if (now_ns - last_round_ns_ < kPolledRoundNs) return false;
+    last_round_ns_ = now_ns;
+    return true;
+  }
+  if (ranks_ > 1) return true;
+  std::uint32_t versions = 0;
+  for (const Mailbox& mailbox : commons_.mailboxes) versions += mailbox.version();
+  return std::exchange(versions_seen_, versions) != versions;
+}
+
+Summary Exchange::survey() {
+  Summary summary;
+  // Read first: whatever these workers sent is then in the outbox or the post.
+  summary.still_sending = commons_.paused_workers.load(std::memory_order_acquire) < commons_.active_workers ? 1 : 0;
+
+  const std::size_t scanned = commons_.mailboxes.size() - (links_ ? 0 : 1);
+  for (std::size_t i = 0; i < scanned; ++i) commons_.mailboxes[i].begin_scan();
+  bool inbox_full = false;
+  for (std::size_t i = 0; i < scanned; ++i) {
+    const Standing standing = commons_.mailboxes[i].end_scan();
+    lower(summary.floor, standing.floor);
+    lower(summary.halt, standing.halt);
+    lower(summary.output_floor, standing.output_floor);
+    summary.committed += standing.committed;
+    summary.processed += standing.processed;
+    inbox_full = inbox_full || commons_.mailboxes[i].waiting() > kFullInboxEvents;
+  }
+  summary.horizon = summary.floor.time;
+  committed_here_.store(summary.committed, std::memory_order_relaxed);
+
+  relay_output(summary);
+  if (!outbox_.empty()) summary.still_sending = 1;
+  summary.requests = own_requests();
+  summary.short_of_memory = short_of_memory() ? 1 : 0;
+  if (links_) {
+    // A worker that has paused reads no mail, and the pause must still drain.
+    transport_->withhold_credit(inbox_full && phase_.load(std::memory_order_relaxed) == Phase::running);
+    in_flight_.contribute(summary);
+  }
+  return summary;
+}
+
+void Exchange::relay_output(Summary& summary) {
+  if (commons_.output.empty()) return;
+  if (rank_ == 0) {
+    desk_.add(commons_.output.take().records);
+  } else if (links_->waiting_bytes() < kCongestedBytes) {
+    links_->send(commons_.output.take());
+  } else {
+    lower(summary.output_floor, commons_.output.least());
+    summary.still_sending = 1;
+  }
+}
+
+bool Exchange::short_of_memory() const { return commons_.budget.used() > commons_.budget.limit() / 16 * 15; }
+
+std::uint32_t Exchange::own_requests() const {
+  std::uint32_t requests = requests_.load(std::memory_order_relaxed);
+  if (const int signal = commons_.job.signal.load(std::memory_order_relaxed); signal != 0) {
+    requests |= signal == SIGUSR1 ? kSaveAndEnd : kEndNow;
+  }
+  if (!desk_.failure().empty()) requests |= kEndNow;
+  if (commons_.budget.used() > commons_.budget.limit()) requests |= kReclaim;
+  return requests;
+}
+
+bool Exchange::conclude_round() {
+  const std::optional<Summary> result = reduction_.advance([&](int rank, const Token& token) { links_->send(rank, token); });
+  if (!result) return false;
+  const Key before = verdict_.gvt;
+  const bool valid = in_flight_.conclude(*result);
+  if ((result->requests & kEndNow) != 0) commons_.ending_now.store(true, std::memory_order_relaxed);
+
+  if (phase_.load(std::memory_order_relaxed) == Phase::running) {
+    judge(*result, valid);
+  } else if (result->still_sending == 0 && result->balance == 0) {
+    granted_ |= result->requests & kEndNow;
+    desk_.release(kLastKey);
+    phase_.store(Phase::paused, std::memory_order_release);
+    return true;
+  }
+
+  if (rank_ == 0) {
+    if (valid) desk_.release(std::min(verdict_.gvt, result->output_floor));
+    if (last_round_ns_ - last_report_ns_ >= kReportNs) {
+      last_report_ns_ = last_round_ns_;
+      desk_.report({std::min(verdict_.gvt.time, commons_.job.settings.end_time),
+                    static_cast<double>(last_round_ns_ - start_ns_) * 1e-9, result->committed, result->processed});
+    }
+  }
+  return before < verdict_.gvt;
+}
+
+void Exchange::judge(const Summary& result, bool valid) {
+  if (valid) {
+    verdict_.gvt = std::max(verdict_.gvt, result.floor);
+    if (!gvt_at_resume_) gvt_at_resume_ = verdict_.gvt;
+  }
+  verdict_.horizon = result.horizon;
+  verdict_.short_of_memory = result.short_of_memory;
+  verdict_.congested = links_ && links_->waiting_bytes() > kCongestedBytes ? 1 : 0;
+
+  const bool advanced = gvt_at_resume_ && *gvt_at_resume_ < verdict_.gvt;
+  granted_ = advanced ? result.requests : result.requests & (kEndNow | kSaveAndEnd | kReclaim);
+  const bool over = result.halt < verdict_.gvt || verdict_.gvt.time >= commons_.job.settings.end_time;
+  if (over || granted_ != 0) {
+    verdict_.pause = 1;
+    phase_.store(Phase::draining, std::memory_order_relaxed);
+  }
+  commons_.verdicts.post(verdict_);
+}
+
+}  // namespace tw::engine

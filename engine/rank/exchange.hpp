@@ -1,0 +1,95 @@
+// The engine's side of the control program: mail to and from other ranks, and the GVT rounds.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "engine/gvt/in_flight.hpp"
+#include "engine/gvt/reduction.hpp"
+#include "engine/output/output_desk.hpp"
+#include "engine/rank/links.hpp"
+#include "engine/worker/commons.hpp"
+#include "nic-offload/control_program.hpp"
+
+namespace tw::engine {
+
+/// Every rank sees the same results of the same rounds, so all decide to pause in the same one. Rounds then go on
+/// until the workers have stopped and nothing is in flight.
+class Exchange final : public nic::Host {
+ public:
+  /// `transport` is null where there is one rank.
+  Exchange(Commons& commons, comm::Transport* transport, const nic::Escalation& escalation);
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  ~Exchange();
+
+  nic::ControlProgram& card() { return card_; }
+
+  // From any thread.
+
+  /// Asks every rank for a pause.
+  void request(Request reason) { requests_.fetch_or(reason, std::memory_order_relaxed); }
+  /// Acquire: the pass that ended the rounds is over, and no later one does anything.
+  [[nodiscard]] bool paused() const { return phase_.load(std::memory_order_acquire) == Phase::paused; }
+  /// This rank's, as of the last round. Relaxed: they only guide load sharing and the return to speculation.
+  [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool short_of_memory() const;
+
+  // While paused.
+
+  /// Before the workers prepare to run.
+  void resume();
+  /// What the ranks had asked for when they paused.
+  [[nodiscard]] std::uint32_t granted() const { return granted_; }
+  /// Every event below this had committed.
+  [[nodiscard]] const Key& gvt() const { return verdict_.gvt; }
+  OutputDesk& desk() { return desk_; }
+
+ private:
+  enum class Phase { running, draining, paused };
+
+  void receive(int rank, std::span<const std::byte> packet) override;
+  bool advance(nic::Caller caller) override;
+  [[nodiscard]] std::int64_t patience_ns() const override;
+
+  bool take_outbox();
+  void deliver();
+  bool round_is_due(nic::Caller caller);
+  Summary survey();
+  [[nodiscard]] std::uint32_t own_requests() const;
+  void relay_output(Summary& summary);
+  bool conclude_round();
+  void judge(const Summary& result, bool valid);
+
+  Commons& commons_;
+  comm::Transport* transport_;
+  Mailbox& outbox_;
+  ChunkPool& pool_;
+  int rank_;
+  int ranks_;
+  std::size_t event_types_;
+  nic::ControlProgram card_;
+
+  Account account_;
+  InFlight in_flight_;
+  std::optional<Links> links_;
+  Reduction reduction_;
+  /// For each worker, and which of them hold something.
+  std::vector<Batch> arrivals_;
+  std::vector<int> undelivered_;
+  OutputDesk desk_;
+
+  Verdict verdict_;
+  std::optional<Key> gvt_at_resume_;
+  std::uint32_t granted_ = 0;
+  std::uint32_t versions_seen_ = 0;
+  std::int64_t start_ns_ = 0;
+  std::int64_t last_round_ns_ = 0;
+  std::int64_t last_report_ns_ = 0;
+  std::atomic<std::uint64_t> committed_here_{0};
+  alignas(64) std::atomic<Phase> phase_{Phase::paused};
+  std::atomic<std::uint32_t> requests_{0};
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,76 @@
+#include "engine/rank/links.hpp"
+
+namespace tw::engine {
+
+Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account)
+    : transport_(transport),
+      in_flight_(in_flight),
+      account_(account),
+      batch_bytes_(transport.batch_bytes() - std::min(transport.batch_bytes(), comm::kMessageHeaderBytes + sizeof(Token))),
+      links_(static_cast<std::size_t>(ranks)) {}
+
+comm::PacketWriter& Links::begin_packet(int rank) {
+  std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(rank)];
+  if (!link) link = std::make_unique<Link>();
+  if (link->open.size() != 0) seal(rank, *link);
+  if (!std::exchange(link->listed, true)) unflushed_.push_back(rank);
+  // Counted from now, so that a packet that waits for credit holds GVT like one on the wire.
+  link->open.begin(in_flight_.colour());
+  in_flight_.packet_sent();
+  return link->open;
+}
+
+bool Links::seal(int rank, Link& link) {
+  const bool sent = link.waiting.empty() && transport_.try_send(rank, link.open.bytes());
+  if (!sent) {
+    link.waiting.emplace_back(link.open.bytes().begin(), link.open.bytes().end());
+    waiting_bytes_ += link.open.size();
+    account_.charge(link.open.size());
+  }
+  link.open.truncate(0);
+  if (link.open.capacity() > 16 * transport_.batch_bytes()) link.open = {};
+  return sent;
+}
+
+void Links::send(const OutputBatch& output) {
+  in_flight_.output_sent(output.least);
+  for (std::span<const std::byte> left = output.records; !left.empty();) {
+    const Time time = OutputRecord::at(left).key.time;
+    std::size_t bytes = OutputRecord::at(left).total_bytes();
+    while (bytes < left.size() && bytes < 8 * batch_bytes_) bytes += OutputRecord::at(left.subspan(bytes)).total_bytes();
+    std::memcpy(packet_with_room(0, comm::kMessageHeaderBytes + bytes).add(time, kOutputMessage, bytes), left.data(), bytes);
+    left = left.subspan(bytes);
+  }
+}
+
+void Links::send(int rank, const Token& token) {
+  Link* link = links_[static_cast<std::size_t>(rank)].get();
+  if (link != nullptr && link->open.size() != 0 && link->open.size() <= batch_bytes_ && link->waiting.empty()) {
+    const std::size_t size = link->open.size();
+    encode(link->open, token);
+    const bool sent = transport_.try_send(rank, link->open.bytes());
+    link->open.truncate(sent ? 0 : size);
+    if (sent) return;
+  }
+  token_packet_.begin(kNoColour);
+  encode(token_packet_, token);
+  transport_.send_urgent(rank, token_packet_.bytes());
+}
+
+bool Links::flush() {
+  bool sent = false;
+  std::erase_if(unflushed_, [&](int rank) {
+    Link& link = *links_[static_cast<std::size_t>(rank)];
+    for (; !link.waiting.empty() && transport_.try_send(rank, link.waiting.front()); link.waiting.pop_front()) {
+      waiting_bytes_ -= link.waiting.front().size();
+      account_.release(link.waiting.front().size());
+      sent = true;
+    }
+    if (link.open.size() != 0) sent = seal(rank, link) || sent;
+    link.listed = !link.waiting.empty();
+    return !link.listed;
+  });
+  return sent;
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,165 @@
+#include "engine/rank/rank.hpp"
+
+#include <algorithm>
+
+namespace tw::engine {
+namespace {
+
+constexpr std::int64_t kShortestFrugalNs = 1'000'000;
+constexpr std::int64_t kLongestFrugalNs = 10'000'000'000;
+/// A pause that moves LPs walks their events and drops their checkpoints.
+constexpr std::uint64_t kPauseBytesPerNs = 4;
+
+}  // namespace
+
+PreemptionPlan plan_preemption(const Settings& settings, const preempt::Interrupter& interrupter) {
+  constexpr double kLatenciesPerThreshold = 10;
+  const double latency_ns = settings.ipi_latency_us ? *settings.ipi_latency_us * 1e3 : static_cast<double>(interrupter.latency_ns());
+  const auto whole = [](double ns) { return static_cast<std::int64_t>(std::min(ns, 1e18)); };
+  PreemptionPlan plan;
+  plan.escalation = {settings.preempt == Preempt::automatic || settings.preempt == Preempt::ipi,
+                     whole(kLatenciesPerThreshold * latency_ns), whole(settings.ipi_beta * kLatenciesPerThreshold * latency_ns)};
+  // Beside IPIs a steady tick seldom pays, so `auto` ticks only when given a period.
+  const bool ticks = settings.preempt == Preempt::tick || settings.preempt == Preempt::ipi ||
+                     (settings.preempt == Preempt::automatic && settings.tick_us);
+  if (ticks) plan.tick_period_ns = settings.tick_us ? whole(*settings.tick_us * 1e3) : interrupter.affordable_tick_period_ns();
+  return plan;
+}
+
+Rank::Rank(const Job& job, nic::Clock& clock, Crew& crew, comm::Transport* transport, const PreemptionPlan& preemption)
+    : job_(job),
+      crew_(crew),
+      commons_(job, clock),
+      exchange_(commons_, transport, preemption.escalation),
+      workers_(static_cast<std::size_t>(job.settings.threads)),
+      load_sharing_(job.settings.load_sharing ? job.settings.threads : 1) {
+  const Boundaries blocks = even_blocks(commons_.lps.groups(), job.settings.threads);
+  commons_.lps.assign(blocks);
+  commons_.active_workers = static_cast<int>(blocks.size()) - 1;
+  commons_.pace = fastest_pace();
+  // On its own thread, so that all that a worker allocates is on its NUMA node.
+  crew.each([&](int index) {
+    workers_[static_cast<std::size_t>(index)] =
+        std::make_unique<Worker>(index, commons_, exchange_.card(), crew.line(index), preemption.tick_period_ns);
+  });
+}
+
+Rank::~Rank() {
+  crew_.each([&](int index) { workers_[static_cast<std::size_t>(index)].reset(); });
+}
+
+Result Rank::run() {
+  std::optional<Ending> ending = hold([](Worker& worker) { return worker.construct(); });
+  return conclude(ending ? *ending : simulate());
+}
+
+Rank::Ending Rank::simulate() {
+  while (true) {
+    run_until_pause();
+    if (std::optional<Ending> ending = use_pause()) return *ending;
+  }
+}
+
+void Rank::run_until_pause() {
+  exchange_.resume();
+  each_worker([](Worker& worker) { worker.prepare_to_run(); });
+  if (start_ns_ == 0) first_trouble(job_.cluster, {});  // So that the ranks' clocks start together.
+  resumed_ns_ = commons_.clock.now_ns();
+  if (start_ns_ == 0) start_ns_ = resumed_ns_;
+  load_sharing_.restart(observe());
+  if (forced_migration_) exchange_.request(kShareLoad);
+
+  crew_.run(std::span{workers_}.first(static_cast<std::size_t>(commons_.active_workers)), exchange_.card(), [&] {
+    supervise();
+    return !exchange_.paused();
+  });
+  paused_ns_ = commons_.clock.now_ns();
+}
+
+void Rank::supervise() {
+  const std::int64_t now_ns = commons_.clock.now_ns();
+  if (commons_.pace == Pace::frugal) {
+    if (now_ns - resumed_ns_ >= frugal_ns_) exchange_.request(kSpeculateAgain);
+  } else if (!planned_ && load_sharing_.due(now_ns, exchange_.committed_here())) {
+    planned_ = load_sharing_.consider(observe(), commons_.lps.boundaries());
+  }
+  if (planned_) exchange_.request(kShareLoad);
+}
+
+std::optional<Rank::Ending> Rank::use_pause() {
+  const std::optional<Halt> halt = least_halt([](Worker& worker) { return worker.halt(); });
+  if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt);
+  if (!halt && exchange_.gvt().time >= job_.settings.end_time) return natural_end();
+  if ((exchange_.granted() & kEndNow) != 0) return interruption();
+
+  if (forced_migration_) planned_ = forced_migration_(commons_.lps.groups());
+  if (planned_) migrate(*std::exchange(planned_, std::nullopt));
+  const bool starved = halt || (exchange_.granted() & kReclaim) != 0;
+  if (starved) {
+    if (std::optional<Ending> ending = reclaim_memory()) return ending;
+  }
+  const bool still_frugal = commons_.pace == Pace::frugal && (exchange_.granted() & kSpeculateAgain) == 0;
+  commons_.pace = fastest_pace();
+  if (commons_.pace == Pace::speculative && (starved || still_frugal)) commons_.pace = Pace::frugal;
+  if (commons_.pace == Pace::solo) {
+    if (const auto failed = least_halt([](Worker& worker) { return worker.settle(); })) return ending_for(*failed);
+  }
+  return std::nullopt;
+}
+
+std::optional<Rank::Ending> Rank::reclaim_memory() {
+  const bool soon = paused_ns_ - resumed_ns_ < 4 * frugal_ns_;
+  frugal_ns_ = std::clamp(soon ? 2 * frugal_ns_ : frugal_ns_ / 2, kShortestFrugalNs, kLongestFrugalNs);
+
+  const auto trim = [&] {
+    for (ChunkPool& pool : commons_.pools) pool.trim();
+    commons_.lps.space().trim();
+  };
+  each_worker([](Worker& worker) { worker.drop_checkpoints(); });
+  trim();
+  if (const auto failed = least_halt([](Worker& worker) { return worker.settle(); })) return ending_for(*failed);
+  trim();
+  const bool over = commons_.budget.used() > commons_.budget.limit();
+  const Trouble trouble =
+      first_trouble(job_.cluster, over ? Trouble{3, fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())} : Trouble{});
+  if (trouble) return out_of_memory(trouble.message);
+  return std::nullopt;
+}
+
+void Rank::migrate(const Boundaries& blocks) {
+  // Each anti-message must meet its twin before the two can part.
+  each_worker([](Worker& worker) { worker.tidy_pending(); });
+  migrations_ += commons_.lps.assign(blocks);
+  commons_.active_workers = static_cast<int>(blocks.size()) - 1;
+  each_worker([](Worker& worker) { worker.take_ownership(); });
+}
+
+Pace Rank::fastest_pace() const {
+  return job_.cluster.size() == 1 && commons_.active_workers == 1 ? Pace::solo : Pace::speculative;
+}
+
+LoadSharing::Observation Rank::observe() const {
+  LoadSharing::Observation observation{commons_.clock.now_ns(), exchange_.committed_here(), {},
+                                       static_cast<std::int64_t>(commons_.budget.used() / kPauseBytesPerNs)};
+  for (std::uint32_t group = 0; group < commons_.lps.groups(); ++group) {
+    observation.work_ns.push_back(commons_.lps.work_ns(group));
+  }
+  return observation;
+}
+
+void Rank::each_worker(const std::function<void(Worker&)>& task) {
+  crew_.each([&](int index) { task(*workers_[static_cast<std::size_t>(index)]); });
+}
+
+std::optional<Halt> Rank::least_halt(const std::function<std::optional<Halt>(Worker&)>& task) {
+  const auto merge = [](std::optional<Halt>& least, const std::optional<Halt>& other) {
+    if (other && (!least || other->key < least->key)) least = other;
+  };
+  std::vector<std::optional<Halt>> halts(workers_.size());
+  crew_.each([&](int index) { halts[static_cast<std::size_t>(index)] = task(*workers_[static_cast<std::size_t>(index)]); });
+  std::optional<Halt> least;
+  for (const std::optional<Halt>& halt : halts) merge(least, halt);
+  return combine(job_.cluster, least, merge);
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,89 @@
+// One rank's whole run: construct, simulate, pause and go on, finish.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/placement/load_sharing.hpp"
+#include "engine/rank/collective.hpp"
+#include "engine/rank/crew.hpp"
+#include "engine/rank/exchange.hpp"
+
+namespace tw::engine {
+
+/// How hard to preempt, from the options and the interrupter's costs.
+struct PreemptionPlan {
+  nic::Escalation escalation;
+  /// 0 for no ticks.
+  std::int64_t tick_period_ns = 0;
+};
+PreemptionPlan plan_preemption(const Settings& settings, const preempt::Interrupter& interrupter);
+
+/// All that must not race with events happens in a pause: a cut at which everything below GVT has committed, the
+/// rest is rolled back, and nothing is in flight. There the ranks talk through collectives, move LPs, reclaim
+/// memory, or end. rank.cpp has the cycle of runs and pauses, and ending.cpp the ways out of it.
+class Rank {
+ public:
+  /// Involves no other rank. Throws InputError for a mode that cannot be had, and std::bad_alloc.
+  Rank(const Job& job, nic::Clock& clock, Crew& crew, comm::Transport* transport, const PreemptionPlan& preemption);
+  Rank(const Rank&) = delete;
+  Rank& operator=(const Rank&) = delete;
+  ~Rank();
+
+  /// By every rank together.
+  Result run();
+
+  /// For tests: asks for a pause at every chance, and takes the blocks that `choose(groups)` gives.
+  void force_migrations(std::function<Boundaries(std::uint32_t)> choose) { forced_migration_ = std::move(choose); }
+  [[nodiscard]] const Commons& commons() const { return commons_; }
+
+ private:
+  /// `outcome` is for the results; a status of 0 also lets `finish` run.
+  struct Ending {
+    Outcome outcome;
+    Trouble trouble;
+  };
+
+  // rank.cpp
+  Ending simulate();
+  void run_until_pause();
+  void supervise();
+  std::optional<Ending> use_pause();
+  std::optional<Ending> reclaim_memory();
+  void migrate(const Boundaries& blocks);
+  [[nodiscard]] Pace fastest_pace() const;
+  [[nodiscard]] LoadSharing::Observation observe() const;
+  void each_worker(const std::function<void(Worker&)>& task);
+  /// The least of what `task` gives, over all workers and ranks.
+  std::optional<Halt> least_halt(const std::function<std::optional<Halt>(Worker&)>& task);
+
+  // ending.cpp
+  /// Runs constructors or `finish`. What comes before the first failure takes effect.
+  std::optional<Ending> hold(const std::function<Ceremony(Worker&)>& ceremony);
+  Ending ending_for(const Halt& halt);
+  Ending out_of_memory(const std::string& cause);
+  Ending interruption();
+  Ending natural_end();
+  Result conclude(Ending ending);
+  [[nodiscard]] EngineCounts own_counts();
+
+  const Job& job_;
+  Crew& crew_;
+  Commons commons_;
+  Exchange exchange_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+
+  LoadSharing load_sharing_;
+  std::optional<Boundaries> planned_;
+  std::function<Boundaries(std::uint32_t)> forced_migration_;
+  std::uint64_t migrations_ = 0;
+
+  std::int64_t start_ns_ = 0;
+  std::int64_t resumed_ns_ = 0;
+  std::int64_t paused_ns_ = 0;
+  /// How long to stay frugal. It doubles each time that speculation soon runs out of memory again.
+  std::int64_t frugal_ns_ = 0;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,50 @@
+#include "engine/rank/simulate.hpp"
+
+#include <system_error>
+
+#include "engine/output/capture.hpp"
+#include "engine/rank/rank.hpp"
+
+namespace tw::engine {
+
+Result simulate(const Job& job) {
+  // The transport comes first: its libraries install signal handlers, and ours must be the last.
+  std::unique_ptr<comm::Transport> transport;
+  if (job.cluster.size() > 1) transport = job.cluster.connect(job.settings.transport);
+
+  const StdoutCapture capture;
+  nic::SteadyClock clock;
+  std::unique_ptr<preempt::Interrupter> interrupter;
+  std::unique_ptr<Crew> crew;
+  std::unique_ptr<Rank> rank;
+  Trouble trouble;
+  try {
+    interrupter = preempt::make_interrupter(job.settings.interrupts);
+    crew = start_threads(job.settings, *interrupter);
+    rank = std::make_unique<Rank>(job, clock, *crew, transport.get(), plan_preemption(job.settings, *interrupter));
+  } catch (const preempt::Unavailable& error) {
+    trouble = {2, error.what()};
+  } catch (const InputError& error) {
+    trouble = {2, error.what()};
+  } catch (const std::bad_alloc&) {
+    trouble = {3, fmt::format("out of memory: no room to start {} workers for {} LPs (see --memory-limit)",
+                              job.settings.threads, job.population.size())};
+  } catch (const std::system_error& error) {
+    trouble = {3, fmt::format("cannot start {} workers: {}", job.settings.threads, error.what())};
+  }
+
+  Result result;
+  if (const Trouble first = first_trouble(job.cluster, trouble)) {
+    result.outcome = Outcome::failed;
+    result.status = first.status;
+    result.message = first.message;
+    result.statistics = Statistics{job.counters, job.tallies};
+  } else {
+    result = rank->run();
+  }
+  result.interrupts = interrupter && job.settings.sync != Sync::sequential ? interrupter->name() : "none";
+  if (transport) transport->close();
+  return result;
+}
+
+}  // namespace tw::engine

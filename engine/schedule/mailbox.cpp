@@ -1,0 +1,49 @@
+#include "engine/schedule/mailbox.hpp"
+
+#include <mutex>
+
+namespace tw::engine {
+
+void Mailbox::push(Batch& batch) {
+  const std::size_t count = batch.events_.size();
+  Chunk* const first = batch.events_.release();
+  Chunk* last = first;
+  while (last->next != nullptr) last = last->next;
+  const Key least = std::exchange(batch.least_, kLastKey);
+
+  const std::scoped_lock held{lock_};
+  last->next = std::exchange(chunks_, first);
+  lower(least_waiting_, least);
+  lower(least_in_scan_, least);
+  least_time_.store(least_waiting_.time, std::memory_order_relaxed);
+  waiting_.store(waiting() + count, std::memory_order_relaxed);
+}
+
+Chunk* Mailbox::take() {
+  const std::scoped_lock held{lock_};
+  lower(standing_.floor, std::exchange(least_waiting_, kLastKey));
+  least_time_.store(kNever, std::memory_order_relaxed);
+  waiting_.store(0, std::memory_order_relaxed);
+  return std::exchange(chunks_, nullptr);
+}
+
+void Mailbox::publish(const Standing& standing) {
+  const std::scoped_lock held{lock_};
+  standing_ = standing;
+  lower(least_in_scan_, standing.floor);
+  version_.store(version() + 1, std::memory_order_relaxed);
+}
+
+void Mailbox::begin_scan() {
+  const std::scoped_lock held{lock_};
+  least_in_scan_ = std::min(standing_.floor, least_waiting_);
+}
+
+Standing Mailbox::end_scan() {
+  const std::scoped_lock held{lock_};
+  Standing seen = standing_;
+  seen.floor = least_in_scan_;
+  return seen;
+}
+
+}  // namespace tw::engine

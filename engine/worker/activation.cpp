@@ -1,0 +1,169 @@
+#include "engine/worker/activation.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+
+#include "engine/model/type_names.hpp"
+#include "engine/schedule/payload.hpp"
+#include "engine/worker/history.hpp"
+
+namespace tw::engine {
+namespace {
+constexpr std::size_t kFirstSends = 16;
+/// Buffers that one huge event has grown past this are not kept for the next.
+constexpr std::size_t kKeptBytes = std::size_t{1} << 20;
+}  // namespace
+
+Activation::Activation(const Job& job, LpTable& lps, Account& account)
+    : staged_(kFirstSends), job_(job), lps_(lps), account_(account) {
+  handled_by_all_ = lps.handled_by_all();
+  seed_ = job.settings.seed;
+  lp_count_ = job.population.size();
+  scratch_.limit_to(detail::kMaxEventBytes);
+  set_phase(Phase::event);
+}
+
+Activation::~Activation() {
+  discard();
+  account_.release(charged_bytes_);
+}
+
+preempt::Exit Activation::enter(bool resuming) {
+  failure_.reset();
+  allocation_client = this;
+  const preempt::Exit exit = resuming ? fiber_.resume() : fiber_.run(run_body, this);
+  allocation_client = nullptr;
+  preempt::this_thread.flag.store(nullptr, std::memory_order_relaxed);
+  if (engine_exception_) std::rethrow_exception(std::exchange(engine_exception_, nullptr));
+  if (exit == preempt::Exit::failed && !failure_) failure_ = {Halt::Cause::fault, std::string{fiber_.cause()}};
+  return failure_ ? preempt::Exit::failed : exit;
+}
+
+void Activation::run_body(void* self) {
+  auto& activation = *static_cast<Activation*>(self);
+  try {
+    activation.body_.first(activation.body_.second);
+  } catch (...) {
+    activation.note_exception();
+  }
+}
+
+void Activation::note_exception() {
+  if (!preempt::in_application()) {
+    engine_exception_ = std::current_exception();
+    return;
+  }
+  // `what` is the model's code, and may itself fault, so the mode changes only after it has been read.
+  const auto note = [&](Halt::Cause cause, std::string_view what) {
+    preempt::set_application(false);
+    const std::type_info* type = abi::__cxa_current_exception_type();
+    const std::string name = type != nullptr ? readable_name(*type) : "exception";
+    failure_ = {cause, cause == Halt::Cause::bad_input ? std::string{what}
+                                                       : fmt::format("uncaught {}{}{}", name, what.empty() ? "" : ": ", what)};
+  };
+  try {
+    throw;
+  } catch (const InputError& error) {
+    note(phase_ == Phase::constructor ? Halt::Cause::bad_input : Halt::Cause::fault, error.what());
+  } catch (const std::exception& error) {
+    note(Halt::Cause::fault, error.what());
+  } catch (...) {
+    note(Halt::Cause::fault, "");
+  }
+}
+
+void Activation::set_phase(Phase phase) {
+  phase_ = phase;
+  clear_sends();
+  // With no room, every send reaches `prepare_send`, which refuses it.
+  sends_end_ = next_send_ + (phase == Phase::finish ? 0 : staged_.size());
+}
+
+void Activation::clear_extras() {
+  extras_ = stopping_ = false;
+  blob_bytes_ = 0;
+  effects_.clear();
+  text_.clear();
+  if (charged_bytes_ <= kKeptBytes) return;
+  staged_ = std::vector<Event>(kFirstSends);
+  effects_ = std::vector<Effect>{};
+  text_ = std::vector<std::byte>{};
+  account_.release(std::exchange(charged_bytes_, 0));
+  set_phase(phase_);
+}
+
+void Activation::discard() {
+  for (const Event& event : sends()) release_payload(event, account_);
+  clear_sends();
+  clear_extras();
+}
+
+void Activation::require_room(std::size_t bytes) {
+  if (!account_.has_room_for(bytes)) out_of_memory(bytes);
+}
+
+template <class T>
+void Activation::make_room(std::vector<T>& items, std::size_t more, bool may_leave) {
+  extras_ = true;
+  const std::size_t before = items.capacity();
+  if (items.size() + more <= before) return;
+  const std::size_t wanted = std::max(items.size() + more, 2 * before);
+  if (may_leave && wanted * sizeof(T) > kKeptBytes) require_room(wanted * sizeof(T));
+  items.reserve(wanted);
+  charged_bytes_ += (wanted - before) * sizeof(T);
+  account_.charge((wanted - before) * sizeof(T));
+}
+
+void Activation::make_room_to_send() {
+  const std::size_t used = sends().size();
+  make_room(staged_, staged_.size(), true);
+  staged_.resize(staged_.capacity());
+  set_phase(phase_);
+  next_send_ += used;
+}
+
+void Activation::stage_effect(const Effect& effect) {
+  if (now() < job_.settings.warmup) return;
+  make_room(effects_, 1, true);
+  effects_.push_back(effect);
+}
+
+void Activation::write_checked(std::uint32_t stream, std::string_view text) {
+  const preempt::PlatformScope platform;
+  make_room(text_, sizeof(OutputRecord) + text.size(), true);
+  write_text(stream, text);
+}
+
+void Activation::write_text(std::uint32_t stream, std::string_view text) {
+  while (!text.empty()) {
+    OutputRecord record{event_.key, 0, stream, 0};
+    bool extends = false;
+    if (!text_.empty()) {
+      const OutputRecord last = OutputRecord::at(std::span{text_}.subspan(last_record_));
+      extends = last.stream == stream && last.size < OutputRecord::kMaxTextBytes;
+      record.piece = last.piece + (extends ? 0 : 1);
+      record.size = extends ? last.size : 0;
+    }
+    const std::string_view part = text.substr(0, OutputRecord::kMaxTextBytes - record.size);
+    text.remove_prefix(part.size());
+    record.size += part.size();
+
+    make_room(text_, sizeof record + part.size(), false);
+    if (!extends) last_record_ = text_.size();
+    text_.resize(last_record_ + record.total_bytes());
+    std::memcpy(text_.data() + last_record_, &record, sizeof record);
+    std::memcpy(text_.data() + text_.size() - part.size(), part.data(), part.size());
+  }
+}
+
+LpMemory& Activation::memory() {
+  return (lps_.record(self()).has_history ? lps_.history(self()) : lps_.open_history(self())).memory();
+}
+
+void Activation::out_of_memory(std::size_t bytes) {
+  failure_ = {Halt::Cause::out_of_memory, fmt::format("no room for {} more bytes", bytes)};
+  preempt::fail({});
+}
+
+}  // namespace tw::engine

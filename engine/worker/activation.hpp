@@ -1,0 +1,133 @@
+// One run of a model's code: the Context that it sees, what it has staged, and the fiber that it runs on.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tw/context.hpp>
+#include <vector>
+
+#include "engine/output/output_records.hpp"
+#include "engine/rank/simulate.hpp"
+#include "engine/schedule/account.hpp"
+#include "engine/state/allocation.hpp"
+#include "engine/worker/halt.hpp"
+#include "engine/worker/lp_table.hpp"
+#include "preempt/fiber.hpp"
+#include "preempt/thread_state.hpp"
+
+namespace tw::engine {
+
+/// Nothing that a handler does through its Context leaves this object until the handler has returned. So an event
+/// can be left at any instruction, and dropping what is staged here undoes all but its writes to its own LP.
+class Activation final : public Context, public AllocationClient {
+ public:
+  enum class Phase { constructor, event, finish };
+
+  struct Failure {
+    Halt::Cause cause;
+    std::string text;
+  };
+
+  /// Throws std::bad_alloc.
+  Activation(const Job& job, LpTable& lps, Account& account);
+  ~Activation();
+
+  /// The one whose model code this thread is running, if any.
+  static Activation* running() {
+    return preempt::in_application() ? static_cast<Activation*>(allocation_client) : nullptr;
+  }
+
+  // Running.
+
+  /// Runs `body` on this object's fiber. An exception that leaves model code becomes a `failure`; any other is
+  /// thrown again on the caller's stack.
+  template <class Body>
+  preempt::Exit run(Body& body) {
+    body_ = {[](void* each) { (*static_cast<Body*>(each))(); }, &body};
+    return enter(false);
+  }
+  preempt::Exit resume() { return enter(true); }
+  /// Set where the last `run` or `resume` gave `Exit::failed`.
+  [[nodiscard]] const Failure& failure() const { return *failure_; }
+
+  void set_phase(Phase phase);
+  void watch(const std::atomic<std::uint32_t>& flag) {
+    flag_ = &flag;
+    preempt::this_thread.flag.store(&flag, std::memory_order_relaxed);
+  }
+  void load(const Event& event) { event_ = event; }
+  [[nodiscard]] const Event& event() const { return event_; }
+
+  /// Calls `code()` in application mode, as the loaded event of `lp`.
+  template <class Code>
+  void call(const LpRecord& lp, Code code) {
+    random_ = &lp.random();
+    serial_ = lp.serial();
+    incarnation_ = lp.incarnation;
+    preempt::set_application(true);
+    code();
+    preempt::set_application(false);
+    lp.serial() = serial_;
+  }
+  /// Calls to the engine since the last time this was asked.
+  std::uint32_t take_engine_calls() {
+    return std::exchange(engine_calls_, 0) + std::exchange(preempt::this_thread.mode_switches, 0);
+  }
+
+  // What the call staged.
+
+  [[nodiscard]] std::span<const Event> sends() const { return {staged_.data(), next_send_}; }
+  /// Whether there is anything but sends that fit in an Event.
+  [[nodiscard]] bool has_extras() const { return (static_cast<int>(extras_) | static_cast<int>(stopping_)) != 0; }
+  [[nodiscard]] std::span<const Effect> effects() const { return effects_; }
+  /// Whole output records.
+  [[nodiscard]] std::span<const std::byte> text() const { return text_; }
+  [[nodiscard]] std::size_t sent_blob_bytes() const { return blob_bytes_; }
+  [[nodiscard]] bool stopping() const { return stopping_; }
+  /// After the sends have been routed, with their payloads.
+  void clear_sends() { next_send_ = staged_.data(); }
+  void clear_extras();
+  /// Drops everything, payloads too.
+  void discard();
+
+  /// For text that the C library or an iostream hands over. Never leaves the event, since a lock may be held.
+  void write_text(std::uint32_t stream, std::string_view text);
+
+  LpMemory& memory() override;
+  [[noreturn]] void out_of_memory(std::size_t bytes) override;
+
+ private:
+  friend class tw::Context;
+
+  preempt::Exit enter(bool resuming);
+  static void run_body(void* self);
+  void note_exception();
+  void make_room_to_send();
+  void require_room(std::size_t bytes);
+  void write_checked(std::uint32_t stream, std::string_view text);
+  void stage_effect(const Effect& effect);
+  template <class T>
+  void make_room(std::vector<T>& items, std::size_t more, bool may_leave);
+
+  bool extras_ = false;
+  Phase phase_ = Phase::event;
+  std::vector<Event> staged_;
+  std::vector<Effect> effects_;
+  std::vector<std::byte> text_;
+  /// Where the last record of `text_` begins.
+  std::size_t last_record_ = 0;
+  std::size_t blob_bytes_ = 0;
+  std::size_t charged_bytes_ = 0;
+
+  const Job& job_;
+  LpTable& lps_;
+  Account& account_;
+  preempt::Fiber fiber_;
+  std::pair<void (*)(void*), void*> body_;
+  std::optional<Failure> failure_;
+  std::exception_ptr engine_exception_;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,137 @@
+// The calls of tw::Context that are not inline. Each runs in platform mode, except while it reads what the model
+// passed: a bad pointer there is the model's fault, and must be contained.
+#include <cmath>
+#include <cstdlib>
+
+#include "engine/model/type_names.hpp"
+#include "engine/schedule/pending_set.hpp"
+#include "engine/worker/activation.hpp"
+
+namespace tw {
+namespace {
+
+using engine::Activation;
+
+/// Formats on the stack, since nothing here is ever destroyed.
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  std::array<char, 1000> text{};
+  const auto written = fmt::format_to_n(text.data(), text.size(), format, std::forward<Args>(args)...);
+  preempt::fail({text.data(), std::min(written.size, text.size())});
+}
+
+void check_handle(std::uint32_t index, std::uint32_t count, std::string_view kind) {
+  if (index >= count) fail("used a {0} that did not come from Simulation::{0}", kind);
+}
+
+}  // namespace
+
+void Context::prepare_send(LpId to, Time delay, std::uint16_t type) {
+  const preempt::PlatformScope platform;
+  auto& its = static_cast<Activation&>(*this);
+  const auto refuse = [&](auto describe) {
+    std::array<char, 900> text{};
+    {
+      const std::string whole =
+          fmt::format("sent {} {}", engine::readable_name(*engine::event_types()[type].type), describe());
+      whole.copy(text.data(), text.size() - 1);
+    }
+    preempt::fail(text.data());
+  };
+  if (its.phase_ == Activation::Phase::finish) refuse([] { return "from finish, which may not send"; });
+  if (to >= lp_count_) refuse([&] { return fmt::format("to LP {}, but the model has {} LPs", to, lp_count_); });
+  if (!(delay >= 0 && std::isfinite(now() + delay))) {
+    refuse([&] { return fmt::format("with a delay of {}, which must be finite and not negative", delay); });
+  }
+  if (!its.lps_.handles(to, type)) {
+    refuse([&] { return fmt::format("to LP {}, a {}, which has no handler for it", to, its.job_.population.type_name_of(to)); });
+  }
+  if (next_send_ == sends_end_) its.make_room_to_send();
+}
+
+void Context::send_scratch() {
+  const preempt::PlatformScope platform;
+  auto& its = static_cast<Activation&>(*this);
+  const auto bytes = scratch_.bytes();
+  if (bytes.size() > detail::kInlineEventBytes) {
+    constexpr std::size_t kUncheckedBytes = std::size_t{64} << 10;
+    its.extras_ = true;
+    its.blob_bytes_ += bytes.size();
+    if (its.blob_bytes_ > kUncheckedBytes) its.require_room(bytes.size());
+  }
+  engine::set_payload(*next_send_, bytes, its.account_);
+  ++next_send_;
+}
+
+void Context::cancel(const Timer& timer) {
+  const Timer copy = timer;
+  const preempt::PlatformScope platform;
+  auto& its = static_cast<Activation&>(*this);
+  if (copy.time_ < 0) return;
+  if (copy.owner_ != self()) fail("cancelled a timer of LP {}", copy.owner_);
+  const detail::Key key{copy.time_, copy.depth_, copy.owner_, detail::Key::pack(copy.serial_, detail::Kind::event)};
+  if (key <= event_.key || its.phase_ == Activation::Phase::finish) return;
+  if (copy.serial_ >= serial_ || !std::isfinite(copy.time_)) fail("cancelled a timer that it never scheduled");
+
+  if (next_send_ == sends_end_) its.make_room_to_send();
+  *next_send_ = {key.as(detail::Kind::cancellation), self(), incarnation_, 0, 0, {}};
+  engine::stamp_cancellation(*next_send_++, now());
+}
+
+void Context::count(Counter counter, std::int64_t n) {
+  const preempt::PlatformScope platform;
+  auto& its = static_cast<Activation&>(*this);
+  check_handle(counter.index_, its.job_.counters, "counter");
+  its.stage_effect({.index = counter.index_, .is_observation = 0, .amount = n});
+}
+
+void Context::observe(Tally tally, double x) {
+  const preempt::PlatformScope platform;
+  auto& its = static_cast<Activation&>(*this);
+  check_handle(tally.index_, its.job_.tallies, "tally");
+  if (!std::isfinite(x)) fail("observed {}, which is not finite", x);
+  its.stage_effect({.index = tally.index_, .is_observation = 1, .value = x});
+}
+
+bool Context::wants_rows(std::uint32_t table) {
+  const preempt::PlatformScope platform;
+  const auto& its = static_cast<Activation&>(*this);
+  check_handle(table, its.job_.tables, "table");
+  return its.job_.keep_rows;
+}
+
+void Context::write_row(std::uint32_t table, std::string_view row) {
+  static_cast<Activation&>(*this).write_checked(1 + table, row);
+}
+
+void Context::write_formatted(fmt::string_view format, fmt::format_args args) {
+  fmt::memory_buffer text;
+  fmt::vformat_to(std::back_inserter(text), format, args);
+  static_cast<Activation&>(*this).write_checked(engine::kStandardOutput, {text.data(), text.size()});
+}
+
+void Context::fail_requirement(std::string_view message) { fail("requirement failed: {}", message); }
+
+void Context::yield() { preempt::yield_if_safe(); }
+
+Unpreemptible::Unpreemptible() { preempt::enter_guard(); }
+Unpreemptible::~Unpreemptible() { preempt::leave_guard(); }
+
+detail::ByteSink::~ByteSink() {
+  const preempt::PlatformScope platform;
+  std::free(data_);
+}
+
+void detail::ByteSink::grow(std::size_t more) {
+  Activation* const running = Activation::running();
+  const preempt::PlatformScope platform;
+  if (more > limit_ - size_) fail("sent an event of more than {} MiB", limit_ >> 20);
+  const std::size_t capacity = std::min(limit_, std::max(size_ + more, 2 * capacity_ + 256));
+  void* const grown = std::realloc(data_, capacity);
+  if (grown == nullptr && running != nullptr) running->out_of_memory(capacity);
+  if (grown == nullptr) throw std::bad_alloc();
+  data_ = static_cast<std::byte*>(grown);
+  capacity_ = capacity;
+}
+
+}  // namespace tw

@@ -1,0 +1,65 @@
+#include "engine/worker/handlers.hpp"
+
+#include <algorithm>
+
+#include "engine/model/type_names.hpp"
+#include "engine/worker/event_log.hpp"
+
+namespace tw::engine {
+namespace {
+
+/// Timing costs two reads of the clock, a few percent of this.
+constexpr float kTimedFromNs = 2000;
+constexpr int kMeanSampleGap = 128;
+constexpr float kNewSampleWeight = 0.2F;
+/// What a sequential run spends on an event outside its handler, less what a measurement adds to it.
+constexpr float kOverheadNs = 5;
+
+void blend(float& mean, float sample) { mean = mean == 0 ? sample : mean + kNewSampleWeight * (sample - mean); }
+
+}  // namespace
+
+Handlers::Handlers(const LpTable& lps, const Settings& settings)
+    : table_(lps.population().types().size() * event_types().size()), event_types_(event_types().size()), lps_(lps) {
+  const bool log_may_copy = settings.checkpoint_interval <= 1 &&
+                            (settings.checkpoint == CheckpointMode::automatic || settings.checkpoint == CheckpointMode::full);
+  for (std::size_t type = 0; type < lps.population().types().size(); ++type) {
+    const LpLayout& layout = lps.layout(static_cast<std::uint16_t>(type));
+    const bool small = log_may_copy && layout.block_bytes <= LogEntry::kMaxStateBytes;
+    std::uint16_t slot = 0;
+    for (const auto& each : lps.population().types()[type].handlers) {
+      Handler& handler = table_[type * event_types_ + each.event_type];
+      handler.call = each.call;
+      handler.object_offset = static_cast<std::uint32_t>(layout.object_offset);
+      handler.state_units = static_cast<std::uint8_t>(small ? layout.block_bytes / 16 : 0);
+      handler.slot = slot++;
+    }
+  }
+}
+
+int Handlers::next_sample_gap() {
+  gap_seed_ = gap_seed_ * 1664525 + 1013904223;
+  return kMeanSampleGap / 2 + static_cast<int>((gap_seed_ >> 16) % kMeanSampleGap);
+}
+
+std::uint32_t Handlers::learn(Handler& handler, LpId lp, std::int64_t duration_ns) {
+  const auto measured = static_cast<float>(std::max<std::int64_t>(duration_ns, 1));
+  float work_ns = measured + kOverheadNs;
+  float events = 1;
+  if (handler.timed) {
+    blend(lps_.mean_duration_ns(lp, handler.slot), measured);
+  } else {
+    // A sample during which the thread lost its core must not speak for a hundred events.
+    events = kMeanSampleGap;
+    work_ns = events * std::min(work_ns, 2 * kTimedFromNs);
+  }
+  blend(handler.mean_ns, measured);
+  handler.timed = handler.mean_ns > (handler.timed ? kTimedFromNs / 2 : kTimedFromNs);
+
+  constexpr double kFading = 63.0 / 64;
+  recent_work_ns_ = kFading * recent_work_ns_ + work_ns;
+  recent_events_ = kFading * recent_events_ + events;
+  return static_cast<std::uint32_t>(std::min(work_ns, 4e9F));
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,69 @@
+// The past of an LP that is too large to copy before every event.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/schedule/account.hpp"
+#include "engine/schedule/keys.hpp"
+#include "engine/state/lp_memory.hpp"
+
+namespace tw::engine {
+
+/// Its checkpoints, and every event since the oldest, whose payloads it owns. A rollback only shortens the lists;
+/// the state is restored, and coasts forward, when the LP next runs. So an LP that is rolled back twice coasts once,
+/// and coasting is preempted like any other part of an event.
+class History {
+ public:
+  explicit History(std::unique_ptr<LpMemory> memory) : memory_(std::move(memory)) {}
+
+  LpMemory& memory() { return *memory_; }
+
+  /// Adds the event that is about to run.
+  void append(const Event& event, Account& account);
+  /// Takes back the last event; its payload is the caller's again.
+  void undo_last();
+
+  /// Whether the state must be restored before it is used.
+  [[nodiscard]] bool stale() const { return stale_; }
+  /// Restores the newest checkpoint, and returns the events appended since it.
+  std::span<const Event> restore();
+
+  /// Whether to save the state before the event just appended. `fixed_interval` is 0 to adapt.
+  [[nodiscard]] bool checkpoint_due(std::uint32_t fixed_interval) const {
+    if (checkpoints_.empty()) return true;
+    const std::size_t since = events_.size() - 1 - checkpoints_.back();
+    if (fixed_interval != 0) return since >= fixed_interval;
+    return since >= interval_ || (since != 0 && payload_bytes_since_checkpoint_ > memory_->state_bytes());
+  }
+  /// Does so, and returns the bytes copied plus one, or 0 if there is no room.
+  std::size_t checkpoint();
+  /// Sets the interval that costs least, from what a checkpoint and an event cost and how often the LP rolls back.
+  void adapt(double checkpoint_ns, double event_ns);
+
+  /// Fossil collection: keeps the newest checkpoint that no rollback can pass, and what follows it.
+  void collect(const Key& committed_below, Account& account);
+  /// Whether `forget` would lose nothing that a rollback may need.
+  [[nodiscard]] bool all_committed(const Key& committed_below) const {
+    return !stale_ && (events_.empty() || events_.back().key < committed_below);
+  }
+  void forget(Account& account);
+
+ private:
+  void drop_first_events(std::size_t count, Account& account);
+
+  std::unique_ptr<LpMemory> memory_;
+  std::vector<Event> events_;
+  /// For each checkpoint, how many of `events_` had run when it was taken.
+  std::vector<std::uint32_t> checkpoints_;
+  std::size_t payload_bytes_since_checkpoint_ = 0;
+  std::uint32_t interval_ = 1;
+  /// Both fade, so that their ratio follows the LP's recent behaviour.
+  float recent_events_ = 8;
+  float recent_rollbacks_ = 1;
+  bool stale_ = false;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,60 @@
+#include "engine/worker/optimism.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tw::engine {
+namespace {
+
+constexpr double kFirstLead = 64;
+constexpr double kShortestLead = 2;
+constexpr int kLongestBatch = 512;
+constexpr std::uint64_t kEventsPerPeriod = 256;
+constexpr std::uint64_t kFewestEventsPerPeriod = 16;
+constexpr std::int64_t kLongPeriodNs = 2'000'000;
+
+/// The share of work that may be undone at 300 ns an event. Rolling back costs about as much whatever the event,
+/// while waiting costs more the longer events are, so longer events are allowed more.
+constexpr double kWasteForShortEvents = 0.04;
+constexpr double kShortEventNs = 300;
+/// A worker that would otherwise wait may waste this share of the wait.
+constexpr double kWastePerWait = 0.3;
+
+}  // namespace
+
+Optimism::Optimism(bool several_ranks, bool shares_cores)
+    : lead_(kFirstLead), longest_lead_(several_ranks ? 16384 : 4096), most_waste_(shares_cores ? 0.15 : 0.7) {}
+
+int Optimism::batch() const { return std::clamp(static_cast<int>(lead_ / 4), 8, kLongestBatch); }
+
+void Optimism::adapt(const Totals& totals, double event_ns) {
+  const std::uint64_t processed = totals.processed - then_.processed;
+  const std::int64_t elapsed_ns = totals.now_ns - then_.now_ns;
+  const bool enough = processed >= std::max(kEventsPerPeriod, static_cast<std::uint64_t>(2 * lead_));
+  if (!enough && (processed < kFewestEventsPerPeriod || elapsed_ns < kLongPeriodNs)) return;
+
+  const double waste = static_cast<double>(totals.undone - then_.undone) / static_cast<double>(processed);
+  const double waiting = static_cast<double>(totals.held_back_ns - then_.held_back_ns) / static_cast<double>(elapsed_ns + 1);
+  const double allowed = std::min(
+      most_waste_, kWasteForShortEvents * std::sqrt(std::max(1.0, event_ns / kShortEventNs)) + kWastePerWait * waiting);
+  if (waste > allowed) {
+    lead_ *= waste > 2 * allowed ? 0.6 : 0.85;
+  } else if (waiting > 0.01) {
+    lead_ *= waste < allowed / 4 ? 1.6 : 1.1;
+  }
+  lead_ = std::clamp(lead_, kShortestLead, longest_lead_);
+
+  if (totals.committed != then_.committed) {
+    const Time measured = (totals.gvt - then_.gvt) / static_cast<double>(totals.committed - then_.committed);
+    time_per_event_ = time_per_event_ == kNever ? measured : std::min(time_per_event_ + measured, 8 * measured) / 2;
+  }
+  window_ = lead_ * time_per_event_;
+  then_ = totals;
+}
+
+void Optimism::relieve_memory() {
+  lead_ = std::max(kShortestLead, lead_ / 2);
+  window_ = lead_ * time_per_event_;
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,48 @@
+// How far a worker may run ahead of GVT.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/schedule/keys.hpp"
+
+namespace tw::engine {
+
+/// Steers one quantity, the lead: how many of its own events a worker may be ahead. The window is the virtual time
+/// that so many take, which keeps it apt whatever the model's time scale; the count holds where timestamps are
+/// equal. The lead shrinks while too much work is undone, and grows while it is what holds the worker back.
+class Optimism {
+ public:
+  /// A worker's running totals.
+  struct Totals {
+    std::int64_t now_ns = 0;
+    std::int64_t held_back_ns = 0;
+    std::uint64_t processed = 0;
+    std::uint64_t undone = 0;
+    std::uint64_t committed = 0;
+    Time gvt = 0;
+  };
+
+  /// `shares_cores` says that work undone is taken from other workers, and not from idleness.
+  Optimism(bool several_ranks, bool shares_cores);
+
+  [[nodiscard]] Time window() const { return window_; }
+  [[nodiscard]] std::size_t most_uncommitted() const { return static_cast<std::size_t>(3 * lead_) + 4; }
+  /// How many short events to run between two looks at the mail.
+  [[nodiscard]] int batch() const;
+
+  /// Begins a new period of measurement.
+  void restart(const Totals& totals) { then_ = totals; }
+  void adapt(const Totals& totals, double event_ns);
+  void relieve_memory();
+
+ private:
+  double lead_;
+  double longest_lead_;
+  double most_waste_;
+  Time time_per_event_ = kNever;
+  Time window_ = kNever;
+  Totals then_;
+};
+
+}  // namespace tw::engine

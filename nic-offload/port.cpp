@@ -1,0 +1,80 @@
+#include "nic-offload/port.hpp"
+
+namespace tw::nic {
+namespace {
+constexpr auto kRelaxed = std::memory_order_relaxed;
+
+/// Orders this thread's earlier stores before its later loads. ThreadSanitizer knows no fences.
+void full_fence() {
+#if defined(__SANITIZE_THREAD__)
+  __sync_synchronize();
+#else
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+}
+}  // namespace
+
+void Port::connect(preempt::Line* line, const std::atomic<std::uint32_t>* unpreemptible_count) {
+  line_ = line;
+  unpreemptible_count_ = unpreemptible_count;
+}
+
+Port::Flag& Port::arm(const RunningEvent& event) {
+  Flag* flag = watched_ ? slots_.start_checking(event.timestamp) : nullptr;
+  if (flag == nullptr) flag = &own_flag_;
+  timestamp_.store(event.timestamp, kRelaxed);
+  type_.store(event.type, kRelaxed);
+  start_ns_.store(event.start_ns, kRelaxed);
+  expected_ns_.store(event.expected_ns, kRelaxed);
+  flag_.store(flag, kRelaxed);
+  // Release: a sender that sees this arming raises this event's flag, not the last one's.
+  arming_.store(armings() + 1, std::memory_order_release);
+  full_fence();
+  return *flag;
+}
+
+void Port::disarm() {
+  arming_.store(armings() + 1, kRelaxed);
+  if (flag_.load(kRelaxed) == &own_flag_) return;
+  slots_.stop_checking();
+  flag_.store(&own_flag_, kRelaxed);
+}
+
+void Port::check(double timestamp) {
+  full_fence();
+  if (arming_.load(std::memory_order_acquire) % 2 == 0 || timestamp > timestamp_.load(kRelaxed)) return;
+  flag_.load(kRelaxed)->store(1, kRelaxed);
+  escalate();
+}
+
+bool Port::peek(double timestamp) {
+  full_fence();
+  if (!slots_.peek(timestamp)) return false;
+  escalate();
+  return true;
+}
+
+void Port::escalate() {
+  const std::uint64_t arming = armings();
+  if (!escalation_.send_ipis || line_ == nullptr || arming % 2 == 0 || already_hit_.load(kRelaxed) == arming) return;
+
+  const std::int64_t expected = expected_ns();
+  const std::int64_t elapsed = clock_.now_ns() - start_ns_.load(kRelaxed);
+  const bool long_to_go = expected > escalation_.threshold_ns && expected - elapsed > escalation_.residual_threshold_ns;
+  const bool overdue = elapsed > expected && elapsed > escalation_.threshold_ns;
+  // Under a guard an IPI could do nothing; the raised flag squashes the event as it leaves the guard.
+  if (!(long_to_go || overdue) || unpreemptible_count_->load(kRelaxed) != 0) {
+    ipis_skipped_.fetch_add(1, kRelaxed);
+    return;
+  }
+  if (already_hit_.exchange(arming, kRelaxed) == arming) return;
+  ipis_sent_.fetch_add(1, kRelaxed);
+  line_->interrupt();
+}
+
+void Port::force() {
+  flag_.load(kRelaxed)->store(1, kRelaxed);
+  if (line_ != nullptr) line_->interrupt();
+}
+
+}  // namespace tw::nic

@@ -1,0 +1,105 @@
+// Where one worker meets those who may interrupt it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "nic-offload/clock.hpp"
+#include "nic-offload/watch_slots.hpp"
+#include "preempt/interrupter.hpp"
+
+namespace tw::nic {
+
+/// When a raised flag is worth an IPI.
+struct Escalation {
+  bool send_ipis = false;
+  /// TR: an event expected to take no longer is left alone.
+  std::int64_t threshold_ns = 0;
+  /// Beta times TR: so is one that is expected to end within this.
+  std::int64_t residual_threshold_ns = 0;
+};
+
+struct RunningEvent {
+  double timestamp;
+  std::uint32_t type;
+  std::int64_t start_ns;
+  std::int64_t expected_ns;
+};
+
+/// Whoever delivers does push, fence, read; the worker does arm, fence, read its inbox; so one of them sees the
+/// other. Beyond those fences everything here is relaxed: a flag or an interrupt is only a hint, and one that is
+/// late, or judged from the fields of two different events, is harmless.
+class alignas(128) Port {
+ public:
+  using Flag = std::atomic<std::uint32_t>;
+
+  /// `watched` says that messages come from other ranks, so that `peek` has something to do.
+  Port(Clock& clock, const Escalation& escalation, bool watched)
+      : clock_(clock), escalation_(escalation), watched_(watched) {}
+
+  // By the worker.
+
+  /// `line` may be null, and both must outlive every call from another thread.
+  void connect(preempt::Line* line, const std::atomic<std::uint32_t>* unpreemptible_count);
+  /// Returns the flag to poll. The worker must then look at its inbox before it runs the event.
+  Flag& arm(const RunningEvent& event);
+  void disarm();
+  /// The flag to poll while not armed, lowered.
+  Flag& idle_flag() {
+    own_flag_.store(0, std::memory_order_relaxed);
+    return own_flag_;
+  }
+  /// Called on entering and on leaving the dispatch loop.
+  void beat() { heartbeat_.store(heartbeat() + 1, std::memory_order_relaxed); }
+
+  // By others, after pushing to the worker's inbox.
+
+  /// By a sending worker, from the control table.
+  void check(double timestamp);
+  /// By the control program, from the watch slots. Returns whether it raised the flag.
+  bool peek(double timestamp);
+  void end_pass() { slots_.end_pass(); }
+
+  // By the watchdog.
+
+  /// Odd while the worker is in its dispatch loop.
+  [[nodiscard]] std::uint64_t heartbeat() const { return heartbeat_.load(std::memory_order_relaxed); }
+  /// Asks for the running event to be parked, whatever the mode.
+  void force();
+  /// Differs after each `arm`.
+  [[nodiscard]] std::uint64_t armings() const { return arming_.load(std::memory_order_relaxed); }
+  /// How long the last armed event was expected to take.
+  [[nodiscard]] std::int64_t expected_ns() const { return expected_ns_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] std::uint64_t ipis_sent() const { return ipis_sent_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t ipis_skipped() const { return ipis_skipped_.load(std::memory_order_relaxed); }
+
+ private:
+  void escalate();
+
+  Clock& clock_;
+  Escalation escalation_;
+  bool watched_;
+  preempt::Line* line_ = nullptr;
+  const std::atomic<std::uint32_t>* unpreemptible_count_ = nullptr;
+
+  // The control table of the running event.
+  /// Odd while armed.
+  alignas(64) std::atomic<std::uint64_t> arming_{0};
+  std::atomic<double> timestamp_{0};
+  std::atomic<std::uint32_t> type_{0};
+  std::atomic<std::int64_t> start_ns_{0};
+  std::atomic<std::int64_t> expected_ns_{0};
+  /// The arming for which an IPI has been sent.
+  std::atomic<std::uint64_t> already_hit_{0};
+  std::atomic<Flag*> flag_{&own_flag_};
+
+  alignas(64) Flag own_flag_{0};
+  std::atomic<std::uint64_t> heartbeat_{0};
+
+  alignas(64) std::atomic<std::uint64_t> ipis_sent_{0};
+  std::atomic<std::uint64_t> ipis_skipped_{0};
+  WatchSlots slots_;
+};
+
+}  // namespace tw::nic
