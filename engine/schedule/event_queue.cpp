@@ -21,7 +21,8 @@ constexpr auto kLater = [](const Event& a, const Event& b) { return b.key < a.ke
 
 }  // namespace
 
-EventQueue::EventQueue(ChunkPool& pool, LpId idle_destination) : tiers_end_(tiers_.data()), pool_(pool) {
+EventQueue::EventQueue(ChunkPool& pool, LpId idle_destination) : pool_(pool) {
+  tiers_end_ = tiers_.data();
   none_.key = kLastKey;
   none_.destination = idle_destination;
   sorted_.resize(kLookahead + 1);

@@ -95,7 +95,7 @@ class EventQueue {
   [[nodiscard]] std::size_t tier_count() const { return static_cast<std::size_t>(tiers_end_ - tiers_.data()); }
 
   const SortItem* cursor_ = nullptr;
-  Tier* tiers_end_;
+  Tier* tiers_end_ = nullptr;
   std::size_t size_ = 0;
   ChunkPool& pool_;
   std::vector<Event> late_;

@@ -5,14 +5,13 @@
 #include <new>
 
 #include "engine/model/type_names.hpp"
+#include "engine/state/sizes.hpp"
 #include "engine/worker/history.hpp"
 
 namespace tw::engine {
 namespace {
 
 constexpr int kGroupBits = 12;
-
-constexpr std::size_t round_up(std::size_t bytes, std::size_t step) { return (bytes + step - 1) / step * step; }
 
 int group_shift_for(LpId lps) { return std::max(0, static_cast<int>(std::bit_width(std::max(lps, 1U) - 1)) - kGroupBits); }
 
