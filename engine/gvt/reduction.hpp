@@ -54,7 +54,8 @@ class Reduction {
     const bool on_top = rank_ < kRadix;
     if (!std::exchange(round.passed_on, true)) {
       if (!on_top) send(rank_ / kRadix - 1, Token{round_, Token::Way::up, round.below});
-      for (int i = 1; on_top && i < peers_; ++i) send((rank_ + i) % peers_, Token{round_, Token::Way::across, round.below});
+      for (int i = 1; on_top && i < peers_; ++i)
+        send((rank_ + i) % peers_, Token{round_, Token::Way::across, round.below});
       if (on_top) round.all.merge(round.below);
     }
     if (round.heard_from_others < (on_top ? peers_ - 1 : 1)) return std::nullopt;

@@ -18,7 +18,9 @@ class OutputDesk {
 
   void release(const Key& watermark) {
     if (merger_.empty()) return;
-    attempt([&] { merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) { audience_.write(stream, text); }); });
+    attempt([&] {
+      merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) { audience_.write(stream, text); });
+    });
   }
   void flush() {
     attempt([&] { audience_.flush(); });

@@ -27,7 +27,9 @@ class OutputMerger {
     /// Of the records not yet written, the last first.
     std::vector<std::size_t> offsets;
 
-    [[nodiscard]] OutputRecord at(std::size_t offset) const { return OutputRecord::at(std::span{bytes}.subspan(offset)); }
+    [[nodiscard]] OutputRecord at(std::size_t offset) const {
+      return OutputRecord::at(std::span{bytes}.subspan(offset));
+    }
   };
 
   /// A heap, by each run's first record.

@@ -96,7 +96,9 @@ std::optional<Boundaries> LoadSharing::consider(Observation observation, const B
 
 std::optional<Boundaries> LoadSharing::even_out(const Period& period, const Boundaries& current) {
   const double now_heaviest = heaviest(period.work_ns, current);
-  const auto pays = [&](const Boundaries& plan) { return kWorthMoving * heaviest(period.work_ns, plan) < now_heaviest; };
+  const auto pays = [&](const Boundaries& plan) {
+    return kWorthMoving * heaviest(period.work_ns, plan) < now_heaviest;
+  };
   const std::optional<Boundaries> earlier = std::exchange(candidate_, std::nullopt);
   const double even_share = period.total_work_ns / workers_in(current);
   if (now_heaviest <= kWorthMoving * even_share || then_.now_ns - last_move_ns_ < move_gap_ns_) return std::nullopt;

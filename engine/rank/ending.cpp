@@ -10,12 +10,23 @@
 namespace tw::engine {
 namespace {
 
-constexpr std::array kCounts{
-    &EngineCounts::processed, &EngineCounts::rollbacks, &EngineCounts::preempted_rollbacks, &EngineCounts::revoked,
-    &EngineCounts::peeks, &EngineCounts::peek_hits, &EngineCounts::ticks, &EngineCounts::ipis_sent,
-    &EngineCounts::ipis_skipped, &EngineCounts::abandoned, &EngineCounts::suspended, &EngineCounts::resumed,
-    &EngineCounts::faults_contained, &EngineCounts::checkpoint_bytes, &EngineCounts::pebs_missed_chunks,
-    &EngineCounts::migrations, &EngineCounts::pages_moved};
+constexpr std::array kCounts{&EngineCounts::processed,
+                             &EngineCounts::rollbacks,
+                             &EngineCounts::preempted_rollbacks,
+                             &EngineCounts::revoked,
+                             &EngineCounts::peeks,
+                             &EngineCounts::peek_hits,
+                             &EngineCounts::ticks,
+                             &EngineCounts::ipis_sent,
+                             &EngineCounts::ipis_skipped,
+                             &EngineCounts::abandoned,
+                             &EngineCounts::suspended,
+                             &EngineCounts::resumed,
+                             &EngineCounts::faults_contained,
+                             &EngineCounts::checkpoint_bytes,
+                             &EngineCounts::pebs_missed_chunks,
+                             &EngineCounts::migrations,
+                             &EngineCounts::pages_moved};
 static_assert(sizeof(EngineCounts) == kCounts.size() * sizeof(std::uint64_t));
 
 void add(EngineCounts& all, const EngineCounts& more) {
@@ -78,9 +89,8 @@ void keep_largest(std::vector<LpSize>& largest, const std::vector<LpSize>& more)
 
 std::optional<Rank::Ending> Rank::hold(const std::function<Ceremony(Worker&)>& ceremony) {
   std::vector<Ceremony> held(workers_.size());
-  const std::optional<Halt> halt = least_halt([&](Worker& worker) {
-    return (held[static_cast<std::size_t>(worker.index())] = ceremony(worker)).halt;
-  });
+  const std::optional<Halt> halt = least_halt(
+      [&](Worker& worker) { return (held[static_cast<std::size_t>(worker.index())] = ceremony(worker)).halt; });
 
   OutputBatch output;
   bool stopping = false;
@@ -96,7 +106,8 @@ std::optional<Rank::Ending> Rank::hold(const std::function<Ceremony(Worker&)>& c
   exchange_.desk().discard();
 
   if (halt) return ending_for(*halt);
-  if (combine(job_.cluster, stopping, [](bool& any, bool more) { any = any || more; })) return Ending{Outcome::stopped, {}};
+  if (combine(job_.cluster, stopping, [](bool& any, bool more) { any = any || more; }))
+    return Ending{Outcome::stopped, {}};
   return std::nullopt;
 }
 
@@ -112,16 +123,18 @@ Rank::Ending Rank::out_of_memory(const std::string& cause) {
   for (LpId lp = lps.ids().first; lp != lps.ids().end(); ++lp) {
     const LpRecord& record = lps.record(lp);
     if (record.state == nullptr) continue;
-    const std::size_t bytes = record.has_history ? lps.history(lp).memory().state_bytes() : lps.layout(record.type).block_bytes;
+    const std::size_t bytes =
+        record.has_history ? lps.history(lp).memory().state_bytes() : lps.layout(record.type).block_bytes;
     if (largest.size() < 3 || bytes > largest.back().bytes) keep_largest(largest, {{bytes, lp}});
   }
 
-  std::string message = fmt::format("out of memory even without speculation: {}. The limit is {} a rank (--memory-limit)", cause,
-                                    readable_size(commons_.budget.limit()));
+  std::string message =
+      fmt::format("out of memory even without speculation: {}. The limit is {} a rank (--memory-limit)", cause,
+                  readable_size(commons_.budget.limit()));
   std::string_view separator = "; the largest LPs are ";
   for (const LpSize& each : combine(job_.cluster, largest, keep_largest)) {
-    message += fmt::format("{}LP {} ({}) with {}", std::exchange(separator, ", "), each.lp, job_.population.type_name_of(each.lp),
-                           readable_size(each.bytes));
+    message += fmt::format("{}LP {} ({}) with {}", std::exchange(separator, ", "), each.lp,
+                           job_.population.type_name_of(each.lp), readable_size(each.bytes));
   }
   return {Outcome::failed, {3, message}};
 }
@@ -142,7 +155,8 @@ Rank::Ending Rank::natural_end() {
   each_worker([&](Worker& worker) {
     if (worker.tidy_pending().size() != 0) left.store(true, std::memory_order_relaxed);
   });
-  const bool any_left = combine(job_.cluster, left.load(std::memory_order_relaxed), [](bool& any, bool more) { any = any || more; });
+  const bool any_left =
+      combine(job_.cluster, left.load(std::memory_order_relaxed), [](bool& any, bool more) { any = any || more; });
   return {any_left ? Outcome::end_time : Outcome::drained, {}};
 }
 
@@ -172,12 +186,14 @@ Result Rank::conclude(Ending ending) {
 
   if (ending.outcome != Outcome::failed && !ending.trouble) {
     const std::optional<Halt> unsettled = least_halt([](Worker& worker) { return worker.settle(); });
-    const std::optional<Ending> other = unsettled ? ending_for(*unsettled) : hold([&](Worker& worker) { return worker.finish(now); });
+    const std::optional<Ending> other =
+        unsettled ? ending_for(*unsettled) : hold([&](Worker& worker) { return worker.finish(now); });
     if (other && other->trouble) ending = *other;
   }
   if (job_.cluster.rank() == 0) exchange_.desk().flush();
   const std::string& unwritten = exchange_.desk().failure();
-  if (const Trouble trouble = first_trouble(job_.cluster, {unwritten.empty() ? 0 : 3, unwritten}); trouble && !ending.trouble) {
+  if (const Trouble trouble = first_trouble(job_.cluster, {unwritten.empty() ? 0 : 3, unwritten});
+      trouble && !ending.trouble) {
     ending = {Outcome::failed, trouble};
   }
 

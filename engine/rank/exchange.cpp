@@ -54,7 +54,8 @@ void Exchange::resume() {
 }
 
 std::int64_t Exchange::patience_ns() const {
-  const bool can_leave_events = commons_.pace == Pace::speculative || commons_.ending_now.load(std::memory_order_relaxed);
+  const bool can_leave_events =
+      commons_.pace == Pace::speculative || commons_.ending_now.load(std::memory_order_relaxed);
   if (phase_.load(std::memory_order_relaxed) != Phase::running && can_leave_events) return kPausePatienceNs;
   return commons_.pace == Pace::solo ? kSoloPatienceNs : kPatienceNs;
 }
@@ -185,7 +186,8 @@ std::uint32_t Exchange::own_requests() const {
 }
 
 bool Exchange::conclude_round() {
-  const std::optional<Summary> result = reduction_.advance([&](int rank, const Token& token) { links_->send(rank, token); });
+  const std::optional<Summary> result =
+      reduction_.advance([&](int rank, const Token& token) { links_->send(rank, token); });
   if (!result) return false;
   const Key before = verdict_.gvt;
   const bool valid = in_flight_.conclude(*result);

@@ -6,7 +6,8 @@ Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account
     : transport_(transport),
       in_flight_(in_flight),
       account_(account),
-      batch_bytes_(transport.batch_bytes() - std::min(transport.batch_bytes(), comm::kMessageHeaderBytes + sizeof(Token))),
+      batch_bytes_(transport.batch_bytes() -
+                   std::min(transport.batch_bytes(), comm::kMessageHeaderBytes + sizeof(Token))),
       links_(static_cast<std::size_t>(ranks)) {}
 
 comm::PacketWriter& Links::begin_packet(int rank) {
@@ -37,8 +38,10 @@ void Links::send(const OutputBatch& output) {
   for (std::span<const std::byte> left = output.records; !left.empty();) {
     const Time time = OutputRecord::at(left).key.time;
     std::size_t bytes = OutputRecord::at(left).total_bytes();
-    while (bytes < left.size() && bytes < 8 * batch_bytes_) bytes += OutputRecord::at(left.subspan(bytes)).total_bytes();
-    std::memcpy(packet_with_room(0, comm::kMessageHeaderBytes + bytes).add(time, kOutputMessage, bytes), left.data(), bytes);
+    while (bytes < left.size() && bytes < 8 * batch_bytes_)
+      bytes += OutputRecord::at(left.subspan(bytes)).total_bytes();
+    std::memcpy(packet_with_room(0, comm::kMessageHeaderBytes + bytes).add(time, kOutputMessage, bytes), left.data(),
+                bytes);
     left = left.subspan(bytes);
   }
 }

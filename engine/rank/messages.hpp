@@ -43,7 +43,8 @@ inline Event decode_event(const comm::Message& message, IdRange ids, std::size_t
     std::memcpy(reinterpret_cast<std::byte*>(&event) + sizeof(Time), message.body.data(), kEventHeadBytes);
   }
   const bool timely = std::bit_cast<std::uint64_t>(message.timestamp) < std::bit_cast<std::uint64_t>(kNever);
-  if (message.body.size() < kEventHeadBytes || !timely || !ids.contains(event.destination) || event.type >= event_types) {
+  if (message.body.size() < kEventHeadBytes || !timely || !ids.contains(event.destination) ||
+      event.type >= event_types) {
     throw comm::NetworkError("another rank sent a malformed event");
   }
   if (message.body.size() != kEventHeadBytes) set_payload(event, message.body.subspan(kEventHeadBytes), account);

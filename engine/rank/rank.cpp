@@ -14,15 +14,18 @@ constexpr std::uint64_t kPauseBytesPerNs = 4;
 
 PreemptionPlan plan_preemption(const Settings& settings, const preempt::Interrupter& interrupter) {
   constexpr double kLatenciesPerThreshold = 10;
-  const double latency_ns = settings.ipi_latency_us ? *settings.ipi_latency_us * 1e3 : static_cast<double>(interrupter.latency_ns());
+  const double latency_ns =
+      settings.ipi_latency_us ? *settings.ipi_latency_us * 1e3 : static_cast<double>(interrupter.latency_ns());
   const auto whole = [](double ns) { return static_cast<std::int64_t>(std::min(ns, 1e18)); };
   PreemptionPlan plan;
   plan.escalation = {settings.preempt == Preempt::automatic || settings.preempt == Preempt::ipi,
-                     whole(kLatenciesPerThreshold * latency_ns), whole(settings.ipi_beta * kLatenciesPerThreshold * latency_ns)};
+                     whole(kLatenciesPerThreshold * latency_ns),
+                     whole(settings.ipi_beta * kLatenciesPerThreshold * latency_ns)};
   // Beside IPIs a steady tick seldom pays, so `auto` ticks only when given a period.
   const bool ticks = settings.preempt == Preempt::tick || settings.preempt == Preempt::ipi ||
                      (settings.preempt == Preempt::automatic && settings.tick_us);
-  if (ticks) plan.tick_period_ns = settings.tick_us ? whole(*settings.tick_us * 1e3) : interrupter.affordable_tick_period_ns();
+  if (ticks)
+    plan.tick_period_ns = settings.tick_us ? whole(*settings.tick_us * 1e3) : interrupter.affordable_tick_period_ns();
   return plan;
 }
 
@@ -120,8 +123,10 @@ std::optional<Rank::Ending> Rank::reclaim_memory() {
   if (const auto failed = least_halt([](Worker& worker) { return worker.settle(); })) return ending_for(*failed);
   trim();
   const bool over = commons_.budget.used() > commons_.budget.limit();
-  const Trouble trouble =
-      first_trouble(job_.cluster, over ? Trouble{3, fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())} : Trouble{});
+  const Trouble trouble = first_trouble(
+      job_.cluster,
+      over ? Trouble{3, fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())}
+           : Trouble{});
   if (trouble) return out_of_memory(trouble.message);
   return std::nullopt;
 }
@@ -139,7 +144,9 @@ Pace Rank::fastest_pace() const {
 }
 
 LoadSharing::Observation Rank::observe() const {
-  LoadSharing::Observation observation{commons_.clock.now_ns(), exchange_.committed_here(), {},
+  LoadSharing::Observation observation{commons_.clock.now_ns(),
+                                       exchange_.committed_here(),
+                                       {},
                                        static_cast<std::int64_t>(commons_.budget.used() / kPauseBytesPerNs)};
   for (std::uint32_t group = 0; group < commons_.lps.groups(); ++group) {
     observation.work_ns.push_back(commons_.lps.work_ns(group));
@@ -156,7 +163,8 @@ std::optional<Halt> Rank::least_halt(const std::function<std::optional<Halt>(Wor
     if (other && (!least || other->key < least->key)) least = other;
   };
   std::vector<std::optional<Halt>> halts(workers_.size());
-  crew_.each([&](int index) { halts[static_cast<std::size_t>(index)] = task(*workers_[static_cast<std::size_t>(index)]); });
+  crew_.each(
+      [&](int index) { halts[static_cast<std::size_t>(index)] = task(*workers_[static_cast<std::size_t>(index)]); });
   std::optional<Halt> least;
   for (const std::optional<Halt>& halt : halts) merge(least, halt);
   return combine(job_.cluster, least, merge);

@@ -49,7 +49,8 @@ class Threads final : public Crew {
   Threads(const Settings& settings, preempt::Interrupter& interrupter)
       : settings_(settings), lines_(static_cast<std::size_t>(settings.threads)) {
     try {
-      for (int worker = 0; worker < settings.threads; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
+      for (int worker = 0; worker < settings.threads; ++worker)
+        threads_.emplace_back([this, worker] { serve(worker); });
       each([&](int worker) {
         place(worker);
         lines_[static_cast<std::size_t>(worker)] = interrupter.attach();

@@ -9,7 +9,8 @@ ChunkPool::~ChunkPool() { budget_.release(mapped_bytes_); }
 
 void ChunkPool::refill() {
   // Acquire: the other thread has finished reading the chunks that it sent home.
-  if (returned_.load(std::memory_order_relaxed) != nullptr) free_ = returned_.exchange(nullptr, std::memory_order_acquire);
+  if (returned_.load(std::memory_order_relaxed) != nullptr)
+    free_ = returned_.exchange(nullptr, std::memory_order_acquire);
   if (free_ != nullptr) return;
 
   if (fresh_.empty()) {

@@ -35,8 +35,8 @@ void KeySort::distribute(std::span<SortItem> input, SortItem* output, std::uint6
   }
 
   // Two to four bins an item: a bin costs less than the mispredicted branch of two items that share one.
-  const int shift = std::max(0, static_cast<int>(std::bit_width(most - least)) -
-                                    static_cast<int>(std::bit_width(input.size())) - 1);
+  const int shift =
+      std::max(0, static_cast<int>(std::bit_width(most - least)) - static_cast<int>(std::bit_width(input.size())) - 1);
   const auto bin = [&](const SortItem& item) { return (item.digit - least) >> shift; };
   const std::size_t bins = ((most - least) >> shift) + 1;
   if (starts_.size() < bins) starts_.resize(bins);

@@ -34,8 +34,8 @@ constexpr std::uint64_t digest_of(const Key& key, LpId destination) {
     return static_cast<std::uint64_t>(product >> 64) ^ static_cast<std::uint64_t>(product);
   };
   // The top bit of each constant is set, and none of the four words can equal its constant, so no factor is zero.
-  const std::uint64_t when = fold(std::bit_cast<std::uint64_t>(key.time) ^ 0x9e3779b97f4a7c15,
-                                  std::uint64_t{key.depth} ^ 0xbf58476d1ce4e5b9);
+  const std::uint64_t when =
+      fold(std::bit_cast<std::uint64_t>(key.time) ^ 0x9e3779b97f4a7c15, std::uint64_t{key.depth} ^ 0xbf58476d1ce4e5b9);
   const std::uint64_t what = fold(key.serial() ^ 0x94d049bb133111eb, std::uint64_t{key.sender} ^ 0xd6e8feb86659fd93);
   return fold(when + destination, what | 1) + what;
 }

@@ -59,8 +59,9 @@ void Activation::note_exception() {
     preempt::set_application(false);
     const std::type_info* type = abi::__cxa_current_exception_type();
     const std::string name = type != nullptr ? readable_name(*type) : "exception";
-    failure_ = {cause, cause == Halt::Cause::bad_input ? std::string{what}
-                                                       : fmt::format("uncaught {}{}{}", name, what.empty() ? "" : ": ", what)};
+    failure_ = {cause, cause == Halt::Cause::bad_input
+                           ? std::string{what}
+                           : fmt::format("uncaught {}{}{}", name, what.empty() ? "" : ": ", what)};
   };
   try {
     throw;

@@ -28,7 +28,8 @@ struct Commons {
       : job(its_job),
         clock(its_clock),
         budget(job.settings.memory_limit_bytes),
-        lps(job.population, ids_of_rank(job.population.size(), job.cluster.rank(), job.cluster.size()), job.settings, budget),
+        lps(job.population, ids_of_rank(job.population.size(), job.cluster.rank(), job.cluster.size()), job.settings,
+            budget),
         mailboxes(static_cast<std::size_t>(job.settings.threads) + 1) {
     for (std::size_t i = 0; i < mailboxes.size(); ++i) pools.emplace_back(budget);
   }

@@ -44,7 +44,9 @@ void Context::prepare_send(LpId to, Time delay, std::uint16_t type) {
     refuse([&] { return fmt::format("with a delay of {}, which must be finite and not negative", delay); });
   }
   if (!its.lps_.handles(to, type)) {
-    refuse([&] { return fmt::format("to LP {}, a {}, which has no handler for it", to, its.job_.population.type_name_of(to)); });
+    refuse([&] {
+      return fmt::format("to LP {}, a {}, which has no handler for it", to, its.job_.population.type_name_of(to));
+    });
   }
   if (next_send_ == sends_end_) its.make_room_to_send();
 }

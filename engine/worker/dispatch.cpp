@@ -146,7 +146,8 @@ Worker::Admission Worker::meet_anti_message() {
   changed_ = true;
   for (const Event& anti_message : pending_.annihilate()) {
     const auto is_twin = [&](const Parked& parked) {
-      return parked.event.key == anti_message.key.as(Kind::event) && parked.event.destination == anti_message.destination &&
+      return parked.event.key == anti_message.key.as(Kind::event) &&
+             parked.event.destination == anti_message.destination &&
              parked.event.incarnation == anti_message.incarnation;
     };
     if (speculation_.has_processed_twin_of(anti_message) || std::ranges::any_of(parked_, is_twin)) {

@@ -60,7 +60,9 @@ struct alignas(16) LogEntry {
     return place;
   }
   std::span<Sent> sends() { return {reinterpret_cast<Sent*>(record()), send_count}; }
-  std::span<Effect> effects() { return {reinterpret_cast<Effect*>(record() + send_count * sizeof(Sent)), effect_count}; }
+  std::span<Effect> effects() {
+    return {reinterpret_cast<Effect*>(record() + send_count * sizeof(Sent)), effect_count};
+  }
   std::span<std::byte> text() { return {record() + record_bytes() - text_bytes, text_bytes}; }
 };
 

@@ -21,8 +21,8 @@ void blend(float& mean, float sample) { mean = mean == 0 ? sample : mean + kNewS
 
 Handlers::Handlers(const LpTable& lps, const Settings& settings)
     : table_(lps.population().types().size() * event_types().size()), event_types_(event_types().size()), lps_(lps) {
-  const bool log_may_copy = settings.checkpoint_interval <= 1 &&
-                            (settings.checkpoint == CheckpointMode::automatic || settings.checkpoint == CheckpointMode::full);
+  const bool log_may_copy = settings.checkpoint_interval <= 1 && (settings.checkpoint == CheckpointMode::automatic ||
+                                                                  settings.checkpoint == CheckpointMode::full);
   for (std::size_t type = 0; type < lps.population().types().size(); ++type) {
     const LpLayout& layout = lps.layout(static_cast<std::uint16_t>(type));
     const bool small = log_may_copy && layout.block_bytes <= LogEntry::kMaxStateBytes;

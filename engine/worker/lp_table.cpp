@@ -13,7 +13,9 @@ namespace {
 
 constexpr int kGroupBits = 12;
 
-int group_shift_for(LpId lps) { return std::max(0, static_cast<int>(std::bit_width(std::max(lps, 1U) - 1)) - kGroupBits); }
+int group_shift_for(LpId lps) {
+  return std::max(0, static_cast<int>(std::bit_width(std::max(lps, 1U) - 1)) - kGroupBits);
+}
 
 }  // namespace
 

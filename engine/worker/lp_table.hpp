@@ -98,7 +98,9 @@ class LpTable {
   void add_work(LpId lp, std::uint64_t ns) {
     work_ns_[group_of(lp)].store(work_ns(group_of(lp)) + ns, std::memory_order_relaxed);
   }
-  [[nodiscard]] std::uint64_t work_ns(std::uint32_t group) const { return work_ns_[group].load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t work_ns(std::uint32_t group) const {
+    return work_ns_[group].load(std::memory_order_relaxed);
+  }
 
  private:
   const detail::Population& population_;

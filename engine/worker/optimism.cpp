@@ -34,7 +34,8 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
   if (!enough && (processed < kFewestEventsPerPeriod || elapsed_ns < kLongPeriodNs)) return;
 
   const double waste = static_cast<double>(totals.undone - then_.undone) / static_cast<double>(processed);
-  const double waiting = static_cast<double>(totals.held_back_ns - then_.held_back_ns) / static_cast<double>(elapsed_ns + 1);
+  const double waiting =
+      static_cast<double>(totals.held_back_ns - then_.held_back_ns) / static_cast<double>(elapsed_ns + 1);
   const double allowed = std::min(
       most_waste_, kWasteForShortEvents * std::sqrt(std::max(1.0, event_ns / kShortEventNs)) + kWastePerWait * waiting);
   if (waste > allowed) {

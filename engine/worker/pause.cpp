@@ -71,17 +71,22 @@ Ceremony Worker::construct() {
 
 Ceremony Worker::finish(Time now) {
   Ceremony ceremony;
-  ceremony.halt = perform(Activation::Phase::finish, "finish", now, &ceremony, [&](Activation& activation, LpId, LpRecord& lp) {
-    const auto finish = lps_.population().types()[lp.type].finish;
-    if (finish != nullptr) activation.call(lp, [&] { finish(lp.state + lps_.layout(lp.type).object_offset, activation); });
-  });
+  ceremony.halt =
+      perform(Activation::Phase::finish, "finish", now, &ceremony, [&](Activation& activation, LpId, LpRecord& lp) {
+        const auto finish = lps_.population().types()[lp.type].finish;
+        if (finish != nullptr)
+          activation.call(lp, [&] { finish(lp.state + lps_.layout(lp.type).object_offset, activation); });
+      });
   return ceremony;
 }
 
 std::optional<Halt> Worker::visit(const std::function<void(void*, const detail::LpType&, LpId)>& code) {
-  return perform(Activation::Phase::finish, "serialize", ledger_.last_time, nullptr, [&](Activation& activation, LpId id, LpRecord& lp) {
-    activation.call(lp, [&] { code(lp.state + lps_.layout(lp.type).object_offset, lps_.population().types()[lp.type], id); });
-  });
+  return perform(Activation::Phase::finish, "serialize", ledger_.last_time, nullptr,
+                 [&](Activation& activation, LpId id, LpRecord& lp) {
+                   activation.call(lp, [&] {
+                     code(lp.state + lps_.layout(lp.type).object_offset, lps_.population().types()[lp.type], id);
+                   });
+                 });
 }
 
 void Worker::drop_checkpoints() {

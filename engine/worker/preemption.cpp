@@ -139,7 +139,8 @@ void Worker::fail() {
     failure.text += fmt::format(" (in replaying its event at time {}, which had not failed)", current_->now());
   }
   current_->discard();
-  speculation_.add_halt(describe(failure, event.key, event.destination, readable_name(*event_types()[event.type].type)));
+  speculation_.add_halt(
+      describe(failure, event.key, event.destination, readable_name(*event_types()[event.type].type)));
   if (logging()) {
     speculation_.close_empty(lps_.record(event.destination));
   } else {
@@ -149,7 +150,8 @@ void Worker::fail() {
 
 Halt Worker::describe(const Activation::Failure& failure, const Key& key, LpId lp, std::string_view where) const {
   const std::string name = fmt::format("LP {} ({})", lp, lps_.population().type_name_of(lp));
-  if (failure.cause == Halt::Cause::bad_input) return {key, lp, failure.cause, fmt::format("{}: {}", name, failure.text)};
+  if (failure.cause == Halt::Cause::bad_input)
+    return {key, lp, failure.cause, fmt::format("{}: {}", name, failure.text)};
   return {key, lp, failure.cause, fmt::format("{} failed at time {} in {}: {}", name, key.time, where, failure.text)};
 }
 

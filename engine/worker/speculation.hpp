@@ -23,7 +23,13 @@ inline void copy_state(std::byte* to, const std::byte* from, std::size_t bytes) 
 class Speculation {
  public:
   Speculation(LpTable& lps, PendingSet& pending, Router& router, Ledger& ledger, Account& account, EngineCounts& counts)
-      : log_(account), lps_(lps), pending_(pending), router_(router), ledger_(ledger), account_(account), counts_(counts) {}
+      : log_(account),
+        lps_(lps),
+        pending_(pending),
+        router_(router),
+        ledger_(ledger),
+        account_(account),
+        counts_(counts) {}
   Speculation(const Speculation&) = delete;
   Speculation& operator=(const Speculation&) = delete;
   ~Speculation();

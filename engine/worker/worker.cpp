@@ -48,7 +48,8 @@ Worker::~Worker() {
 
 Worker::Activity Worker::step() {
   const std::int64_t before_ns = std::exchange(now_ns_, commons_.clock.now_ns());
-  if (std::exchange(held_back_, false) && counts_.processed == processed_before_step_) held_back_ns_ += now_ns_ - before_ns;
+  if (std::exchange(held_back_, false) && counts_.processed == processed_before_step_)
+    held_back_ns_ += now_ns_ - before_ns;
   processed_before_step_ = counts_.processed;
 
   if (commons_.verdicts.read(verdict_seen_, verdict_)) obey_verdict();
@@ -121,10 +122,11 @@ void Worker::set_bounds() {
 
   if (logging() && verdict_.short_of_memory == 0 && verdict_.congested == 0) {
     window_end_ = std::max(verdict_.horizon, verdict_.gvt.time) + optimism_.window();
-    const std::uint64_t most_held = std::min(
-        kMostHeldBytes, commons_.budget.limit() / 4 / static_cast<std::uint64_t>(commons_.active_workers));
+    const std::uint64_t most_held =
+        std::min(kMostHeldBytes, commons_.budget.limit() / 4 / static_cast<std::uint64_t>(commons_.active_workers));
     const auto fullness = [&](std::size_t times) {
-      return speculation_.size() >= times * optimism_.most_uncommitted() || speculation_.held_bytes() >= times * most_held;
+      return speculation_.size() >= times * optimism_.most_uncommitted() ||
+             speculation_.held_bytes() >= times * most_held;
     };
     if (fullness(1)) {
       // The log is freed oldest first, so an event that ran far ahead keeps all later ones in it. Those below it

@@ -128,7 +128,8 @@ class alignas(128) Worker {
   void disarm();
   void warn_if_stuck(const Parked& parked);
   std::unique_ptr<Activation> spare_activation();
-  [[nodiscard]] Halt describe(const Activation::Failure& failure, const Key& key, LpId lp, std::string_view where) const;
+  [[nodiscard]] Halt describe(const Activation::Failure& failure, const Key& key, LpId lp,
+                              std::string_view where) const;
 
   // pause.cpp
   template <class Code>

@@ -97,7 +97,7 @@ CEREAL_SETUP_ARCHIVE_TRAITS(tw::detail::Reader, tw::detail::Writer)
 namespace tw::detail {
 
 template <class T>
-concept Serializable = cereal::traits::is_output_serializable<T, Writer>::value &&
-    cereal::traits::is_input_serializable<T, Reader>::value;
+concept Serializable =
+    cereal::traits::is_output_serializable<T, Writer>::value && cereal::traits::is_input_serializable<T, Reader>::value;
 
 }  // namespace tw::detail
