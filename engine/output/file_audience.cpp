@@ -94,11 +94,9 @@ void FileAudience::flush_all(bool publish, bool sync) {
     }
   };
   for (TableFile& table : tables_) {
-    attempt([&] {
-      table.flush();
-      if (sync) table.sync();
-      if (publish) table.publish();
-    });
+    attempt([&] { sync ? table.sync() : table.flush(); });
+    // Even a table that was cut short belongs with this run's results, and the earlier one does not.
+    if (publish) attempt([&] { table.publish(); });
   }
   attempt([&] { flush_text(); });
   if (first_failure) std::rethrow_exception(first_failure);

@@ -105,7 +105,14 @@ void OutputFile::write(std::string_view text) {
 }
 
 void OutputFile::flush() {
-  if (error_ == 0) error_ = write_fully(descriptor_, buffer_);
+  if (error_ == 0) {
+    error_ = write_fully(descriptor_, buffer_);
+    if (error_ != 0 && !target_.empty()) {
+      length_ -= buffer_.size();
+      // Half a row could be read as a whole one. If this fails too, the first failure is still the one to report.
+      [[maybe_unused]] const int cut = ::ftruncate(descriptor_, static_cast<off_t>(length_));
+    }
+  }
   buffer_.clear();
   throw_if_failed();
 }
@@ -119,9 +126,10 @@ void OutputFile::sync() {
 
 void OutputFile::publish() {
   if (hidden_.empty()) return;
-  flush();
-  if (::rename(hidden_.c_str(), target_.c_str()) != 0) error_ = errno;
-  throw_if_failed();
+  if (::rename(hidden_.c_str(), target_.c_str()) != 0) {
+    error_ = errno;
+    fail(path_, error_);
+  }
   hidden_.clear();
 }
 

@@ -23,12 +23,13 @@ class OutputFile {
   /// Throws as the constructor would, but opens no pipe and leaves nothing behind.
   static void check(const std::filesystem::path& path);
 
-  /// Buffered. After one failure, every later `write`, `flush` and `sync` fails too, so the file has no gaps.
+  /// Buffered. After one failure, every later `write`, `flush` and `sync` fails too, and the file ends where an
+  /// earlier `write` did.
   void write(std::string_view text);
   void flush();
   /// Returns once all that was written is on disk.
   void sync();
-  /// Replaces the earlier file in one step. Writing may go on.
+  /// Replaces the earlier file, in one step, with what has been flushed. Writing may go on.
   void publish();
 
   /// With what is still buffered.

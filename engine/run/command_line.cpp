@@ -119,8 +119,11 @@ std::vector<GivenOption> split_command_line(detail::Declarations& model, const s
   }
   std::vector<GivenOption> given;
   for (const auto& [option, parsed] : declared) {
-    if (parsed->count() == 0) continue;
-    given.push_back({option, option->list ? parsed->results() : std::vector{parsed->results().back()}});
+    if (!option->list) {
+      for (const std::string& word : parsed->results()) given.push_back({option, {word}});
+    } else if (parsed->count() > 0) {
+      given.push_back({option, parsed->results()});
+    }
   }
   return given;
 }

@@ -13,7 +13,7 @@ struct GivenOption {
   std::vector<std::string> words;
 };
 
-/// Sets nothing. Of a repeated option the last counts, but a list gathers them all. Throws InputError.
+/// Sets nothing. A repeated option appears each time, in order, but a list gathers all its words. Throws InputError.
 std::vector<GivenOption> split_command_line(detail::Declarations& model, const std::vector<std::string>& arguments);
 
 std::string help_text(detail::Declarations& model);

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -97,9 +96,10 @@ class Parser {
   /// Up to one of `stops`, a comment or the end of the line. A '#' or ';' within a word is part of it.
   std::string bare(std::string_view stops) {
     std::size_t length = 0;
-    for (char before = ' '; length < rest_.size(); before = rest_[length++]) {
+    for (; length < rest_.size(); ++length) {
       const char letter = rest_[length];
-      const bool comment = (letter == '#' || letter == ';') && (before == ' ' || before == '\t');
+      const bool comment =
+          (letter == '#' || letter == ';') && (length == 0 || trim(rest_.substr(0, length)).end() != &rest_[length]);
       if (comment || letter == '\n' || stops.find(letter) != std::string_view::npos) break;
     }
     std::string word(trim(rest_.substr(0, length)));
@@ -122,7 +122,7 @@ class Parser {
     return text;
   }
 
-  void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size())); }
+  void skip_spaces() { rest_ = trim_front(rest_); }
   void skip_comment() {
     if (accept('#') || accept(';')) rest_.remove_prefix(rest_.find('\n'));
   }

@@ -118,6 +118,7 @@ void EngineOptions::apply_config(const std::filesystem::path& file) {
     const std::string place = fmt::format("{}:{}", file.string(), entry.line);
     std::string name = entry.key.starts_with("--") ? entry.key : "--" + entry.key;
     if (model_.find(name) == nullptr) std::ranges::replace(name, '_', '-');
+    if (model_.find(name) == nullptr) name = lower_case(name);
     OptionSpec* found = model_.find(name);
     if (found == nullptr) {
       throw InputError(fmt::format("{}: unknown option '{}'; {}", place, entry.key, advice_on(name, model_)));

@@ -15,14 +15,11 @@ using detail::OptionSpec;
 using detail::Value;
 using detail::ValueKind;
 
+/// Text copied from a web page has these where it seems to have spaces.
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+
 [[noreturn]] void refuse(std::string_view label, std::string_view wanted, std::string_view word) {
   throw InputError(fmt::format("{} must be {}, not '{}'", label, wanted, word));
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return lower;
 }
 
 std::string number_text(long double number) {
@@ -93,10 +90,24 @@ Value parse_value(const OptionSpec& option, std::string_view word, std::string_v
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return lower;
+}
+
+std::string_view trim_front(std::string_view text) {
+  while (text.starts_with(' ') || text.starts_with('\t') || text.starts_with(kNoBreakSpace)) {
+    text.remove_prefix(text.starts_with(kNoBreakSpace) ? kNoBreakSpace.size() : 1);
+  }
+  return text;
+}
+
 std::string_view trim(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+  while (text.ends_with(' ') || text.ends_with('\t') || text.ends_with(kNoBreakSpace)) {
+    text.remove_suffix(text.ends_with(kNoBreakSpace) ? kNoBreakSpace.size() : 1);
+  }
+  return trim_front(text);
 }
 
 void assign(OptionSpec& option, const std::vector<std::string>& words, std::string_view label) {

@@ -9,6 +9,8 @@
 
 namespace tw::engine {
 
+std::string lower_case(std::string_view text);
+std::string_view trim_front(std::string_view text);
 std::string_view trim(std::string_view text);
 
 /// Sets the option's variable from what the user typed: one word, or any number for a list. Throws InputError, whose

@@ -31,7 +31,8 @@ class Run {
       : model_(model), cluster_(cluster), signal_actions_(signal_actions), options_(model), audience_(model.name) {}
 
   int go(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
-    if (passes([&] { parse(arguments); }) && same_on_all_ranks({{"the text asked for", options_.answer}})) {
+    if (passes([&] { parse(arguments); }) &&
+        same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
       if (!options_.answer.empty()) {
         if (leader()) save([&] { print(options_.answer); });
       } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && passes([&] { open_files(); })) {

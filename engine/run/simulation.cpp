@@ -101,7 +101,7 @@ std::uint32_t Simulation::add_table(std::string name, std::vector<std::string> h
   check_name(*declarations_, "table", name, declarations_->tables);
   if (headers.size() != columns) {
     declarations_->note_mistake(
-        fmt::format("the table '{}' has {} columns but {} headers", name, columns, headers.size()));
+        fmt::format("the table '{}' needs as many headers as columns: {}, not {}", name, columns, headers.size()));
   }
   declarations_->tables.push_back({std::move(name), std::move(headers)});
   return static_cast<std::uint32_t>(declarations_->tables.size() - 1);

@@ -53,8 +53,8 @@ template <class T>
 concept Number = std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
 
 template <class T>
-concept OptionVariable = Number<Element<T>> || std::is_same_v<Element<T>, bool> ||
-    std::is_same_v<Element<T>, std::string> || std::is_same_v<Element<T>, std::filesystem::path>;
+concept OptionVariable = Number<Element<T>> || std::is_same_v < Element<T>,
+bool > || std::is_same_v<Element<T>, std::string> || std::is_same_v<Element<T>, std::filesystem::path>;
 
 template <class T>
 Value to_value(const T& element) {
