@@ -166,15 +166,18 @@ void Channel::tick() {
   if (!std::exchange(polled_, false)) {
     for (int i = 0; i < kPollsPerTick; ++i) tend();
   }
-  const int limit_ticks = liveness_.limit_ticks();
-  if (silent_) {
-    if (limit_ticks > 0 && ++silent_ticks_ >= limit_ticks) {
-      alarm_.raise("rank " + std::to_string(rank_) + " could not close its connections in " +
-                   seconds_text(limit_ticks) + ": a rank has died, or the network is cut");
-    }
-  } else if (const auto lost = liveness_.tick([&](int rank) { send_frame(rank, FrameKind::ping); })) {
+  if (!silent_) {
+    ping();
+  } else if (++silent_ticks_ == liveness_.limit_ticks()) {
+    alarm_.raise("rank " + std::to_string(rank_) + " could not close its connections in " +
+                 seconds_text(silent_ticks_) + ": a rank has died, or the network is cut");
+  }
+}
+
+void Channel::ping() {
+  if (const auto lost = liveness_.tick([&](int rank) { send_frame(rank, FrameKind::ping); })) {
     alarm_.raise("rank " + std::to_string(*lost) + " has not answered rank " + std::to_string(rank_) + " for " +
-                 seconds_text(limit_ticks) + ": it has died, or the network is cut");
+                 seconds_text(liveness_.limit_ticks()) + ": it has died, or the network is cut");
   }
 }
 

@@ -36,6 +36,9 @@ class Channel {
   void watch(int rank) { liveness_.watch(rank); }
   /// Once in each kTickPeriod.
   void tick();
+  /// Pings the watched peers without waiting for a tick.
+  void ping();
+  [[nodiscard]] bool all_answered() const { return liveness_.all_answered(); }
 
   /// From now on nothing is sent, and whatever arrives is dropped. The limit now applies to the channel's end.
   void fall_silent();

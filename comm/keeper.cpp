@@ -40,6 +40,12 @@ void Keeper::wait(int peer, const std::function<bool()>& done) {
   }
 }
 
+std::vector<int> Keeper::peers() const {
+  std::vector<int> peers{(rank_ + 1) % ranks_};
+  for (int speaker = 0; speaker < std::min(rank_, Alarm::kSpeakers); ++speaker) peers.push_back(speaker);
+  return peers;
+}
+
 void Keeper::run(const std::stop_token& stop) {
   std::condition_variable_any never_notified;
   std::unique_lock guard(lock_);

@@ -27,6 +27,9 @@ class Keeper final : private Transport::Receiver {
   /// make progress, since the ranks that are awaited may be waiting for their packets. Throws NetworkError.
   void wait(int peer, const std::function<bool()>& done);
 
+  /// The ranks that the keeper's own channel may have to send to.
+  [[nodiscard]] std::vector<int> peers() const;
+
   std::mutex& lock() { return lock_; }
   /// The rest need the lock.
   Alarm& alarm() { return alarm_; }

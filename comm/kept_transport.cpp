@@ -70,6 +70,16 @@ std::unique_ptr<Transport> keep_transport(std::unique_ptr<Channel> channel, Keep
   return std::make_unique<KeptTransport>(std::move(channel), keeper, world);
 }
 
+void greet(Channel& channel, const std::vector<int>& peers, Keeper& keeper, MpiGroup& world) {
+  {
+    const std::lock_guard guard(keeper.lock());
+    for (const int peer : peers) channel.watch(peer);
+    channel.ping();
+  }
+  keeper.wait(Keeper::kNoPeer, [&] { return channel.all_answered(); });
+  world.sum(0);
+}
+
 void drain(Channel& channel, Keeper& keeper, MpiGroup& world) {
   // A rank that is not here yet may still need this one's packets and pongs.
   world.sum(0);

@@ -8,6 +8,10 @@ namespace tw::comm {
 /// `keeper` and `world` must outlive the transport, and `channel` must raise the keeper's alarm.
 std::unique_ptr<Transport> keep_transport(std::unique_ptr<Channel> channel, Keeper& keeper, MpiGroup& world);
 
+/// Called by every rank together. Returns once each has exchanged a frame with its `peers`. Libraries connect on
+/// first use, and give up at once if the network is down just then, whereas an open connection outlasts a short cut.
+void greet(Channel& channel, const std::vector<int>& peers, Keeper& keeper, MpiGroup& world);
+
 /// Called by every rank together. Afterwards no frame is in flight, and no peer needs this rank's link.
 void drain(Channel& channel, Keeper& keeper, MpiGroup& world);
 

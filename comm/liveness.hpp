@@ -1,6 +1,7 @@
 // Which peers owe this rank a sign of life.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -44,6 +45,9 @@ class Liveness {
     return lost;
   }
 
+  [[nodiscard]] bool all_answered() const {
+    return std::ranges::none_of(watched_, [&](int rank) { return peers_[rank].pinged; });
+  }
   [[nodiscard]] int limit_ticks() const { return limit_ticks_; }
 
  private:

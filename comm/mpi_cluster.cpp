@@ -14,6 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kNetworkFailureStatus = 3;
+/// Beyond this, a connection to every rank would cost too much memory, so each is made on first use.
+constexpr int kMostRanksFullyConnected = 128;
 
 /// Ends the process unless the result is destroyed in time: MPI's last calls wait for ever on a network that is cut.
 std::jthread exit_after(std::chrono::seconds limit, int status, const char* message) {
@@ -52,8 +54,8 @@ int ask_world(int (*question)(MPI_Comm, int*)) {
   return answer;
 }
 
-std::vector<int> all_ranks(int ranks) {
-  std::vector<int> all(ranks);
+std::vector<int> ranks_below(int end) {
+  std::vector<int> all(end);
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
@@ -63,8 +65,10 @@ class MpiCluster final : public Cluster {
   explicit MpiCluster(int peer_timeout_seconds)
       : peer_timeout_seconds_(peer_timeout_seconds),
         keeper_(std::make_unique<Keeper>(open_mpi_link(kKeeperTag, 4), rank_, size_, limit_ticks())),
-        world_(*keeper_, all_ranks(size_), rank_),
-        host_(*keeper_, ranks_on_host(), rank_) {}
+        world_(*keeper_, ranks_below(size_), rank_),
+        host_(*keeper_, ranks_on_host(), rank_) {
+    greet(keeper_->own_channel(), keeper_->peers(), *keeper_, world_);
+  }
   MpiCluster(const MpiCluster&) = delete;
   MpiCluster& operator=(const MpiCluster&) = delete;
 
@@ -104,7 +108,10 @@ class MpiCluster final : public Cluster {
     all_or_none(kind, [&] { link->meet(addresses); });
     link->all_met();
     auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), keeper_->alarm());
-    return keep_transport(std::move(channel), *keeper_, world_);
+    Channel& kept = *channel;
+    std::unique_ptr<Transport> transport = keep_transport(std::move(channel), *keeper_, world_);
+    if (size_ <= kMostRanksFullyConnected) greet(kept, ranks_below(rank_), *keeper_, world_);
+    return transport;
   }
 
   [[noreturn]] void abort(int status) override {
@@ -125,7 +132,7 @@ class MpiCluster final : public Cluster {
       MPI_Get_processor_name(name.data(), &length);
     }
     const std::vector<Bytes> names = world_.gather_everywhere(std::as_bytes(std::span(name.data(), length)));
-    std::vector<int> ranks = all_ranks(size_);
+    std::vector<int> ranks = ranks_below(size_);
     std::erase_if(ranks, [&](int rank) { return names[rank] != names[rank_]; });
     return ranks;
   }

@@ -1,0 +1,93 @@
+"""Every batch script gives the sequential answer on two nodes that are joined by TCP."""
+
+import csv
+import functools
+import os
+import re
+from pathlib import Path
+from signal import SIGCONT, SIGSTOP, SIGUSR1
+
+import pytest
+from slurm import call, needs_cluster, submit
+
+from harness import SEQUENTIAL, program, run
+from ranks import await_true, ranks_in
+
+pytestmark = needs_cluster
+slow = pytest.mark.slow
+PCS = program("tw-pcs")
+SHORT = "--cells 64 --end-time 100"
+LONG = "--cells 64 --end-time 5000"
+
+
+@functools.cache
+def digest(options):
+    return run(PCS, SEQUENTIAL, options).report["digest"]
+
+
+def data_link_bytes():
+    return int(Path("/sys/class/net/data0/statistics/tx_bytes").read_text())
+
+
+@pytest.mark.parametrize("transport", ["mpi", pytest.param("ucx", marks=slow), pytest.param("ofi", marks=slow)])
+def test_a_rank_for_each_numa_domain(tmp_path, transport):
+    before = data_link_bytes()
+    with submit("numa.sbatch", tmp_path, model=PCS, options=f"({SHORT})", transport=transport) as job:
+        job.complete()
+    results = job.results(f"run-{job.id}/results.json")
+    assert results["digest"] == digest(SHORT)
+    assert results["layout"]["transport"] == transport
+    domains = set(call("lscpu", "--parse=NODE").split("# Node\n")[-1].splitlines())
+    assert results["layout"]["ranks"] == 2 * len(domains)
+    assert data_link_bytes() - before > 20_000
+
+
+def test_replications(tmp_path):
+    with submit("replications.sbatch", tmp_path, "--array=1-3", model=PCS, options=f"({SHORT})") as job:
+        job.complete()
+    digests = [job.results(f"replications-{job.id}/seed-{seed}/results.json")["digest"] for seed in (1, 2, 3)]
+    assert digests == [digest(f"{SHORT} --seed {seed}") for seed in (1, 2, 3)]
+    assert len(set(digests)) == 3
+
+
+@slow
+def test_a_scaling_study(tmp_path):
+    with submit("scaling.sbatch", tmp_path, model=PCS, options=f"({SHORT})") as job:
+        job.complete()
+    rows = list(csv.DictReader((tmp_path / f"scaling-{job.id}/scaling.csv").read_text().splitlines()))
+    assert [(row["run"], row["ranks"]) for row in rows] == [("sequential", "1"), ("nodes-1", "2"), ("nodes-2", "4")]
+    assert {row["digest"] for row in rows} == {digest(SHORT)}
+
+
+def is_pending(pid, signal):
+    pending = re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())
+    return int(pending[1], 16) >> (signal - 1) & 1
+
+
+@slow
+def test_a_long_run_is_requeued_before_its_time_limit(tmp_path):
+    edits = {"model": PCS, "options": f"({LONG})", "snapshot_every_seconds": "0.2"}
+    with submit("long-run.sbatch", tmp_path, **edits) as job:
+        await_true((tmp_path / f"run-{job.id}/snapshot/snapshot.json").exists, "a snapshot")
+        # SLURM looks at time limits only twice a minute, so the run is held still until the warning comes.
+        pids = ranks_in(tmp_path).values()
+        assert len(pids) == 2
+        for pid in pids:
+            os.kill(pid, SIGSTOP)
+        call("scontrol", "update", f"JobId={job.id}", "TimeLimit=4")
+        await_true(lambda: all(is_pending(pid, SIGUSR1) for pid in pids), "SLURM's warning")
+        call("scontrol", "update", f"JobId={job.id}", "TimeLimit=60")
+        for pid in pids:
+            os.kill(pid, SIGCONT)
+        job.complete()
+        assert job.field("Restarts") == ["1"]
+    results = job.results(f"run-{job.id}/results.json")
+    assert results["digest"] == digest(LONG)
+    assert job.output().count("requeueing") == 1
+
+
+@slow
+def test_a_long_run_that_fails_is_not_requeued(tmp_path):
+    with submit("long-run.sbatch", tmp_path, model=PCS, options="(--no-such-option)") as job:
+        await_true(job.has_ended, "the job ending")
+        assert (job.field("ExitCode"), job.field("Restarts")) == (["2:0"], ["0"])
