@@ -11,8 +11,8 @@
 namespace tw::preempt {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local ExceptionState* cached_state = nullptr;
-[[gnu::tls_model("initial-exec")]] constinit thread_local const void* last_freed = nullptr;
+constinit thread_local ExceptionState* cached_state = nullptr;
+constinit thread_local const void* last_freed = nullptr;
 
 // A libstdc++ that binds its own calls directly would free an object unseen, and a failure would free it again.
 // Relaxed: written before the first fiber runs.

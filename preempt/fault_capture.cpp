@@ -39,7 +39,7 @@ struct ThreadCaptures {
 };
 
 constinit ProcessCaptures process_captures;
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadCaptures thread_captures;
+constinit thread_local ThreadCaptures thread_captures;
 
 bool raised_by_instruction(const siginfo_t& info) { return info.si_code > 0; }
 

@@ -65,6 +65,6 @@ class Holdings {
   std::size_t size_ = 0;
 };
 
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local Holdings holdings;
+inline constinit thread_local Holdings holdings;
 
 }  // namespace tw::preempt

@@ -68,7 +68,7 @@ class Ticker {
   std::atomic<std::int64_t> period_ns_{0};
 };
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Ticker ticker;
+constinit thread_local Ticker ticker;
 
 void on_signal(int signal, siginfo_t* info, void* context) {
   const bool tick = info->si_code == SI_TIMER;

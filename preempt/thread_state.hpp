@@ -27,7 +27,7 @@ struct ThreadState {
   Fiber* fiber = nullptr;
 };
 
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+inline constinit thread_local ThreadState this_thread;
 
 // Only the thread itself and its handlers touch the mode, so signal fences are all the ordering that it needs.
 inline bool in_application() { return this_thread.application.load(std::memory_order_relaxed); }

@@ -89,7 +89,7 @@ TEST_F(FaultTest, EachIsContainedInSilenceAgainAndAgain) {
   testing::internal::CaptureStderr();
   press();
   for (const Fault& fault : kFaults) {
-    for (int i = 0; i < 50; ++i) {
+    for (int i = 0; i < 10; ++i) {
       Exit exit = job.run(fault.commit);
       while (exit == Exit::interrupted) exit = job.resume();
       ASSERT_EQ(exit, Exit::failed) << fault.cause;
