@@ -1,0 +1,5 @@
+add_executable(nic_test nic_test.cpp)
+tw_own_target(nic_test)
+target_link_libraries(nic_test PRIVATE tw_nic GTest::gtest_main)
+add_test(NAME nic COMMAND nic_test)
+set_tests_properties(nic PROPERTIES TIMEOUT 120)
