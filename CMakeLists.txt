@@ -15,11 +15,10 @@ endif()
 include(cmake/Parts.cmake)
 include(cmake/TimeWarpModel.cmake)
 
-foreach(part preempt comm nic-offload engine)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(preempt)
+add_subdirectory(comm)
+add_subdirectory(nic-offload)
+add_subdirectory(engine)
 
 # A project that embeds this one gets the engine and tw_add_model alone.
 if(NOT PROJECT_IS_TOP_LEVEL)
@@ -28,9 +27,7 @@ endif()
 
 include(cmake/Install.cmake)
 include(cmake/DebianPackage.cmake)
-if(EXISTS ${PROJECT_SOURCE_DIR}/kmod/CMakeLists.txt)
-  add_subdirectory(kmod)
-endif()
+add_subdirectory(kmod)
 
 block()
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -24,7 +24,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TW_BUILD_DIR", ROOT / "build")).resolve()
-TIMEOUT_S = 120.0
+TIMEOUT_S = float(os.environ.get("TW_RUN_TIMEOUT_S", 120))
 
 # Every library is kept to shared memory and loopback.
 ENVIRONMENT = os.environ | {
