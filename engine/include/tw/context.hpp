@@ -128,18 +128,14 @@ class Context {
     }
     const detail::Key key{time, time == now() ? event_.key.depth + 1 : 0, self(),
                           detail::Key::pack(serial_++, detail::Kind::event)};
-    detail::Event& sent = *next_send_;
-    sent.key = key;
-    sent.destination = to;
-    sent.incarnation = incarnation_;
-    sent.type = type;
+    detail::write_head(*next_send_, key, to, incarnation_);
     if constexpr (detail::PlainEvent<E> && sizeof(E) <= detail::kInlineEventBytes) {
-      sent.size = detail::kPlainSize<E>;
-      std::memcpy(sent.payload.data(), &event, detail::kPlainSize<E>);
+      detail::write_tail<detail::kPlainSize<E>>(*next_send_, type, &event);
       // An interrupt must not find the slot counted before its size is written.
       std::atomic_signal_fence(std::memory_order_release);
       ++next_send_;
     } else if constexpr (detail::Sendable<E>) {
+      next_send_->type = type;
       scratch_.clear();
       if constexpr (detail::PlainEvent<E>) {
         scratch_.write(&event, sizeof event);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <tw/types.hpp>
 
 namespace tw::detail {
@@ -53,6 +55,26 @@ struct alignas(16) Event {
   std::array<std::byte, kInlineEventBytes> payload;
 };
 static_assert(sizeof(Event) == 64);
+
+/// The engine copies an event 16 bytes at a time, right after it is written. A load that spans several narrower
+/// stores must wait for them to reach the cache, which would double the cost of a short event.
+inline void write_quarter(Event& event, std::size_t quarter, std::uint64_t low, std::uint64_t high) {
+  using Quarter [[gnu::vector_size(16), gnu::may_alias]] = std::uint64_t;
+  reinterpret_cast<Quarter*>(&event)[quarter] = Quarter{low, high};
+}
+
+inline void write_head(Event& event, const Key& key, LpId destination, std::uint32_t incarnation) {
+  write_quarter(event, 0, std::bit_cast<std::uint64_t>(key.time), key.depth | std::uint64_t{key.sender} << 32);
+  write_quarter(event, 1, key.serial_and_kind, destination | std::uint64_t{incarnation} << 32);
+}
+
+template <std::size_t Size>
+void write_tail(Event& event, std::uint16_t type, const void* payload) {
+  std::array<std::uint64_t, 4> words{type | std::uint64_t{Size} << 16};
+  std::memcpy(reinterpret_cast<std::byte*>(words.data()) + 4, payload, Size);
+  write_quarter(event, 2, words[0], words[1]);
+  if (Size > 12) write_quarter(event, 3, words[2], words[3]);
+}
 
 /// A count or an observation, held back until its event commits.
 struct Effect {
