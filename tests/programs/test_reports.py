@@ -15,9 +15,11 @@ import pytest
 from harness import ENVIRONMENT, KINDS, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, program, run
 
 MODEL = program("reports")
-ENGINE_FIGURES = """committed processed wall_seconds event_rate efficiency rollbacks rollback_frequency
-    revoked_per_committed preempted_fraction peeks peek_hits ticks ipis_sent ipis_skipped abandoned suspended resumed
-    faults_contained checkpoint_bytes migrations pages_moved peak_rss_bytes""".split()
+ENGINE_FIGURES = (
+    "committed processed wall_seconds event_rate efficiency rollbacks rollback_frequency "
+    "revoked_per_committed preempted_fraction peeks peek_hits ticks ipis_sent ipis_skipped abandoned suspended resumed "
+    "faults_contained checkpoint_bytes migrations pages_moved peak_rss_bytes"
+)
 
 
 def launch(layout, *options, **how):
@@ -38,22 +40,22 @@ def test_results_tables_and_summary(layout, tmp_path):
     assert sorted(contents(out)) == ["results.json", "rows.csv"]
     assert json.loads((out / "results.json").read_text()) == report
 
-    assert list(report) == "format model version seed parameters outcome end_time digest results layout engine".split()
-    assert [report[key] for key in ("format", "model", "seed", "outcome", "end_time")] == [1, "reports", 7, "end-time", 6]
+    assert " ".join(report) == "format model version seed parameters outcome end_time digest results layout engine"
+    assert report.items() >= {"format": 1, "model": "reports", "seed": 7, "outcome": "end-time", "end_time": 6}.items()
     assert report["results"] == {
         "ticks": 5,
         "huge": str(5 * 2**62),
         "times": {"count": 5, "mean": 3, "stddev": math.sqrt(2.5), "min": 1, "max": 5, "p50": 3, "p90": 5, "p99": 5},
         "unused": {"count": 0} | dict.fromkeys(["mean", "stddev", "min", "max", "p50", "p90", "p99"]),
     }
-    assert list(report["engine"]) == ENGINE_FIGURES
-    assert list(report["layout"]) == "ranks threads sync transport preempt interrupts checkpoint progress".split()
+    assert " ".join(report["engine"]) == ENGINE_FIGURES
+    assert " ".join(report["layout"]) == "ranks threads sync transport preempt interrupts checkpoint progress"
     assert report["layout"]["threads"] == (layout.threads or 1)
     assert report["layout"]["transport"] == ("mpi" if layout.ranks else "none")
     assert (report["layout"]["progress"] == "none") == (layout == SEQUENTIAL)
 
-    rows = list(csv.reader((out / "rows.csv").open()))
-    assert rows[:3] == [["time", "note", "late"], ["1", "'=a, \"b\"", "false"], ["2", "'=a, \"b\"", "true"]]
+    rows = list(csv.reader((out / "rows.csv").read_text().splitlines()))
+    assert rows[:3] == [["time", "note", "late"], ["1", '\'=a, "b"', "false"], ["2", '\'=a, "b"', "true"]]
     assert len(rows) == 6
 
     assert done.stdout.startswith("xxxxx\nreports ended at time 6 (seed 7)\n")
@@ -162,7 +164,9 @@ def watch(layout, options, until):
     command = [*layout.command(MODEL), "--end-time", "1e15", *options]
     environment = ENVIRONMENT | {"TERM": "xterm"}
     sent = b""
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=terminal, stderr=terminal, env=environment) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=terminal, stderr=terminal, env=environment
+    ) as process:
         os.close(terminal)
         deadline = time.monotonic() + TIMEOUT_S
         ending = False
