@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+
 from harness import ENVIRONMENT, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, Layout, program, run
 
 MODEL = program("options")

@@ -12,6 +12,7 @@ import subprocess
 import time
 
 import pytest
+
 from harness import ENVIRONMENT, KINDS, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, program, run
 
 MODEL = program("reports")
