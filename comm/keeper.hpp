@@ -19,7 +19,7 @@ class Keeper final : private Transport::Receiver {
   Keeper(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
-  ~Keeper() = default;
+  ~Keeper() override = default;
 
   static constexpr int kNoPeer = -1;
 

@@ -28,6 +28,7 @@ class SharedLibrary {
 };
 
 /// Declares a member that is named and typed as the library's function, in a class whose first member is `library`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
 #define TW_IMPORT(function) decltype(::function)* function = library.find<decltype(::function)>(#function)
 
 }  // namespace tw::comm

@@ -23,11 +23,9 @@ class Transport {
  public:
   class Receiver {
    public:
+    virtual ~Receiver() = default;
     /// `packet` lasts for the call and may have any alignment. The call must not re-enter the transport.
     virtual void receive(int rank, std::span<const std::byte> packet) = 0;
-
-   protected:
-    ~Receiver() = default;
   };
 
   virtual ~Transport() = default;

@@ -4,7 +4,6 @@ cluster/two-nodes /usr/bin/python3 -m pytest tests/cluster
 """
 
 import json
-import os
 import re
 import subprocess
 from collections.abc import Iterator
@@ -13,12 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pytest
-
 from harness import ROOT
 from ranks import await_true
 
-needs_cluster = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs only inside cluster/two-nodes")
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL"}
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from signal import SIGCONT, SIGSTOP, SIGUSR1
 
 import pytest
-from slurm import call, needs_cluster, submit
+from slurm import call, submit
 
 from harness import SEQUENTIAL, program, run
 from ranks import await_true, ranks_in
 
-pytestmark = needs_cluster
+pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs only inside cluster/two-nodes")
 slow = pytest.mark.slow
 PCS = program("tw-pcs")
 SHORT = "--cells 64 --end-time 100"

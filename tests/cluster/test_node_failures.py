@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from signal import SIGKILL
 
 import pytest
-from slurm import call, needs_cluster
+from slurm import call
 
 from harness import SEQUENTIAL, Running, program, run
 from ranks import NETWORK_MESSAGE, await_no_ranks, ranks_in
 
-pytestmark = needs_cluster
+pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs only inside cluster/two-nodes")
 slow = pytest.mark.slow
 GATED = program("gated")
 TRANSPORTS = ["mpi", "ucx", "ofi"]

@@ -103,28 +103,26 @@ TEST_F(Contract, AFloodIntoASlowReceiverTakesBoundedMemory) {
     void receive(int /*rank*/, std::span<const std::byte> /*packet*/) override { ++packets; }
     int packets = 0;
   } counter;
-  constexpr int kPacketsEach = 25000;  // 100 MB.
-  // A library sets up its buffers with the first packet of a connection.
-  for (int to = 0; to < ranks; ++to) {
-    if (to != rank) send(to, {});
-  }
-  await(ranks - 1);
-  barrier();
-
+  constexpr int kPacketsEach = 20000;  // 80 MB.
+  const Bytes packet(transport->batch_bytes());
   const long before_kib = resident_kib();
-  long peak_kib = before_kib;
-  if (rank == 0) {
-    while (counter.packets < kPacketsEach * (ranks - 1)) {
-      transport->poll(counter);
-      peak_kib = std::max(peak_kib, resident_kib());
-      std::this_thread::sleep_for(500us);
-    }
-  } else {
-    const Bytes packet(transport->batch_bytes());
-    for (int i = 0; i < kPacketsEach; ++i) send(0, packet);
-    peak_kib = resident_kib();
+
+  // At first the receiver consumes nothing, while its library goes on taking whatever comes.
+  int sent = 0;
+  for (int attempt = 0; rank != 0 && attempt < kPacketsEach; ++attempt) {
+    if (transport->try_send(0, packet)) ++sent;
+    transport->poll(counter);
   }
-  EXPECT_LT(peak_kib - before_kib, 40 << 10);
+  barrier();
+  long peak_kib = resident_kib();
+
+  for (; rank != 0 && sent < kPacketsEach; ++sent) send(0, packet);
+  while (rank == 0 && counter.packets < kPacketsEach * (ranks - 1)) {
+    transport->poll(counter);
+    peak_kib = std::max(peak_kib, resident_kib());
+    std::this_thread::sleep_for(200us);
+  }
+  EXPECT_LT(std::max(peak_kib, resident_kib()) - before_kib, 32 << 10);
 }
 
 TEST_F(Contract, WithheldCreditStopsSendersButNotUrgentPackets) {
