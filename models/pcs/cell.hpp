@@ -18,8 +18,8 @@ using Channel = std::uint32_t;
 inline constexpr double kNearestKm = 0.035;
 inline constexpr double kRadiusKm = 0.4;
 inline constexpr double kShadowingDb = 4;
-/// Between a call's shadowing before and after one fading update.
-inline constexpr double kShadowingCorrelation = 0.8;
+/// The time in which shadowing's correlation with its past falls to 1 / e.
+inline constexpr tw::Time kShadowingMemory = 30;
 inline constexpr double kNoiseMw = 4e-12;
 /// The share of a signal that leaks into the next channel. It falls with the square of the channels' distance.
 inline constexpr double kLeakage = 5e-4;
@@ -34,13 +34,15 @@ struct Call {
   double path_loss_db = 0;
   double shadowing_db = 0;
   double power_mw = 0;
-  /// At the base station, averaged over fast fading.
+  /// Both at the base station, averaged over fast fading.
+  double wanted_mw = 0;
   double received_mw = 0;
 
   [[nodiscard]] double gain() const { return std::pow(10, -(path_loss_db + shadowing_db) / 10); }
 
-  /// Transmits so as to be received at `wanted_mw`, as far as the mobile can.
-  void aim_at(double wanted_mw) {
+  /// Transmits so as to be received at `mw`, as far as the mobile can.
+  void aim_at(double mw) {
+    wanted_mw = mw;
     const double link_gain = gain();
     power_mw = std::min(wanted_mw / link_gain, kMostPowerMw);
     received_mw = power_mw * link_gain;
@@ -48,7 +50,7 @@ struct Call {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(ends_at, mobility, path_loss_db, shadowing_db, power_mw, received_mw);
+    archive(ends_at, mobility, path_loss_db, shadowing_db, power_mw, wanted_mw, received_mw);
   }
 };
 
@@ -110,19 +112,28 @@ class Cell {
     return random.exponential(calls_[channel]->received_mw) / disturbance_mw;
   }
 
-  /// Moves every call's slow fading on by one period.
-  void fade(tw::Random& random) {
-    const double innovation_db = kShadowingDb * std::sqrt(1 - kShadowingCorrelation * kShadowingCorrelation);
+  /// Brings every call's slow fading up to date.
+  void fade(tw::Time now, tw::Random& random) {
+    const double correlation = std::exp((faded_at_ - now) / kShadowingMemory);
+    const double innovation_db = kShadowingDb * std::sqrt(1 - correlation * correlation);
+    faded_at_ = now;
     for (const std::unique_ptr<Call>& call : calls_) {
       if (!call) continue;
-      call->shadowing_db = random.normal(kShadowingCorrelation * call->shadowing_db, innovation_db);
+      call->shadowing_db = random.normal(correlation * call->shadowing_db, innovation_db);
       call->received_mw = call->power_mw * call->gain();
+    }
+  }
+
+  /// Has every mobile make up for its slow fading.
+  void adjust_powers() {
+    for (const std::unique_ptr<Call>& call : calls_) {
+      if (call) call->aim_at(call->wanted_mw);
     }
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(calls_);
+    archive(calls_, faded_at_);
   }
 
  private:
@@ -140,6 +151,7 @@ class Cell {
 
   /// One for each channel; null where it is free.
   std::vector<std::unique_ptr<Call>> calls_;
+  tw::Time faded_at_ = 0;
 };
 
 }  // namespace pcs

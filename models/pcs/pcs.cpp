@@ -15,9 +15,9 @@ struct Preset {
 
 Preset preset_named(const std::string& name) {
   // Cells, cells in each LP, channels, utilization, call duration, residence, fading period; end time.
-  if (name == "time-sharing") return {{1024, 1, 1000, 0.5, 120, {300}, 10}, 40};
-  if (name == "ipi") return {{48, 1, 1000, 0.6, 300, {120}, 10}, 600};
-  return {{200, 25, 100, 0.5, 120, {180, 1800}, 60}, 14400};
+  if (name == "time-sharing") return {{1024, 1, 1000, 0.5, 120, {300}, 10}, 20};
+  if (name == "ipi") return {{48, 1, 1000, 0.6, 300, {120}, 10}, 300};
+  return {{200, 25, 100, 0.5, 120, {180, 1800}, 60}, 7200};
 }
 
 /// Fills in whatever the user did not give.
@@ -43,7 +43,7 @@ void declare_options(tw::Simulation& sim, Parameters& chosen) {
   sim.option("--call-duration", chosen.call_duration, "Mean seconds of a call").positive().between(0, 1e12);
   sim.option("--residence", chosen.residence, "Mean seconds in a cell, for each mobility class; inf never moves")
       .positive();
-  sim.option("--fading-period", chosen.fading_period, "Seconds between a cell's fading updates; inf for none")
+  sim.option("--fading-period", chosen.fading_period, "Seconds between updates of fading and power; inf for none")
       .positive();
 }
 

@@ -75,7 +75,8 @@ class Region {
   }
 
   void on(tw::Context& ctx, const Fade& e) {
-    cell(e.cell).fade(ctx.random());
+    cell(e.cell).fade(ctx.now(), ctx.random());
+    cell(e.cell).adjust_powers();
     ctx.schedule(setup_.fading_period, e);
   }
 
@@ -119,6 +120,7 @@ class Region {
   bool admit(tw::Context& ctx, CellId id, std::uint32_t mobility, tw::Time ends_at) {
     const std::optional<Channel> channel = cell(id).free_channel();
     if (!channel) return false;
+    cell(id).fade(ctx.now(), ctx.random());
     Call& call = connect(ctx, id, *channel, mobility, ends_at);
     call.aim_at(cell(id).required_mw(*channel));
     const double sinr = cell(id).sample_sinr(*channel, ctx.random());

@@ -87,11 +87,17 @@ def test_a_corner_starts_as_empty_as_it_stays(tmp_path):
 def test_power_control_meets_the_outage_target_under_any_load():
     power = []
     for utilization in (0.02, 0.8):
-        options = f"--cells 20 --utilization {utilization} --end-time {400 / utilization * 10}"
+        options = f"--cells 20 --utilization {utilization} --end-time {3000 / utilization}"
         results = run(PCS, SEQUENTIAL, options).results
         assert results["outages"] / results["sinr_db"]["count"] == pytest.approx(0.05, rel=0.06)
         power.append(results["power_mw"]["mean"])
     assert power[1] > 1.1 * power[0]
+
+
+def test_periodic_power_updates_lower_the_interference():
+    options = "--cells 20 --utilization 0.8 --end-time 2000 --fading-period"
+    often, never = (run(PCS, SEQUENTIAL, f"{options} {period}").results["power_mw"]["mean"] for period in (2, "inf"))
+    assert often < 0.9 * never
 
 
 @pytest.mark.parametrize(

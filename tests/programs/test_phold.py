@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import KINDS, LAYOUTS, SEQUENTIAL, THREADS, agree, program, run
+from harness import KINDS, SEQUENTIAL, THREADS, agree, program, run
 
 PHOLD = program("tw-phold")
 WRITING = "--lps 16 --population 4 --state-bytes 20000 --write-bytes 100 --end-time 100"
@@ -10,7 +10,7 @@ WRITING = "--lps 16 --population 4 --state-bytes 20000 --write-bytes 100 --end-t
 
 def test_each_job_hops_once_in_each_mean_delay():
     options = "--lps 101 --population 4 --remote 0.5 --lookahead 0.5 --mean 1.5 --end-time 400"
-    assert agree(PHOLD, LAYOUTS, options)[0].engine["committed"] == pytest.approx(101 * 4 * 400 / 2, rel=0.01)
+    assert agree(PHOLD, KINDS, options)[0].engine["committed"] == pytest.approx(101 * 4 * 400 / 2, rel=0.01)
 
 
 def test_fan_out_multiplies_the_events_but_not_the_jobs():
