@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
   sim.option("--access-time", setup.access_time, "CPU seconds of an access").between(0, 1e12);
   sim.option("--network-delay", setup.network_delay, "Seconds from one node to another").between(0, 1e12);
   sim.option("--arrivals-until", setup.arrivals_until, "Time after which no batch arrives").at_least(0);
-  sim.default_end_time(5);
+  sim.default_end_time(7);
 
   setup.transactions = sim.counter("transactions", "Transactions that arrived");
   setup.commits = sim.counter("commits", "Transactions that committed");

@@ -17,7 +17,7 @@ Preset preset_named(const std::string& name) {
   // Cells, cells in each LP, channels, utilization, call duration, residence, fading period; end time.
   if (name == "time-sharing") return {{1024, 1, 1000, 0.5, 120, {300}, 10}, 20};
   if (name == "ipi") return {{48, 1, 1000, 0.6, 300, {120}, 10}, 300};
-  return {{200, 25, 100, 0.5, 120, {180, 1800}, 60}, 7200};
+  return {{200, 25, 100, 0.5, 120, {180, 1800}, 60}, 9000};
 }
 
 /// Fills in whatever the user did not give.
