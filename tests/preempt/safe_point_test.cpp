@@ -59,6 +59,7 @@ class Storm : public Rig, public testing::WithParamInterface<std::size_t> {
 };
 
 TEST_P(Storm, NoDeadlockNoLeakAndTheSameResult) {
+  if (hazards::kAll[GetParam()].run == hazards::nested_signal) SKIP_UNDER_TSAN(kDelaysSignals);
   ASSERT_EQ(job.run([this] { expected = work(); }), Exit::returned);
   const std::jthread sender{[this](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
