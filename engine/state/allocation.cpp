@@ -27,9 +27,14 @@ namespace {
 bool in_lp() { return preempt::in_application() && allocation_client != nullptr; }
 bool allocating_for_lp() { return in_lp() && preempt::this_thread.static_initialisers == 0; }
 
-[[gnu::always_inline]] inline LpMemory& running_memory() {
+[[gnu::noinline]] LpMemory& ask_for_memory() {
   const preempt::PlatformScope platform;
   return allocation_client->memory();
+}
+
+[[gnu::always_inline]] inline LpMemory& running_memory() {
+  LpMemory* opened = allocation_client->opened_memory;
+  return opened != nullptr ? *opened : ask_for_memory();
 }
 
 [[noreturn, gnu::cold]] void refuse(std::size_t bytes) {

@@ -17,6 +17,9 @@ class AllocationClient {
   /// Neither the budget nor the system has room for `bytes`. Leaves the event.
   [[noreturn]] virtual void out_of_memory(std::size_t bytes) = 0;
 
+  /// What `memory` would return, or null. A client that keeps this up to date spares each allocation the call.
+  LpMemory* opened_memory = nullptr;
+
  protected:
   ~AllocationClient() = default;
 };

@@ -10,8 +10,9 @@ namespace tw::engine {
 namespace {
 
 /// No multiple of 16, so that no room at all can mean that the lists are shut.
-constexpr std::uint32_t kQuickRoomBytes = 4104;
+constexpr std::uint32_t kQuickRoomBytes = 16392;
 constexpr int kHolesWithoutTable = 3;
+constexpr std::size_t kRoomyBytes = 1024;
 constexpr int kFitAttempts = 8;
 
 [[noreturn]] void corrupt() { preempt::fail("the LP's heap is corrupt: a write past a block, or to a freed one"); }
@@ -27,6 +28,7 @@ std::uint64_t& word_before(void* address) { return static_cast<std::uint64_t*>(a
 }  // namespace
 
 void* Arena::allocate(std::size_t bytes, SegmentSource& source) {
+  if (void* pointer = try_reuse<true>(bytes)) return pointer;
   if (!has_table()) {
     make_table_if_due(source);
   } else if (table()->quick_room_bytes == 0) {
@@ -38,7 +40,7 @@ void* Arena::allocate(std::size_t bytes, SegmentSource& source) {
 void Arena::free(void* pointer, SegmentSource& source) {
   Block* block = block_of(pointer);
   if (has_table() && size_of(block) <= kMaxQuickBytes && table()->quick_room_bytes != 0) {
-    if (try_keep(pointer)) return;
+    if (try_keep<true>(pointer)) return;
     // A container is shrinking. The lists stay shut until the next allocation, so that they pin no segment.
     flush_quick(source);
     put(table()->quick_room_bytes, 0U);
@@ -193,7 +195,7 @@ void Arena::flush_quick(SegmentSource& source) {
 
 void Arena::make_table_if_due(SegmentSource& source) {
   const Block* hole = holes_;
-  for (int count = 0; hole != nullptr && count < kHolesWithoutTable; ++count) hole = hole->next;
+  for (int count = 0; !roomy_ && hole != nullptr && count < kHolesWithoutTable; ++count) hole = hole->next;
   if (hole == nullptr) return;
   auto* fresh = static_cast<Table*>(allocate_block(block_size(sizeof(Table)), source));
   if (fresh == nullptr) return;
@@ -223,6 +225,8 @@ bool Arena::grow(std::uint32_t size, SegmentSource& source) {
   top_ = segment.data();
   room_bytes_ = segment.size() - sizeof(Tag);
   top_flags_ = kFirst;
+  // A first segment fits its one block, and tells nothing.
+  roomy_ = roomy_ || (segment.size() >= kRoomyBytes && segment.size() > 2 * size);
   return true;
 }
 

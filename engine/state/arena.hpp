@@ -24,7 +24,7 @@ class SegmentSource {
 
 /// Boundary tags with immediate coalescing, behind a few short lists of recently freed blocks, one for each small
 /// size. New blocks are cut from the top of the current segment. The lists are made only once an arena has several
-/// holes, so that a small one costs 8 bytes a block. An arena must stay at one address.
+/// holes or a few KiB, so that a small one costs 8 bytes a block. An arena must stay at one address.
 class Arena {
  public:
   static constexpr std::size_t kAlignment = 16;
@@ -37,32 +37,38 @@ class Arena {
   };
   enum class Kind { invalid, block, foreign, alias };
 
-  /// Null unless a recently freed block of this size is at hand.
+  /// Null unless a recently freed block of this size is at hand. The caller says whether stores may be hooked, which
+  /// keeps that question, and any call, off the usual path.
+  template <bool kHooked>
   void* try_reuse(std::size_t bytes) {
     if (bytes > kMaxQuickBytes - sizeof(Tag) || !has_table()) return nullptr;
     const std::uint32_t size = block_size(bytes);
-    Block*& head = table()->quick[size / kAlignment - 2];
+    Table& lists = *table();
+    Block*& head = lists.quick[size / kAlignment - 2];
     Block* block = head;
     if (block == nullptr || !is_quick(block, size)) return nullptr;
-    put(head, block->next);
-    put(table()->quick_room_bytes, table()->quick_room_bytes + size);
-    put(block->tag.word, block->tag.word & ~kQuick);
+    put<kHooked>(head, block->next);
+    put<kHooked>(lists.quick_room_bytes, lists.quick_room_bytes + size);
+    put<kHooked>(block->tag.word, block->tag.word & ~kQuick);
     return &block->next;
   }
 
   /// False, with nothing done, unless this is a small live block and the lists have room for it.
+  template <bool kHooked>
   bool try_keep(void* pointer) {
+    if (!has_table() || reinterpret_cast<std::uintptr_t>(pointer) % kAlignment != 0) return false;
+    Table& lists = *table();
     Block* block = block_of(pointer);
-    const std::uint32_t size = block->tag.word & ~kFlags;
-    if (!has_table() || !is_sealed(block) || (block->tag.word & (kUsed | kQuick)) != kUsed ||
-        size - kMinBlockBytes > kMaxQuickBytes - kMinBlockBytes || size > table()->quick_room_bytes) {
+    const std::uint32_t size = size_of(block);
+    if (!is_sealed(block) || (block->tag.word & (kUsed | kQuick)) != kUsed ||
+        size - kMinBlockBytes > kMaxQuickBytes - kMinBlockBytes || size > lists.quick_room_bytes) {
       return false;
     }
-    Block*& head = table()->quick[size / kAlignment - 2];
-    put(block->tag.word, block->tag.word | kQuick);
-    put(block->next, head);
-    put(head, block);
-    put(table()->quick_room_bytes, table()->quick_room_bytes - size);
+    Block*& head = lists.quick[size / kAlignment - 2];
+    put<kHooked>(block->tag.word, block->tag.word | kQuick);
+    put<kHooked>(block->next, head);
+    put<kHooked>(head, block);
+    put<kHooked>(lists.quick_room_bytes, lists.quick_room_bytes - size);
     return true;
   }
 
@@ -114,9 +120,9 @@ class Arena {
     std::array<Block*, kBins> bins;
   };
 
-  template <class T>
+  template <bool kHooked = true, class T>
   static void put(T& field, T value) {
-    note_store(&field, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T is often a pointer
+    if constexpr (kHooked) note_store(&field, sizeof(T));
     field = value;
   }
   static std::byte* bytes_of(void* pointer) { return static_cast<std::byte*>(pointer); }
@@ -157,7 +163,9 @@ class Arena {
   std::byte* top_ = nullptr;
   std::uint32_t room_bytes_ = 0;
   /// kFirst while the current segment is empty.
-  std::uint32_t top_flags_ = 0;
+  std::uint16_t top_flags_ = 0;
+  /// The arena is large enough that a table would add little.
+  bool roomy_ = false;
   /// The one list of free blocks, or the table.
   Block* holes_ = nullptr;
 };

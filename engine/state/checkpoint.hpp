@@ -12,7 +12,7 @@
 namespace tw::engine {
 
 /// Followed by its pieces: each an address, a length, and the bytes that belong there. A full checkpoint's pieces are
-/// the whole state.
+/// the whole state; an incremental one's are what it replaced in the LP's Shadow.
 struct Checkpoint {
   Checkpoint* older;
   Checkpoint* newer;

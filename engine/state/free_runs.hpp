@@ -49,11 +49,12 @@ class FreeRuns {
     return run;
   }
 
-  /// Best fit, or null.
+  /// Best fit, or null. Cut from the end, since the kernel puts the next mapping before the start.
   std::byte* take(std::size_t bytes) {
     const ByteRange run = take_whole(bytes);
-    if (run.size() > bytes) add(run.subspan(bytes));
-    return run.data();
+    if (run.empty()) return nullptr;
+    if (run.size() > bytes) add(run.first(run.size() - bytes));
+    return run.last(bytes).data();
   }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }

@@ -110,8 +110,7 @@ std::uint64_t GroupHeap::move_to_target() {
 
 std::byte* GroupHeap::take_locked(std::size_t bytes) {
   if (bytes >= kOwnPagesBytes) return take_run(round_up(bytes, kPageBytes));
-  void* block = blocks_.try_reuse(bytes);
-  return static_cast<std::byte*>(block != nullptr ? block : blocks_.allocate(bytes, *this));
+  return static_cast<std::byte*>(blocks_.allocate(bytes, *this));
 }
 
 ByteRange GroupHeap::grow(std::size_t bytes) {

@@ -12,6 +12,7 @@ namespace tw::engine {
 
 class GroupHeap;
 struct Checkpoint;
+struct Tracking;
 
 /// The LP's fixed block and its arena. Used by one thread at a time. An LP that is small and never allocates has
 /// none: the worker's log copies its fixed block.
@@ -41,9 +42,14 @@ class LpMemory {
   void clear();
 
   /// Bracket each stretch in which this thread runs the LP's code while it has a checkpoint, for the trackers that
-  /// watch a thread and not an address. `leave` is also called after a fault or an interrupt.
-  void enter();
-  void leave();
+  /// watch a thread and not an address. `leave` is also called after a fault or an interrupt. No checkpoint is
+  /// saved, restored or dropped in between.
+  void enter() {
+    if (tracking_ != nullptr) enter_tracked();
+  }
+  void leave() {
+    if (tracking_ != nullptr) leave_tracked();
+  }
 
   // The allocator runs in its caller's mode, since all that it writes is checkpointed: so where a handler has
   // corrupted its arena, the fault that follows is the handler's. A pointer that is no live allocation of this LP
@@ -51,14 +57,12 @@ class LpMemory {
 
   /// Aligned to 16. Null if there is no room.
   void* allocate(std::size_t bytes) {
-    void* pointer = arena_.try_reuse(bytes);
+    void* pointer = store_sink == nullptr ? arena_.try_reuse<false>(bytes) : nullptr;
     return pointer != nullptr ? pointer : allocate_slowly(bytes);
   }
   void* allocate_aligned(std::size_t bytes, std::size_t alignment);
   void free(void* pointer) {
-    if (reinterpret_cast<std::uintptr_t>(pointer) % Arena::kAlignment != 0 || !arena_.try_keep(pointer)) {
-      free_slowly(pointer);
-    }
+    if (store_sink != nullptr || !arena_.try_keep<false>(pointer)) free_slowly(pointer);
   }
   [[nodiscard]] std::size_t usable_bytes(void* pointer) const;
 
@@ -71,7 +75,13 @@ class LpMemory {
   void retire(Segment* segment);
   void release(Segment* segment);
   void release_unheld();
-  Checkpoint* save_full();
+  Checkpoint* save_full(std::size_t limit_bytes, std::size_t& copied_bytes);
+  Checkpoint* save_tracked(std::size_t& copied_bytes);
+  Checkpoint* save_chosen(std::size_t& copied_bytes);
+  void start_tracking();
+  void after_drop();
+  void enter_tracked();
+  void leave_tracked();
 
   Arena arena_;
   GroupHeap& heap_;
@@ -82,6 +92,8 @@ class LpMemory {
   Checkpoint* oldest_ = nullptr;
   Checkpoint* newest_ = nullptr;
   std::uint64_t last_serial_ = 0;
+  /// Null until the LP may take an incremental checkpoint.
+  Tracking* tracking_ = nullptr;
 };
 
 }  // namespace tw::engine

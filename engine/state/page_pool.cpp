@@ -126,12 +126,15 @@ bool PagePool::reserve(std::size_t bytes) {
   const std::size_t least = round_up(bytes, kGranuleBytes);
   std::size_t step = std::max(least, std::min(round_up(reserved_bytes_ / 4, kGranuleBytes), kMaxStepBytes));
   std::byte* start = state_addresses.map(step);
+  while (start == nullptr && step > least) {
+    step = std::max(least, round_up(step / 2, kGranuleBytes));
+    start = state_addresses.map(step);
+  }
   if (start == nullptr) {
     // Address space is limited, so what lies idle in it has to go.
     while (cool_one()) {
     }
     unmap_cold(kGranuleBytes);
-    step = least;
     start = state_addresses.map(step);
     if (start == nullptr) return false;
   }

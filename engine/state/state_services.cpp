@@ -6,10 +6,14 @@
 #include <algorithm>
 #include <atomic>
 
+#include "engine/state/tracking.hpp"
+
 namespace tw::engine {
 namespace {
 
 constexpr std::size_t kMaxCacheBytes = std::size_t{32} << 20;
+/// With its list of regions, its entry in the set, and what malloc adds.
+constexpr std::size_t kTrackingBytes = sizeof(Tracking) + 96;
 
 std::uint64_t next_id() {
   static std::atomic<std::uint64_t> count{0};
@@ -19,18 +23,34 @@ std::uint64_t next_id() {
 
 }  // namespace
 
-StateServices::StateServices(CheckpointMode checkpoint_mode, int threads, bool by_node, MemoryBudget& budget)
+StateServices::StateServices(CheckpointMode checkpoint_mode, const TrackerOptions& options, int threads, bool by_node,
+                             MemoryBudget& budget)
     : mode(checkpoint_mode),
       large_checkpoint_bytes(by_node ? kOwnPagesBytes : BufferCache::kMaxBytes),
+      trackers(checkpoint_mode, options),
       pages(budget,
-            [by_node](ByteRange range) {
+            [this, by_node](ByteRange range) {
               // A huge page would tie several groups to one node.
               if (by_node) madvise(range.data(), range.size(), MADV_NOHUGEPAGE);
+              trackers.admit(range);
             }),
       id_(next_id()),
       cache_limit_bytes_(std::min<std::size_t>(budget.limit() / 16 / std::max(threads, 1), kMaxCacheBytes)) {}
 
+void StateServices::enrol(Tracking& tracking) {
+  pages.budget().charge(kTrackingBytes);
+  const std::lock_guard lock{mutex_};
+  tracked_.insert(&tracking);
+}
+
+void StateServices::withdraw(Tracking& tracking) {
+  pages.budget().release(kTrackingBytes);
+  const std::lock_guard lock{mutex_};
+  tracked_.erase(&tracking);
+}
+
 void StateServices::trim() {
+  for (Tracking* tracking : tracked_) tracking->shadow.release_if_idle();
   for (auto& [thread, cache] : caches_) cache.trim();
   pages.trim();
   malloc_trim(0);

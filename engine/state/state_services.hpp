@@ -7,23 +7,32 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <unordered_set>
 
 #include "engine/state/buffer_cache.hpp"
 #include "engine/state/checkpoint_mode.hpp"
 #include "engine/state/page_pool.hpp"
+#include "engine/state/trackers/tracker_set.hpp"
 
 namespace tw::engine {
 
+struct Tracking;
+
 struct StateServices {
-  StateServices(CheckpointMode checkpoint_mode, int threads, bool by_node, MemoryBudget& budget);
+  StateServices(CheckpointMode checkpoint_mode, const TrackerOptions& options, int threads, bool by_node,
+                MemoryBudget& budget);
 
   /// The calling thread's.
   BufferCache& buffers() { return recent_.owner == id_ ? *recent_.cache : find_buffers(); }
+  /// Charges the budget for the object, and has `trim` free its shadow copy when no checkpoint needs that.
+  void enrol(Tracking& tracking);
+  void withdraw(Tracking& tracking);
   void trim();
 
   const CheckpointMode mode;
   /// A checkpoint of this size or more is on its group's pages.
   const std::size_t large_checkpoint_bytes;
+  TrackerSet trackers;
   PagePool pages;
 
  private:
@@ -40,6 +49,7 @@ struct StateServices {
   const std::size_t cache_limit_bytes_;
   std::mutex mutex_;
   std::map<std::thread::id, BufferCache> caches_;
+  std::unordered_set<Tracking*> tracked_;
 };
 
 }  // namespace tw::engine

@@ -23,9 +23,11 @@ std::vector<int> nodes_to_place_on(const Settings& settings, std::uint32_t group
 
 }  // namespace
 
-StateSpace::StateSpace(const Settings& settings, std::uint32_t groups, MemoryBudget& budget)
+StateSpace::StateSpace(const Settings& settings, std::uint32_t groups, MemoryBudget& budget,
+                       const TrackerOptions& options)
     : worker_nodes_(nodes_to_place_on(settings, groups, budget)),
-      services_(std::make_unique<StateServices>(settings.checkpoint, settings.threads, !worker_nodes_.empty(), budget)),
+      services_(std::make_unique<StateServices>(settings.checkpoint, options, settings.threads, !worker_nodes_.empty(),
+                                                budget)),
       group_heaps_(groups) {
   if (worker_nodes_.empty()) {
     for (int worker = 0; worker < std::max(settings.threads, 1); ++worker) {
@@ -71,6 +73,6 @@ void StateSpace::trim() { services_->trim(); }
 
 std::uint64_t StateSpace::pages_moved() const { return daemon_ ? daemon_->pages_moved() : 0; }
 
-std::uint64_t StateSpace::pebs_missed_chunks() const { return 0; }
+std::uint64_t StateSpace::pebs_missed_chunks() const { return services_->trackers.pebs_missed_chunks(); }
 
 }  // namespace tw::engine

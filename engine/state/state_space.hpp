@@ -9,6 +9,7 @@
 #include "engine/run/settings.hpp"
 #include "engine/state/lp_memory.hpp"
 #include "engine/state/memory_budget.hpp"
+#include "engine/state/trackers/tracker_options.hpp"
 
 namespace tw::engine {
 
@@ -20,7 +21,7 @@ struct StateServices;
 class StateSpace {
  public:
   /// Throws tw::InputError, with the reason, if `settings.checkpoint` cannot be had.
-  StateSpace(const Settings& settings, std::uint32_t groups, MemoryBudget& budget);
+  StateSpace(const Settings& settings, std::uint32_t groups, MemoryBudget& budget, const TrackerOptions& options = {});
   ~StateSpace();
 
   /// Says which worker owns the group: before its first `place`, and after each migration.

@@ -6,12 +6,15 @@
 
 namespace tw::engine {
 
-class StoreSink;
+class Shadow;
 
-/// Null unless this thread is running an LP whose stores are hooked.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local StoreSink* store_sink = nullptr;
+/// Whether this program's model was built with STORE_HOOKS. Set before `main`.
+inline constinit bool store_hooks_linked = false;
 
-void record_store(StoreSink& sink, std::uintptr_t address, std::size_t bytes);
+/// Null unless this thread is running an LP whose stores are hooked. hooks/call_thunks.S reads it too.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Shadow* store_sink = nullptr;
+
+void record_store(Shadow& sink, std::uintptr_t address, std::size_t bytes);
 
 /// Called before the store, as the event may be abandoned between the two. Any address will do.
 inline void note_store(const void* address, std::size_t bytes) {

@@ -150,15 +150,21 @@ class Subject {
 struct Variant {
   const char* name;
   CheckpointMode mode;
+  bool hooks = false;
+  bool userfaultfd = true;
 };
 
 class Checkpoints : public testing::TestWithParam<Variant> {};
 
 TEST_P(Checkpoints, MatchAPlainCopy) {
+  const Variant variant = GetParam();
+  const perf_event_attr page_faults = page_fault_event();
+  if (variant.mode == CheckpointMode::pebs && !can_sample(page_faults)) GTEST_SKIP() << "perf_event_open is refused";
+  const PretendHooks hooks{variant.hooks};
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     MemoryBudget budget{1024 * kMiB};
     {
-      StateSpace space{settings_for(GetParam().mode), 2, budget};
+      StateSpace space{settings_for(variant.mode), 2, budget, {variant.userfaultfd, &page_faults}};
       std::mt19937_64 random{seed};
       // The small ones share pages.
       std::deque<Subject> subjects;
@@ -174,7 +180,14 @@ TEST_P(Checkpoints, MatchAPlainCopy) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Trackers, Checkpoints, testing::Values(Variant{"full", CheckpointMode::full}),
+INSTANTIATE_TEST_SUITE_P(Trackers, Checkpoints,
+                         testing::Values(Variant{"full", CheckpointMode::full}, Variant{"diff", CheckpointMode::diff},
+                                         Variant{"pages", CheckpointMode::pages},
+                                         Variant{"pages_fallback", CheckpointMode::pages, false, false},
+                                         Variant{"hooks", CheckpointMode::hooks, true},
+                                         Variant{"pebs_on_page_faults", CheckpointMode::pebs},
+                                         Variant{"automatic", CheckpointMode::automatic},
+                                         Variant{"automatic_with_all", CheckpointMode::automatic, true, false}),
                          [](const auto& test) { return test.param.name; });
 
 }  // namespace

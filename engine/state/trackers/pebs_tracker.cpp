@@ -1,0 +1,81 @@
+#include "engine/state/trackers/pebs_tracker.hpp"
+
+#include <unistd.h>
+
+#include <bit>
+#include <string>
+#include <system_error>
+#include <tw/types.hpp>
+#include <vector>
+
+#include "engine/state/shadow.hpp"
+
+namespace tw::engine {
+namespace {
+
+/// MEM_INST_RETIRED.ALL_STORES.
+constexpr std::uint64_t kAllStores = 0x82d0;
+constexpr std::size_t kRingPages = 64;
+
+[[noreturn]] void refuse(const std::string& reason) {
+  throw InputError("--checkpoint pebs: PEBS is not available: " + reason);
+}
+
+perf_event_attr retired_stores() {
+  if (!__builtin_cpu_is("intel")) refuse("it needs an Intel processor");
+  perf_event_attr event{};
+  event.type = PERF_TYPE_RAW;
+  event.config = kAllStores;
+  event.sample_period = 1;
+  event.precise_ip = 2;
+  return event;
+}
+
+}  // namespace
+
+PebsTracker::PebsTracker(const perf_event_attr* event) : event_(event != nullptr ? *event : retired_stores()) {
+  try {
+    const SampleRing trial{event_, kRingPages};
+  } catch (const std::system_error& error) {
+    refuse(std::string{error.what()} + " (a virtual machine may hide it; see also kernel.perf_event_paranoid)");
+  }
+}
+
+double PebsTracker::collect(Region& region) {
+  const std::vector<std::uint64_t> sampled(region.dirty().begin(), region.dirty().end());
+  region.mark_all();
+  region.narrow();
+  std::uint64_t missed = 0;
+  for (std::size_t word = 0; word < sampled.size(); ++word)
+    missed += std::popcount(region.dirty()[word] & ~sampled[word]);
+  // Relaxed: a statistic.
+  missed_chunks_.fetch_add(missed, std::memory_order_relaxed);
+  return 0;
+}
+
+void PebsTracker::enter(Shadow& /*shadow*/) {
+  if (SampleRing* samples = ring()) samples->enable();
+}
+
+void PebsTracker::leave(Shadow& shadow) {
+  SampleRing* samples = ring();
+  if (samples == nullptr) return;
+  samples->disable();
+  samples->drain([&](std::uintptr_t address) { shadow.mark(address, 1); });
+}
+
+SampleRing* PebsTracker::ring() {
+  static thread_local const pid_t thread = gettid();
+  const std::lock_guard lock{mutex_};
+  const auto [entry, is_new] = rings_.try_emplace(thread);
+  if (is_new) {
+    try {
+      entry->second.emplace(event_, kRingPages);
+    } catch (const std::system_error&) {
+      return nullptr;
+    }
+  }
+  return entry->second ? &*entry->second : nullptr;
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,28 @@
+// The one interface behind which an incremental checkpoint learns what was written.
+#pragma once
+
+#include "engine/state/region.hpp"
+
+namespace tw::engine {
+
+class Shadow;
+
+/// One serves all of a rank's LPs, from all its threads. It may name too much, since what it names is then compared
+/// with the shadow copy, but never too little.
+class WriteTracker {
+ public:
+  virtual ~WriteTracker() = default;
+
+  virtual void watch(Region& /*region*/) {}
+  virtual void unwatch(Region& /*region*/) {}
+  /// Marks every chunk written since `watch` or the last call. Returns an estimate, in nanoseconds, of what the
+  /// handlers paid for that.
+  virtual double collect(Region& region) = 0;
+
+  /// Whether it sees only what is written between `enter` and `leave`.
+  [[nodiscard]] virtual bool watches_thread() const { return false; }
+  virtual void enter(Shadow& /*shadow*/) {}
+  virtual void leave(Shadow& /*shadow*/) {}
+};
+
+}  // namespace tw::engine
