@@ -13,6 +13,7 @@ namespace {
 constexpr std::uint32_t kQuickRoomBytes = 16392;
 constexpr int kHolesWithoutTable = 3;
 constexpr std::size_t kRoomyBytes = 1024;
+constexpr std::uint64_t kShrinkingBytes = std::uint64_t{64} << 10;
 constexpr int kFitAttempts = 8;
 
 [[noreturn]] void corrupt() { preempt::fail("the LP's heap is corrupt: a write past a block, or to a freed one"); }
@@ -31,19 +32,23 @@ void* Arena::allocate(std::size_t bytes, SegmentSource& source) {
   if (void* pointer = try_reuse<true>(bytes)) return pointer;
   if (!has_table()) {
     make_table_if_due(source);
-  } else if (table()->quick_room_bytes == 0) {
-    flush_quick(source);
+  } else {
+    put(table()->freed_bytes, std::uint64_t{0});
+    if (table()->quick_room_bytes == 0) flush_quick(source);
   }
   return allocate_block(block_size(bytes), source);
 }
 
 void Arena::free(void* pointer, SegmentSource& source) {
   Block* block = block_of(pointer);
-  if (has_table() && size_of(block) <= kMaxQuickBytes && table()->quick_room_bytes != 0) {
+  if (has_table() && table()->quick_room_bytes != 0) {
     if (try_keep<true>(pointer)) return;
-    // A container is shrinking. The lists stay shut until the next allocation, so that they pin no segment.
-    flush_quick(source);
-    put(table()->quick_room_bytes, 0U);
+    put(table()->freed_bytes, table()->freed_bytes + size_of(block));
+    if (size_of(block) <= kMaxQuickBytes || table()->freed_bytes > kShrinkingBytes) {
+      // A container is shrinking. The lists stay shut until the next allocation, so that they pin no segment.
+      flush_quick(source);
+      put(table()->quick_room_bytes, 0U);
+    }
   }
   coalesce(block, source);
 }
@@ -199,7 +204,7 @@ void Arena::make_table_if_due(SegmentSource& source) {
   if (hole == nullptr) return;
   auto* fresh = static_cast<Table*>(allocate_block(block_size(sizeof(Table)), source));
   if (fresh == nullptr) return;
-  put(*fresh, Table{kQuickRoomBytes, 0, {}, {}});
+  put(*fresh, Table{kQuickRoomBytes, 0, 0, {}, {}});
   Block* block = holes_;
   holes_ = block_at(fresh);
   while (block != nullptr) {

@@ -116,6 +116,8 @@ class Arena {
     std::uint32_t quick_room_bytes;
     /// A bin whose bit is clear is empty.
     std::uint32_t occupied;
+    /// Coalesced since the last allocation that the quick lists could not serve.
+    std::uint64_t freed_bytes;
     std::array<Block*, kMaxQuickBytes / kAlignment - 1> quick;
     std::array<Block*, kBins> bins;
   };
