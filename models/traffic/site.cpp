@@ -21,6 +21,8 @@ double duration_s(tw::Random& random, double mean_s) {
   return std::clamp(random.normal(mean_s, mean_s / 2), 0.0, 2 * mean_s);
 }
 
+double smooth_maximum(double a, double b) { return std::sqrt(std::sqrt((a * a) * (a * a) + (b * b) * (b * b))); }
+
 }  // namespace
 
 Site::Site(tw::Context& ctx, const Setup& setup) : setup_(setup), segment_(setup.map->segment(ctx.self())) {
@@ -29,56 +31,39 @@ Site::Site(tw::Context& ctx, const Setup& setup) : setup_(setup), segment_(setup
   // The run starts in any stage of a gap alike, so that the rate is steady from time 0.
   const std::uint32_t stages = setup.driving.arrival_stages;
   const auto left = static_cast<std::uint32_t>(1 + ctx.random().below(stages));
-  ctx.schedule(ctx.random().erlang(left, junction->mean_gap_s * left / stages), Arrival{});
+  plan_trip(ctx, ctx.random().erlang(left, junction->mean_gap_s * left / stages));
 }
 
-void Site::on(tw::Context& ctx, const Arrival& /*arrival*/) {
-  const RoadMap& map = *setup_.map;
-  const Junction& junction = *map.junction(ctx.self());
-  ctx.schedule(ctx.random().erlang(setup_.driving.arrival_stages, junction.mean_gap_s), Arrival{});
-
-  const std::span<const Exit> exits = map.exits(junction.node);
-  Car car{ctx.now(), ctx.now(), Car::kNoTarget};
-  std::size_t exit = 0;
-  if (junction.flow_count == 0) {
-    exit = ctx.random().below(exits.size());
-  } else {
-    const Routes::Target target = map.pick_target(junction, ctx.random().uniform());
-    if (target == Routes::kUnreachable) return ctx.count(setup_.trips_unreachable);
-    car.target = target;
-    exit = map.routes().next_hop(junction.node, target);
-  }
-  ctx.count(setup_.trips_started);
-  ctx.send(exits[exit].site, 0, Enter{car});
+void Site::on(tw::Context& ctx, const StartTrip& start) {
+  ctx.count(start.reachable ? setup_.trips_started : setup_.trips_unreachable);
+  plan_trip(ctx, ctx.random().erlang(setup_.driving.arrival_stages, setup_.map->junction(ctx.self())->mean_gap_s));
 }
 
-void Site::on(tw::Context& ctx, const Enter& enter) {
-  double time_s = segment_->free_time_s;
-  if (!setup_.driving.free_flow && time_s > 0) {
-    time_s = driving_time_s(ctx);
-    if (ctx.random().uniform() * kHourS < setup_.driving.stop_rate * segment_->free_time_s) {
-      ctx.count(setup_.stops);
-      time_s += duration_s(ctx.random(), setup_.driving.stop_time);
-    }
-    risk_accident(ctx);
-  }
+void Site::on(tw::Context& ctx, const Enter& car) {
+  const double time_s = crossing_time_s(ctx);
   ++cars_;
-  ctx.schedule(time_s, Leave{enter.car});
+  if (!segment_->ends_link) {
+    ctx.send(ctx.self() + 1, time_s, car);
+  } else if (const Exit* exit = next_link(ctx, car)) {
+    ctx.send(exit->site, time_s, Enter{car.trip_start, ctx.now() + time_s, car.target});
+  } else {
+    ctx.schedule(time_s, EndTrip{car.trip_start, car.link_start});
+    return;
+  }
+  ctx.schedule(time_s, Leave{car.link_start});
 }
 
 void Site::on(tw::Context& ctx, const Leave& leave) {
-  if (ctx.now() < blocked_until_) {
-    next_release_ = std::max(next_release_, blocked_until_) + segment_->headway_s;
-    ctx.schedule(next_release_ - ctx.now(), leave);
-    return;
-  }
   ctx.require(cars_-- > 0, "a car left an empty segment");
-  if (!segment_->ends_link) return ctx.send(ctx.self() + 1, 0, Enter{leave.car});
-  if (ctx.now() >= setup_.warmup) {
-    ++crossings_;
-    crossing_time_s_ += ctx.now() - leave.car.link_start;
-  }
-  cross_node(ctx, leave.car);
+  if (ctx.now() < setup_.warmup) return;
+  ++crossings_;
+  total_time_s_ += ctx.now() - leave.link_start;
+}
+
+void Site::on(tw::Context& ctx, const EndTrip& end) {
+  on(ctx, Leave{end.link_start});
+  ctx.count(setup_.trips_completed);
+  ctx.observe(setup_.travel_time, ctx.now() - end.trip_start);
 }
 
 void Site::finish(tw::Context& ctx) const {
@@ -90,50 +75,67 @@ void Site::finish(tw::Context& ctx) const {
   const double hours = (ctx.now() - setup_.warmup) / kHourS;
   // A mean of nothing is an empty cell, which no spreadsheet takes for zero.
   const std::string speed =
-      crossing_time_s_ > 0 ? fmt::format("{:.6g}", link.length_m * cars / crossing_time_s_ / kKmhInMps) : "";
-  const std::string time = crossings_ > 0 ? fmt::format("{:.6g}", crossing_time_s_ / cars) : "";
+      total_time_s_ > 0 ? fmt::format("{:.6g}", link.length_m * cars / total_time_s_ / kKmhInMps) : "";
+  const std::string time = crossings_ > 0 ? fmt::format("{:.6g}", total_time_s_ / cars) : "";
   ctx.record(setup_.links, link.id, network.nodes[link.from].id, network.nodes[link.to].id, link.name,
              std::round(link.length_m * 1000) / 1e6, crossings_, hours > 0 ? cars / hours : 0, speed, time);
 }
 
-// A smooth maximum of the driver's own time and the time that the cars ahead need to leave at the link's capacity. So
-// flow rises with occupancy towards the capacity and never falls, and a jam clears once its cause has gone.
-double Site::driving_time_s(tw::Context& ctx) const {
-  const double swing = ctx.random().normal(0, setup_.driving.speed_spread);
+void Site::plan_trip(tw::Context& ctx, double delay_s) const {
+  const RoadMap& map = *setup_.map;
+  const Junction& junction = *map.junction(ctx.self());
+  const std::span<const Exit> exits = map.exits(junction.node);
+  const tw::Time start = ctx.now() + delay_s;
+  if (junction.flow_count == 0) {
+    ctx.send(exits[ctx.random().below(exits.size())].site, delay_s, Enter{start, start, Enter::kNoTarget});
+    ctx.schedule(delay_s, StartTrip{true});
+    return;
+  }
+  const Routes::Target target = map.pick_target(junction, ctx.random().uniform());
+  const bool reachable = target != Routes::kUnreachable;
+  if (reachable)
+    ctx.send(exits[map.routes().next_hop(junction.node, target)].site, delay_s, Enter{start, start, target});
+  ctx.schedule(delay_s, StartTrip{reachable});
+}
+
+double Site::crossing_time_s(tw::Context& ctx) {
+  const Driving& driving = setup_.driving;
+  if (driving.free_flow || segment_->free_time_s == 0) return segment_->free_time_s;
+  const double swing = ctx.random().normal(0, driving.speed_spread);
   const double own_s = segment_->free_time_s / (1 + std::clamp(swing, -kWidestSpeedSwing, kWidestSpeedSwing));
-  const double queue_s = static_cast<double>(cars_) * segment_->headway_s;
-  const auto fourth_power = [](double x) { return (x * x) * (x * x); };
-  return std::sqrt(std::sqrt(fourth_power(own_s) + fourth_power(queue_s)));
+  double stop_s = 0;
+  if (ctx.random().uniform() * kHourS < driving.stop_rate * segment_->free_time_s) {
+    ctx.count(setup_.stops);
+    stop_s = duration_s(ctx.random(), driving.stop_time);
+  }
+  risk_accident(ctx);
+  if (ctx.now() < queued_until_) {
+    queued_until_ += segment_->headway_s;
+    return queued_until_ - ctx.now() + own_s + stop_s;
+  }
+  // The second is the time that the cars ahead need to leave at the link's capacity. So flow rises with occupancy
+  // towards the capacity and never falls, and a jam clears once its cause has gone.
+  return smooth_maximum(own_s, static_cast<double>(cars_) * segment_->headway_s) + stop_s;
 }
 
 // The risk peaks when the segment is half full: below that there are few cars to hit, and above it they are slow.
 void Site::risk_accident(tw::Context& ctx) {
   const double peak_chance = setup_.driving.accident_rate * segment_->free_time_s * (1 / (1000 * kHourS));
   const double draw = ctx.random().uniform();
-  if (draw >= peak_chance || ctx.now() < blocked_until_) return;
+  if (draw >= peak_chance || ctx.now() < queued_until_) return;
   const double fullness = static_cast<double>(cars_) * segment_->headway_s / (kJamLoad * segment_->free_time_s);
   const double distance = (fullness - 0.5) / kRiskWidth;
   if (draw >= peak_chance * std::exp(-distance * distance / 2)) return;
   ctx.count(setup_.accidents);
-  blocked_until_ = ctx.now() + duration_s(ctx.random(), setup_.driving.accident_time);
+  queued_until_ = ctx.now() + duration_s(ctx.random(), setup_.driving.accident_time);
 }
 
-void Site::cross_node(tw::Context& ctx, Car car) const {
-  const RoadMap& map = *setup_.map;
-  const NodeIndex node = segment_->to;
-  const Exit* exit = nullptr;
-  if (car.target == Car::kNoTarget) {
-    exit = random_turn(ctx);
-  } else if (const auto target = static_cast<Routes::Target>(car.target); map.routes().node_of(target) != node) {
-    exit = &map.exits(node)[map.routes().next_hop(node, target)];
-  }
-  if (exit == nullptr) {
-    ctx.count(setup_.trips_completed);
-    ctx.observe(setup_.travel_time, ctx.now() - car.trip_start);
-    return;
-  }
-  car.link_start = ctx.now();
-  ctx.send(exit->site, 0, Enter{car});
+const Exit* Site::next_link(tw::Context& ctx, const Enter& car) const {
+  if (car.target == Enter::kNoTarget) return random_turn(ctx);
+  const Routes& routes = setup_.map->routes();
+  const auto target = static_cast<Routes::Target>(car.target);
+  if (routes.node_of(target) == segment_->to) return nullptr;
+  return &setup_.map->exits(segment_->to)[routes.next_hop(segment_->to, target)];
 }
 
 // Null if the car leaves the network, as it must at a centroid and where it could only turn back.

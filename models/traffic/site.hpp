@@ -40,8 +40,9 @@ struct Setup {
       links;
 };
 
-/// A car lives only in the event that moves it, so a segment's state is a few numbers however many cars it holds.
-struct Car {
+/// A car reaches a segment. It lives only in its events, so a segment's state is a few numbers however many cars it
+/// holds. Its way on is settled at once and sent a whole crossing ahead, which lets workers run far apart.
+struct Enter {
   static constexpr std::uint64_t kNoTarget = UINT64_MAX;
 
   tw::Time trip_start;
@@ -50,47 +51,57 @@ struct Car {
   std::uint64_t target;
 };
 
-struct Arrival {};
-struct Enter {
-  Car car;
-};
+/// A car leaves a segment for the next, at the very time of its `Enter` there.
 struct Leave {
-  Car car;
+  tw::Time link_start;
+};
+
+/// A car leaves a segment and the network.
+struct EndTrip {
+  tw::Time trip_start;
+  tw::Time link_start;
+};
+
+/// A trip falls due at a junction, at the very time of its first `Enter`.
+struct StartTrip {
+  bool reachable;
 };
 
 /// One class plays both parts, so that junctions can be numbered among the segments that they feed.
 class Site {
  public:
-  using Events = tw::Events<Arrival, Enter, Leave>;
+  using Events = tw::Events<StartTrip, Enter, Leave, EndTrip>;
 
   Site(tw::Context& ctx, const Setup& setup);
 
-  void on(tw::Context& ctx, const Arrival& /*arrival*/);
-  void on(tw::Context& ctx, const Enter& enter);
+  void on(tw::Context& ctx, const StartTrip& start);
+  void on(tw::Context& ctx, const Enter& car);
   void on(tw::Context& ctx, const Leave& leave);
+  void on(tw::Context& ctx, const EndTrip& end);
   void finish(tw::Context& ctx) const;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(cars_, blocked_until_, next_release_, crossings_, crossing_time_s_);
+    archive(cars_, queued_until_, crossings_, total_time_s_);
   }
 
  private:
-  [[nodiscard]] double driving_time_s(tw::Context& ctx) const;
+  void plan_trip(tw::Context& ctx, double delay_s) const;
+  double crossing_time_s(tw::Context& ctx);
   void risk_accident(tw::Context& ctx);
-  void cross_node(tw::Context& ctx, Car car) const;
+  /// Null if the trip ends with this link.
+  [[nodiscard]] const Exit* next_link(tw::Context& ctx, const Enter& car) const;
   [[nodiscard]] const Exit* random_turn(tw::Context& ctx) const;
 
   const Setup& setup_;
   /// Null for a junction.
   const Segment* segment_;
   std::int64_t cars_ = 0;
-  tw::Time blocked_until_ = 0;
-  /// When the next car that an accident held up may leave.
-  tw::Time next_release_ = 0;
-  /// Of the whole link, kept by its last segment.
+  /// When the last accident, and the queue behind it, will have cleared.
+  tw::Time queued_until_ = 0;
+  /// Cars that left, and their time since the link's start. The link's last segment reports them.
   std::uint64_t crossings_ = 0;
-  double crossing_time_s_ = 0;
+  double total_time_s_ = 0;
 };
 
 }  // namespace traffic

@@ -31,8 +31,8 @@ struct Preset {
   double days;
 };
 
-constexpr Preset kBalanced{.segment_km = 0, .accident_rate = 0.002, .by_city_size = false, .days = 60};
-constexpr Preset kUnbalanced{.segment_km = 10.75, .accident_rate = 2, .by_city_size = true, .days = 4};
+constexpr Preset kBalanced{.segment_km = 0, .accident_rate = 0.002, .by_city_size = false, .days = 70};
+constexpr Preset kUnbalanced{.segment_km = 10.75, .accident_rate = 2, .by_city_size = true, .days = 5};
 constexpr double kLongestS = 1e9;
 
 void declare_options(tw::Simulation& sim, Scenario& scenario, Driving& driving) {
