@@ -65,6 +65,22 @@ void FileAudience::warn(std::string_view message) {
   write_fully(STDERR_FILENO, fmt::format("{}: warning: {}\n", program_, message));
 }
 
+std::vector<TableMark> FileAudience::mark_tables() {
+  const std::scoped_lock lock(mutex_);
+  flush_all(true, true);
+  std::vector<TableMark> marks;
+  for (const TableFile& table : tables_) marks.push_back(table.mark());
+  return marks;
+}
+
+void FileAudience::continue_tables(const std::vector<TableMark>& marks) {
+  const std::scoped_lock lock(mutex_);
+  // All are found before any is cut.
+  std::vector<std::filesystem::path> rows;
+  for (std::size_t i = 0; i < tables_.size(); ++i) rows.push_back(tables_[i].find_rows(marks.at(i)));
+  for (std::size_t i = 0; i < tables_.size(); ++i) tables_[i].continue_from(rows[i], marks[i].bytes);
+}
+
 void FileAudience::finish() {
   const std::scoped_lock lock(mutex_);
   flush_all(true, true);

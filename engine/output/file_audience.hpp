@@ -29,6 +29,8 @@ class FileAudience final : public Audience {
   void flush() override;
   void progress(const ProgressReport& report) override;
   void warn(std::string_view message) override;
+  std::vector<TableMark> mark_tables() override;
+  void continue_tables(const std::vector<TableMark>& marks) override;
 
   /// Ends a run that was not refused. Saves all that it can, then throws the first failure.
   void finish();

@@ -10,6 +10,7 @@
 #include <random>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 namespace tw::engine {
 namespace {
@@ -69,6 +70,15 @@ int write_fully(int descriptor, std::string_view text) {
     }
   }
   return 0;
+}
+
+void sync_folder(const fs::path& folder) {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) fail(folder, errno);
+  // Some file systems cannot, and need not.
+  const int error = ::fsync(descriptor) != 0 && errno != EINVAL ? errno : 0;
+  ::close(descriptor);
+  if (error != 0) fail(folder, error);
 }
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
@@ -131,6 +141,17 @@ void OutputFile::publish() {
     fail(path_, error_);
   }
   hidden_.clear();
+}
+
+void OutputFile::reopen_at(std::uint64_t length) {
+  const int earlier = ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (earlier < 0) fail(path_, errno);
+  ::close(std::exchange(descriptor_, earlier));
+  if (!hidden_.empty()) ::unlink(std::exchange(hidden_, {}).c_str());
+  buffer_.clear();
+  length_ = length;
+  if (::ftruncate(descriptor_, static_cast<off_t>(length)) != 0) error_ = errno;
+  throw_if_failed();
 }
 
 void OutputFile::throw_if_failed() const {

@@ -11,6 +11,9 @@ namespace tw::engine {
 /// Writes all of `text`, waiting if it must. Returns 0 or the `errno`.
 int write_fully(int descriptor, std::string_view text);
 
+/// Returns once the folder's list of names is on disk. Throws std::runtime_error.
+void sync_folder(const std::filesystem::path& folder);
+
 /// Written under a hidden name beside `path` until `publish`, and removed if never published. A device, a pipe or the
 /// process's own standard output is written directly. Failures throw std::runtime_error with the path and the cause.
 class OutputFile {
@@ -32,6 +35,10 @@ class OutputFile {
   /// Replaces the earlier file, in one step, with what has been flushed. Writing may go on.
   void publish();
 
+  /// Drops what was written, and goes on from the first `length` bytes of the earlier file instead.
+  void reopen_at(std::uint64_t length);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// With what is still buffered.
   [[nodiscard]] std::uint64_t length() const { return length_; }
 

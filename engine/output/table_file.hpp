@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/output/output_file.hpp"
+#include "engine/output/table_mark.hpp"
 
 namespace tw::engine {
 
@@ -22,12 +23,18 @@ struct TableLayout {
 /// Begins with the header row.
 class TableFile : public OutputFile {
  public:
-  TableFile(const std::filesystem::path& folder, const TableLayout& layout) : OutputFile(layout.path_in(folder)) {
-    fmt::memory_buffer row;
-    for (const std::string& header : layout.headers) detail::append_cell(row, header);
-    row[row.size() - 1] = '\n';
-    write({row.data(), row.size()});
-  }
+  TableFile(const std::filesystem::path& folder, const TableLayout& layout);
+
+  /// Once it is synced and published.
+  [[nodiscard]] TableMark mark() const;
+  /// The file that begins with the rows up to `mark`: this table's own, or the one that was marked. Throws
+  /// std::runtime_error if neither does.
+  [[nodiscard]] std::filesystem::path find_rows(const TableMark& mark) const;
+  /// Before any row is written. Its own file is cut to `bytes`; another is copied from.
+  void continue_from(const std::filesystem::path& rows, std::uint64_t bytes);
+
+ private:
+  std::string header_;
 };
 
 }  // namespace tw::engine

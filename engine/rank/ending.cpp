@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "engine/rank/rank.hpp"
+#include "engine/run/exit_status.hpp"
 #include "engine/worker/history.hpp"
 
 namespace tw::engine {
@@ -114,7 +115,7 @@ std::optional<Rank::Ending> Rank::hold(const std::function<Ceremony(Worker&)>& c
 Rank::Ending Rank::ending_for(const Halt& halt) {
   if (halt.cause == Halt::Cause::stop) return {Outcome::stopped, {}};
   if (halt.cause == Halt::Cause::out_of_memory) return out_of_memory(halt.message);
-  return {Outcome::failed, {halt.cause == Halt::Cause::bad_input ? 2 : 1, halt.message}};
+  return {Outcome::failed, {halt.cause == Halt::Cause::bad_input ? kStatusBadInput : kStatusModelFault, halt.message}};
 }
 
 Rank::Ending Rank::out_of_memory(const std::string& cause) {
@@ -136,7 +137,7 @@ Rank::Ending Rank::out_of_memory(const std::string& cause) {
     message += fmt::format("{}LP {} ({}) with {}", std::exchange(separator, ", "), each.lp,
                            job_.population.type_name_of(each.lp), readable_size(each.bytes));
   }
-  return {Outcome::failed, {3, message}};
+  return {Outcome::failed, {kStatusNoResource, message}};
 }
 
 Rank::Ending Rank::interruption() {
@@ -179,20 +180,20 @@ EngineCounts Rank::own_counts() {
 }
 
 Result Rank::conclude(Ending ending) {
-  Time now = 0;
+  Time now = snapshots_.resumed().last_time;
   for (const std::unique_ptr<Worker>& worker : workers_) now = std::max(now, worker->ledger().last_time);
   now = combine(job_.cluster, now, [](Time& last, Time more) { last = std::max(last, more); });
   if (ending.outcome == Outcome::end_time) now = job_.settings.end_time;
 
   if (ending.outcome != Outcome::failed && !ending.trouble) {
-    const std::optional<Halt> unsettled = least_halt([](Worker& worker) { return worker.settle(); });
-    const std::optional<Ending> other =
-        unsettled ? ending_for(*unsettled) : hold([&](Worker& worker) { return worker.finish(now); });
+    std::optional<Ending> other = settle();
+    if (!other) other = hold([&](Worker& worker) { return worker.finish(now); });
     if (other && other->trouble) ending = *other;
   }
   if (job_.cluster.rank() == 0) exchange_.desk().flush();
   const std::string& unwritten = exchange_.desk().failure();
-  if (const Trouble trouble = first_trouble(job_.cluster, {unwritten.empty() ? 0 : 3, unwritten});
+  if (const Trouble trouble =
+          first_trouble(job_.cluster, {unwritten.empty() ? kStatusDone : kStatusNoResource, unwritten});
       trouble && !ending.trouble) {
     ending = {Outcome::failed, trouble};
   }
@@ -201,6 +202,7 @@ Result Rank::conclude(Ending ending) {
   mine.ledger.statistics = Statistics{job_.counters, job_.tallies};
   for (const std::unique_ptr<Worker>& worker : workers_) mine.ledger.merge(worker->ledger());
   Totals all = combine(job_.cluster, std::move(mine), [](Totals& totals, const Totals& more) { totals.merge(more); });
+  all.ledger.merge(snapshots_.resumed());
 
   Result result;
   result.outcome = ending.outcome;
@@ -209,6 +211,7 @@ Result Rank::conclude(Ending ending) {
   result.end_time = now;
   result.digest = all.ledger.digest;
   result.committed = all.ledger.committed;
+  result.committed_before = snapshots_.resumed().committed;
   result.statistics = std::move(all.ledger.statistics);
   result.wall_seconds = all.wall_seconds;
   result.counts = all.counts;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/run/exit_status.hpp"
+
 namespace tw::engine {
 namespace {
 
@@ -35,6 +37,7 @@ Rank::Rank(const Job& job, nic::Clock& clock, Crew& crew, comm::Transport* trans
       commons_(job, clock),
       exchange_(commons_, transport, preemption.escalation),
       workers_(static_cast<std::size_t>(job.settings.threads)),
+      snapshots_(job, commons_.lps, crew, workers_),
       load_sharing_(job.settings.load_sharing ? job.settings.threads : 1) {
   const Boundaries blocks = even_blocks(commons_.lps.groups(), job.settings.threads);
   commons_.lps.assign(blocks);
@@ -52,8 +55,17 @@ Rank::~Rank() {
 }
 
 Result Rank::run() {
-  std::optional<Ending> ending = hold([](Worker& worker) { return worker.construct(); });
+  const std::optional<Ending> ending = begin();
   return conclude(ending ? *ending : simulate());
+}
+
+std::optional<Rank::Ending> Rank::begin() {
+  if (const Trouble trouble = snapshots_.prepare()) return Ending{Outcome::failed, trouble};
+  const bool resuming = !job_.settings.resume_dir.empty();
+  std::optional<Ending> ending = hold([&](Worker& worker) { return worker.construct(resuming); });
+  if (ending || !resuming) return ending;
+  if (const Trouble trouble = snapshots_.load()) return Ending{Outcome::failed, trouble};
+  return std::nullopt;
 }
 
 Rank::Ending Rank::simulate() {
@@ -68,7 +80,7 @@ void Rank::run_until_pause() {
   each_worker([](Worker& worker) { worker.prepare_to_run(); });
   if (start_ns_ == 0) first_trouble(job_.cluster, {});  // So that the ranks' clocks start together.
   resumed_ns_ = commons_.clock.now_ns();
-  if (start_ns_ == 0) start_ns_ = resumed_ns_;
+  if (start_ns_ == 0) start_ns_ = saved_ns_ = resumed_ns_;
   load_sharing_.restart(observe());
   if (forced_migration_) exchange_.request(kShareLoad);
 
@@ -87,6 +99,8 @@ void Rank::supervise() {
     planned_ = load_sharing_.consider(observe(), commons_.lps.boundaries());
   }
   if (planned_) exchange_.request(kShareLoad);
+  const double every_seconds = job_.settings.snapshot_every_seconds;
+  if (every_seconds > 0 && static_cast<double>(now_ns - saved_ns_) >= every_seconds * 1e9) exchange_.request(kSave);
 }
 
 std::optional<Rank::Ending> Rank::use_pause() {
@@ -94,6 +108,10 @@ std::optional<Rank::Ending> Rank::use_pause() {
   if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt);
   if (!halt && exchange_.gvt().time >= job_.settings.end_time) return natural_end();
   if ((exchange_.granted() & kEndNow) != 0) return interruption();
+
+  if ((exchange_.granted() & (kSave | kSaveAndEnd)) != 0) {
+    if (std::optional<Ending> ending = save()) return ending;
+  }
 
   if (forced_migration_) planned_ = forced_migration_(commons_.lps.groups());
   if (planned_) migrate(*std::exchange(planned_, std::nullopt));
@@ -104,10 +122,22 @@ std::optional<Rank::Ending> Rank::use_pause() {
   const bool still_frugal = commons_.pace == Pace::frugal && (exchange_.granted() & kSpeculateAgain) == 0;
   commons_.pace = fastest_pace();
   if (commons_.pace == Pace::speculative && (starved || still_frugal)) commons_.pace = Pace::frugal;
-  if (commons_.pace == Pace::solo) {
-    if (const auto failed = least_halt([](Worker& worker) { return worker.settle(); })) return ending_for(*failed);
-  }
-  return std::nullopt;
+  return commons_.pace == Pace::solo ? settle() : std::nullopt;
+}
+
+std::optional<Rank::Ending> Rank::settle() {
+  const std::optional<Halt> failed = least_halt([](Worker& worker) { return worker.settle(); });
+  return failed ? std::optional{ending_for(*failed)} : std::nullopt;
+}
+
+std::optional<Rank::Ending> Rank::save() {
+  if (std::optional<Ending> ending = settle()) return ending;
+  if (const Trouble trouble = snapshots_.save()) return Ending{Outcome::failed, trouble};
+  saved_ns_ = commons_.clock.now_ns();
+  if ((exchange_.granted() & kSaveAndEnd) == 0) return std::nullopt;
+  return Ending{
+      Outcome::interrupted,
+      {kStatusSnapshot, fmt::format("saved in {}; continue with --resume", job_.settings.snapshot_dir.string())}};
 }
 
 std::optional<Rank::Ending> Rank::reclaim_memory() {
@@ -120,13 +150,13 @@ std::optional<Rank::Ending> Rank::reclaim_memory() {
   };
   each_worker([](Worker& worker) { worker.drop_checkpoints(); });
   trim();
-  if (const auto failed = least_halt([](Worker& worker) { return worker.settle(); })) return ending_for(*failed);
+  if (std::optional<Ending> ending = settle()) return ending;
   trim();
   const bool over = commons_.budget.used() > commons_.budget.limit();
   const Trouble trouble = first_trouble(
-      job_.cluster,
-      over ? Trouble{3, fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())}
-           : Trouble{});
+      job_.cluster, over ? Trouble{kStatusNoResource,
+                                   fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())}
+                         : Trouble{});
   if (trouble) return out_of_memory(trouble.message);
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include "engine/rank/collective.hpp"
 #include "engine/rank/crew.hpp"
 #include "engine/rank/exchange.hpp"
+#include "engine/snapshot/snapshots.hpp"
 
 namespace tw::engine {
 
@@ -46,11 +47,14 @@ class Rank {
   };
 
   // rank.cpp
+  std::optional<Ending> begin();
   Ending simulate();
   void run_until_pause();
   void supervise();
   std::optional<Ending> use_pause();
   std::optional<Ending> reclaim_memory();
+  std::optional<Ending> save();
+  std::optional<Ending> settle();
   void migrate(const Boundaries& blocks);
   [[nodiscard]] Pace fastest_pace() const;
   [[nodiscard]] LoadSharing::Observation observe() const;
@@ -73,6 +77,9 @@ class Rank {
   Commons commons_;
   Exchange exchange_;
   std::vector<std::unique_ptr<Worker>> workers_;
+
+  Snapshots snapshots_;
+  std::int64_t saved_ns_ = 0;
 
   LoadSharing load_sharing_;
   std::optional<Boundaries> planned_;

@@ -4,6 +4,7 @@
 
 #include "engine/output/capture.hpp"
 #include "engine/rank/rank.hpp"
+#include "engine/run/exit_status.hpp"
 
 namespace tw::engine {
 
@@ -23,14 +24,15 @@ Result simulate(const Job& job) {
     crew = start_threads(job.settings, *interrupter);
     rank = std::make_unique<Rank>(job, clock, *crew, transport.get(), plan_preemption(job.settings, *interrupter));
   } catch (const preempt::Unavailable& error) {
-    trouble = {2, error.what()};
+    trouble = {kStatusBadInput, error.what()};
   } catch (const InputError& error) {
-    trouble = {2, error.what()};
+    trouble = {kStatusBadInput, error.what()};
   } catch (const std::bad_alloc&) {
-    trouble = {3, fmt::format("out of memory: no room to start {} workers for {} LPs (see --memory-limit)",
-                              job.settings.threads, job.population.size())};
+    trouble = {kStatusNoResource,
+               fmt::format("out of memory: no room to start {} workers for {} LPs (see --memory-limit)",
+                           job.settings.threads, job.population.size())};
   } catch (const std::system_error& error) {
-    trouble = {3, fmt::format("cannot start {} workers: {}", job.settings.threads, error.what())};
+    trouble = {kStatusNoResource, fmt::format("cannot start {} workers: {}", job.settings.threads, error.what())};
   }
 
   Result result;

@@ -10,6 +10,7 @@
 #include "comm/cluster.hpp"
 #include "engine/model/population.hpp"
 #include "engine/output/statistics.hpp"
+#include "engine/output/table_mark.hpp"
 #include "engine/run/settings.hpp"
 
 namespace tw::engine {
@@ -36,6 +37,19 @@ class Audience {
   /// About ten times a second.
   virtual void progress(const ProgressReport& report) = 0;
   virtual void warn(std::string_view message) = 0;
+
+  /// For a snapshot: puts all that was written on disk, and says how long each table is.
+  virtual std::vector<TableMark> mark_tables() = 0;
+  /// Before any text: makes each table what it was at its mark. Both throw std::runtime_error.
+  virtual void continue_tables(const std::vector<TableMark>& marks) = 0;
+};
+
+/// Something that must be the same in a run that resumes a snapshot as in the run that saved it.
+struct Fact {
+  std::string what;
+  std::string value;
+  /// An option at its default, which a rebuilt program may have gained.
+  bool may_be_new = false;
 };
 
 struct Job {
@@ -50,6 +64,7 @@ struct Job {
   Audience& audience;
   /// The number of the signal that asks this rank to end (SIGINT, SIGTERM) or to save and end (SIGUSR1), or 0.
   const std::atomic<int>& signal;
+  std::vector<Fact> identity = {};
 };
 
 enum class Outcome { end_time, drained, stopped, interrupted, failed };

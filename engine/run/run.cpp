@@ -98,12 +98,25 @@ class Run {
     all.emplace_back("the end time", fmt::format("{}", settings_.end_time));
     all.emplace_back("the number of LPs", fmt::format("{}", population_.size()));
     all.emplace_back("the hash of the LPs' types", fmt::format("{:016x}", population_.fingerprint()));
+    all.emplace_back("the list of results", result_names());
+    return all;
+  }
+
+  /// All that a snapshot must have in common with this run, beyond what the engine knows.
+  [[nodiscard]] std::vector<Fact> identity() const {
+    std::vector<Fact> all{{"the model", model_.name}};
+    for (const detail::OptionSpec& option : model_.model_options)
+      all.push_back({option.flag, value_text(option), !option.given});
+    all.push_back({"the list of results", result_names()});
+    return all;
+  }
+
+  [[nodiscard]] std::string result_names() const {
     std::string names;
     for (const auto& each : model_.statistics)
       names += fmt::format("{} {};", each.is_tally ? "tally" : "counter", each.name);
     for (const TableLayout& table : model_.tables) names += fmt::format("table {};", table.name);
-    all.emplace_back("the list of results", names);
-    return all;
+    return names;
   }
 
   [[nodiscard]] std::vector<fs::path> results_files() const {
@@ -144,7 +157,7 @@ class Run {
     try {
       result = simulate({settings_, population_, model_.counters, model_.tallies,
                          static_cast<std::uint32_t>(model_.tables.size()), !options_.out_dir.empty(), cluster_,
-                         audience_, *signal_});
+                         audience_, *signal_, identity()});
     } catch (const comm::Unavailable& error) {
       result.status = kStatusBadInput;
       result.message = error.what();

@@ -51,7 +51,7 @@ std::optional<Halt> Worker::perform(Activation::Phase phase, std::string_view na
   return halt;
 }
 
-Ceremony Worker::construct() {
+Ceremony Worker::construct(bool resuming) {
   Ceremony ceremony;
   const detail::Population::Block* block = nullptr;
   const auto construct = [&](Activation& activation, LpId id, LpRecord& lp) {
@@ -64,7 +64,8 @@ Ceremony Worker::construct() {
     activation.call(lp, [&] { block->construct(state + layout.object_offset, activation); });
     if (!account_.has_room_for(0)) activation.out_of_memory(activation.sends().size_bytes());
   };
-  ceremony.halt = perform(Activation::Phase::constructor, "its constructor", 0, &ceremony, construct);
+  ceremony.halt =
+      perform(Activation::Phase::constructor, "its constructor", 0, resuming ? nullptr : &ceremony, construct);
   router_.flush(nullptr);
   return ceremony;
 }
@@ -80,13 +81,14 @@ Ceremony Worker::finish(Time now) {
   return ceremony;
 }
 
-std::optional<Halt> Worker::visit(const std::function<void(void*, const detail::LpType&, LpId)>& code) {
-  return perform(Activation::Phase::finish, "serialize", ledger_.last_time, nullptr,
-                 [&](Activation& activation, LpId id, LpRecord& lp) {
-                   activation.call(lp, [&] {
-                     code(lp.state + lps_.layout(lp.type).object_offset, lps_.population().types()[lp.type], id);
-                   });
-                 });
+std::optional<Halt> Worker::visit(const Visitor& visitor) {
+  const auto visit = [&](Activation& activation, LpId id, LpRecord& lp) {
+    visitor.before(id, lp);
+    activation.call(
+        lp, [&] { visitor.as_lp(lp.state + lps_.layout(lp.type).object_offset, lps_.population().types()[lp.type]); });
+    visitor.after();
+  };
+  return perform(Activation::Phase::finish, "serialize", ledger_.last_time, nullptr, visit);
 }
 
 void Worker::drop_checkpoints() {

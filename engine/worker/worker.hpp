@@ -23,6 +23,13 @@ struct Ceremony {
   bool stopping = false;
 };
 
+struct Visitor {
+  std::function<void(LpId, const LpRecord&)> before;
+  /// Runs as the LP's own code: it allocates in the LP's arena, and its faults are contained.
+  std::function<void(void* object, const detail::LpType&)> as_lp;
+  std::function<void()> after;
+};
+
 /// Every call is made on the worker's own thread. worker.cpp has the housekeeping around the dispatch loop,
 /// dispatch.cpp the loop, preemption.cpp what follows when it is left midway, and pause.cpp the calls for pauses.
 class alignas(128) Worker {
@@ -42,11 +49,11 @@ class alignas(128) Worker {
 
   // While paused, when nothing is speculative and nothing is in flight.
 
-  Ceremony construct();
+  /// When `resuming` a snapshot, what the constructors send, count and write is discarded.
+  Ceremony construct(bool resuming);
   Ceremony finish(Time now);
-  /// Runs `code(object, type, lp)` on each LP in turn, as that LP's own code with its effects discarded, and stops
-  /// at the first failure.
-  std::optional<Halt> visit(const std::function<void(void*, const detail::LpType&, LpId)>& code);
+  /// Visits each LP in turn, and stops at the first failure.
+  std::optional<Halt> visit(const Visitor& visitor);
   /// Frees what can go without running any of the model's code.
   void drop_checkpoints();
   /// Brings every LP's state up to date, and drops all checkpoints.
@@ -60,6 +67,7 @@ class alignas(128) Worker {
 
   /// The failed or stopping event that the last pause found to be certain.
   [[nodiscard]] const std::optional<Halt>& halt() const { return certain_halt_; }
+  [[nodiscard]] IdRange ids() const { return router_.own(); }
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] static std::uint64_t ticks() { return preempt::this_thread.ticks.load(std::memory_order_relaxed); }
   Ledger& ledger() { return ledger_; }

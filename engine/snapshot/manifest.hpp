@@ -1,0 +1,54 @@
+// snapshot.json: what a snapshot is of, and which files hold it. docs/snapshots.md gives the format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/rank/simulate.hpp"
+#include "engine/worker/ledger.hpp"
+
+namespace tw::engine {
+
+struct Manifest {
+  static constexpr int kFormat = 1;
+
+  struct EventType {
+    std::string name;
+    /// Of a plain event; 0 for one that has `serialize`.
+    std::uint64_t size;
+  };
+
+  /// The LPs of one worker, and their pending events.
+  struct Part {
+    std::string file;
+    LpId first_lp;
+    LpId lps;
+    std::uint64_t events;
+    std::uint64_t bytes;
+    std::uint64_t checksum;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(file, first_lp, lps, events, bytes, checksum);
+    }
+  };
+
+  std::vector<Fact> identity;
+  std::vector<EventType> event_types;
+  /// Holds the parts; beside the manifest.
+  std::string folder;
+  /// In id order, and covering every LP.
+  std::vector<Part> parts;
+  Ledger ledger;
+  std::vector<TableMark> tables;
+
+  [[nodiscard]] std::string text() const;
+  /// Throws std::runtime_error with the reason.
+  static Manifest parse(std::string_view text);
+  /// `text` as it reads after it has been through a manifest, which holds only UTF-8.
+  static std::string as_stored(const std::string& text);
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,22 @@
+// One worker's LPs and pending events, to and from a snapshot's part files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "engine/snapshot/manifest.hpp"
+#include "engine/worker/worker.hpp"
+
+namespace tw::engine {
+
+/// On the worker's thread, in a pause, once its LPs are settled. Throws std::runtime_error if the file cannot be
+/// written; a `serialize` that fails is given in `halt`.
+Manifest::Part write_part(Worker& worker, const std::filesystem::path& path, std::optional<Halt>& halt);
+
+/// On the worker's thread, once its LPs are constructed: loads them and their events from the parts that hold them.
+/// `event_types` gives this program's number for each of the manifest's. Throws std::runtime_error with the reason.
+void read_parts(Worker& worker, const LpTable& lps, const std::filesystem::path& folder, const Manifest& manifest,
+                const std::vector<std::optional<std::uint16_t>>& event_types);
+
+}  // namespace tw::engine

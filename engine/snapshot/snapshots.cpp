@@ -1,0 +1,239 @@
+#include "engine/snapshot/snapshots.hpp"
+
+#include <fstream>
+#include <map>
+#include <random>
+#include <set>
+
+#include "engine/model/type_names.hpp"
+#include "engine/output/output_file.hpp"
+#include "engine/run/exit_status.hpp"
+#include "engine/snapshot/checksum.hpp"
+#include "engine/snapshot/part_file.hpp"
+
+namespace tw::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kManifestName = "snapshot.json";
+constexpr std::string_view kPartsPrefix = "tw-parts-";
+
+Trouble attempt(int status, const std::string& prefix, const std::function<void()>& task) {
+  try {
+    task();
+  } catch (const std::runtime_error& error) {
+    return {status, prefix + error.what()};
+  } catch (const std::bad_alloc&) {
+    return {kStatusNoResource, prefix + "out of memory (see --memory-limit)"};
+  }
+  return {};
+}
+
+std::string from_rank_0(comm::Cluster& cluster, const std::string& text) {
+  const comm::Bytes bytes = cluster.broadcast(std::as_bytes(std::span{text}));
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+Manifest::EventType stored_form(const EventType& type) {
+  return {readable_name(*type.type), type.serialized ? 0 : type.size};
+}
+
+/// The numbers of the event types that some LP handles.
+std::set<std::uint16_t> handled_types(const detail::Population& population) {
+  std::set<std::uint16_t> handled;
+  for (const detail::LpType& type : population.types()) {
+    for (const auto& handler : type.handlers) handled.insert(handler.event_type);
+  }
+  return handled;
+}
+
+/// The same however the build function split its calls of `add`.
+std::uint64_t hash_of_lp_types(const detail::Population& population) {
+  Checksum checksum;
+  const detail::Population::Block* last = nullptr;
+  for (const auto& block : population.blocks()) {
+    if (last == nullptr || last->type != block.type)
+      checksum.add(fmt::format("{} {};", block.first, population.type_name_of(block.first)));
+    last = &block;
+  }
+  return checksum.value();
+}
+
+/// Those of the snapshot before, and of any that was cut short.
+void remove_other_parts(const fs::path& folder, const std::string& kept) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder, ignored}) {
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with(kPartsPrefix) && name != kept) fs::remove_all(entry.path(), ignored);
+  }
+}
+
+}  // namespace
+
+Trouble Snapshots::on_rank_0(int status, const std::string& prefix, const std::function<void()>& task) {
+  return first_trouble(job_.cluster, job_.cluster.rank() == 0 ? attempt(status, prefix, task) : Trouble{});
+}
+
+Trouble Snapshots::on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task) {
+  std::vector<Trouble> troubles(workers_.size());
+  crew_.each([&](int index) {
+    Worker& worker = *workers_[static_cast<std::size_t>(index)];
+    if (worker.ids().count != 0)
+      troubles[static_cast<std::size_t>(index)] = attempt(status, prefix, [&] { task(worker); });
+  });
+  const auto first = std::ranges::find_if(troubles, [](const Trouble& each) { return each.status != 0; });
+  return first_trouble(job_.cluster, first != troubles.end() ? *first : Trouble{});
+}
+
+std::string Snapshots::refusal() const {
+  return fmt::format("cannot resume from {}: ", job_.settings.resume_dir.string());
+}
+
+std::vector<Fact> Snapshots::identity() const {
+  std::vector<Fact> facts = job_.identity;
+  facts.push_back({"the seed", fmt::format("{}", job_.settings.seed)});
+  facts.push_back({"the warm-up", fmt::format("{}", job_.settings.warmup)});
+  facts.push_back({"the number of LPs", fmt::format("{}", job_.population.size())});
+  facts.push_back({"the hash of the LPs' types", fmt::format("{:016x}", hash_of_lp_types(job_.population))});
+  return facts;
+}
+
+void Snapshots::check_model() const {
+  for (const detail::LpType& type : job_.population.types()) {
+    if (type.save != nullptr) continue;
+    throw std::runtime_error(fmt::format("snapshots need every LP type to have cereal's serialize, and {} has none",
+                                         readable_name(*type.type)));
+  }
+  std::set<std::string> names;
+  for (const std::uint16_t type : handled_types(job_.population)) {
+    const std::string name = stored_form(event_types()[type]).name;
+    if (!names.insert(name).second)
+      throw std::runtime_error(fmt::format("snapshots tell event types apart by name, and two are named {}", name));
+  }
+}
+
+void Snapshots::check_resumed() const {
+  std::map<std::string, std::string> saved;
+  for (const Fact& fact : resumed_.identity) saved[fact.what] = fact.value;
+  for (const Fact& fact : identity()) {
+    const auto then = saved.extract(Manifest::as_stored(fact.what));
+    if (then ? then.mapped() == Manifest::as_stored(fact.value) : fact.may_be_new) continue;
+    throw std::runtime_error(fmt::format("{} was {} in the saved run, and is now '{}'", fact.what,
+                                         then ? fmt::format("'{}'", then.mapped()) : "unknown", fact.value));
+  }
+  if (!saved.empty())
+    throw std::runtime_error(fmt::format("the saved run had {}, and this one has not", saved.begin()->first));
+
+  if (resumed_.ledger.committed != 0 && job_.settings.end_time <= resumed_.ledger.last_time) {
+    throw std::runtime_error(fmt::format("it was saved at time {}, which is not before the end time {}",
+                                         resumed_.ledger.last_time, job_.settings.end_time));
+  }
+  std::uint64_t next = 0;
+  for (const Manifest::Part& part : resumed_.parts) next = part.first_lp == next ? next + part.lps : UINT64_MAX;
+  if (next != job_.population.size()) throw std::runtime_error("its parts do not hold every LP once");
+  if (job_.keep_rows && resumed_.tables.size() != job_.tables) {
+    throw std::runtime_error("the saved run had no --out, so the earlier rows of its tables were not kept");
+  }
+}
+
+Trouble Snapshots::prepare() {
+  const Settings& settings = job_.settings;
+  if (settings.snapshot_dir.empty() && settings.resume_dir.empty()) return {};
+  if (Trouble trouble = attempt(kStatusBadInput, "", [&] { check_model(); })) return trouble;
+
+  if (!settings.resume_dir.empty()) {
+    std::string text;
+    const auto read = [&] {
+      const fs::path path = settings.resume_dir / kManifestName;
+      std::ifstream file{path, std::ios::binary};
+      if (!file || !fs::is_regular_file(path)) throw std::runtime_error("it holds no readable snapshot.json");
+      text.assign(std::istreambuf_iterator<char>{file}, {});
+    };
+    if (Trouble trouble = on_rank_0(kStatusBadInput, refusal(), read)) return trouble;
+    text = from_rank_0(job_.cluster, text);
+    const auto check = [&] {
+      resumed_ = Manifest::parse(text);
+      check_resumed();
+    };
+    if (Trouble trouble = first_trouble(job_.cluster, attempt(kStatusBadInput, refusal(), check))) return trouble;
+  }
+  if (settings.snapshot_dir.empty()) return {};
+  return on_rank_0(kStatusBadInput, "cannot save snapshots: ", [&] {
+    fs::create_directories(settings.snapshot_dir);
+    OutputFile::check(settings.snapshot_dir / kManifestName);
+  });
+}
+
+Trouble Snapshots::load() {
+  std::vector<std::optional<std::uint16_t>> types(resumed_.event_types.size());
+  for (const std::uint16_t type : handled_types(job_.population)) {
+    const Manifest::EventType ours = stored_form(event_types()[type]);
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      if (resumed_.event_types[i].name == ours.name && resumed_.event_types[i].size == ours.size) types[i] = type;
+    }
+  }
+  const fs::path folder = job_.settings.resume_dir / resumed_.folder;
+  const auto read = [&](Worker& worker) { read_parts(worker, lps_, folder, resumed_, types); };
+  if (Trouble trouble = on_workers(kStatusBadInput, refusal(), read)) return trouble;
+  // Last, so that a snapshot that is refused harms no table.
+  return on_rank_0(kStatusBadInput, refusal(), [&] {
+    for (TableMark& table : resumed_.tables) table.path = (job_.settings.resume_dir / table.path).string();
+    if (job_.keep_rows) job_.audience.continue_tables(resumed_.tables);
+  });
+}
+
+Trouble Snapshots::save() {
+  const fs::path& root = job_.settings.snapshot_dir;
+  const std::string prefix = "cannot save a snapshot: ";
+  Manifest manifest;
+  manifest.folder = from_rank_0(job_.cluster, fmt::format("{}{:08x}", kPartsPrefix, std::random_device{}()));
+  const fs::path folder = root / manifest.folder;
+  Trouble trouble = on_rank_0(kStatusNoResource, prefix, [&] {
+    if (!fs::create_directory(folder)) throw std::runtime_error(folder.string() + " exists");
+  });
+  if (trouble) return trouble;
+
+  std::vector<Manifest::Part> parts(workers_.size());
+  std::vector<std::optional<Halt>> halts(workers_.size());
+  trouble = on_workers(kStatusNoResource, prefix, [&](Worker& worker) {
+    const auto index = static_cast<std::size_t>(worker.index());
+    parts[index] = write_part(worker, folder / fmt::format("{}.bin", worker.ids().first), halts[index]);
+  });
+  const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
+  if (!trouble)
+    trouble = first_trouble(job_.cluster,
+                            halt != halts.end() ? Trouble{kStatusModelFault, prefix + (*halt)->message} : Trouble{});
+
+  std::erase_if(parts, [](const Manifest::Part& part) { return part.lps == 0; });
+  manifest.parts = combine(job_.cluster, parts,
+                           [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); });
+  for (const std::unique_ptr<Worker>& worker : workers_) manifest.ledger.merge(worker->ledger());
+  manifest.ledger = combine(job_.cluster, manifest.ledger, [](Ledger& all, const Ledger& more) { all.merge(more); });
+  manifest.ledger.merge(resumed());
+
+  bool replaced = false;
+  const auto publish = [&] {
+    manifest.identity = identity();
+    for (const EventType& type : event_types()) manifest.event_types.push_back(stored_form(type));
+    manifest.tables = job_.audience.mark_tables();
+    // Relative, so that a run's folders can be moved together.
+    for (TableMark& table : manifest.tables) table.path = fs::relative(table.path, root).string();
+    sync_folder(folder);
+    // Written among the parts, so that a kill leaves nothing that the next snapshot does not remove.
+    OutputFile file{folder / kManifestName};
+    file.write(manifest.text());
+    file.sync();
+    file.publish();
+    sync_folder(root);
+    fs::rename(folder / kManifestName, root / kManifestName);
+    replaced = true;
+    sync_folder(root);
+    remove_other_parts(root, manifest.folder);
+  };
+  if (!trouble) trouble = on_rank_0(kStatusNoResource, prefix, publish);
+  if (std::error_code ignored; job_.cluster.rank() == 0 && !replaced) fs::remove_all(folder, ignored);
+  return trouble;
+}
+
+}  // namespace tw::engine

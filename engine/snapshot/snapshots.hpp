@@ -1,0 +1,46 @@
+// Saving a paused run, and continuing from what was saved.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "engine/rank/collective.hpp"
+#include "engine/rank/crew.hpp"
+#include "engine/snapshot/manifest.hpp"
+
+namespace tw::engine {
+
+/// Every rank makes each call together, in a pause, and gets the same answer.
+class Snapshots {
+ public:
+  Snapshots(const Job& job, const LpTable& lps, Crew& crew, const std::vector<std::unique_ptr<Worker>>& workers)
+      : job_(job), lps_(lps), crew_(crew), workers_(workers) {}
+
+  /// Before the constructors: refuses a model that cannot be saved, a folder that cannot be written, and a snapshot
+  /// that is not of this run.
+  Trouble prepare();
+  /// After the constructors.
+  Trouble load();
+  /// Once every LP is settled. The snapshot before stays whole until this one is, and is on disk.
+  Trouble save();
+
+  /// What had committed before the snapshot that this run resumed.
+  [[nodiscard]] const Ledger& resumed() const { return resumed_.ledger; }
+
+ private:
+  void check_model() const;
+  void check_resumed() const;
+  [[nodiscard]] std::vector<Fact> identity() const;
+  [[nodiscard]] std::string refusal() const;
+  /// Runs `task` on every worker that has LPs.
+  Trouble on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task);
+  Trouble on_rank_0(int status, const std::string& prefix, const std::function<void()>& task);
+
+  const Job& job_;
+  const LpTable& lps_;
+  Crew& crew_;
+  const std::vector<std::unique_ptr<Worker>>& workers_;
+  Manifest resumed_;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,196 @@
+"""Saving a run and continuing it: the answer never changes, and what is damaged or foreign is refused."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import ENVIRONMENT, RANKS, SEQUENTIAL, THREADS, Layout, program, run, start
+
+SAVED = program("saved")
+FIXTURES = Path(__file__).parent / "snapshots"
+# About a second of work.
+LONG = "--rounds 5000 --end-time 4000"
+
+
+def ranks_of(running, layout):
+    if not layout.ranks:
+        return [running.process.pid]
+    tasks = Path(f"/proc/{running.process.pid}/task")
+    return [int(pid) for task in tasks.iterdir() for pid in (task / "children").read_text().split()]
+
+
+def manifest(folder):
+    file = folder / "snapshot.json"
+    return file.read_text() if file.exists() else ""
+
+
+def save_and_end(model, layout, options, folder):
+    """Sends SIGUSR1 to the last rank, once the run has shown that it is under way."""
+    with start(model, layout, f"{options} --snapshot {folder} --snapshot-every 0.02") as running:
+        before = manifest(folder)
+        running.await_condition(lambda: manifest(folder) != before, "a snapshot")
+        os.kill(ranks_of(running, layout)[-1], signal.SIGUSR1)
+        return running.finish(75)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    out = tmp_path_factory.mktemp("whole")
+    return run(SAVED, SEQUENTIAL, f"{LONG} --out {out}"), (out / "seen.csv").read_text()
+
+
+@pytest.fixture
+def fixture(tmp_path):
+    """A copy of the snapshot of format 1, with the options that resume it."""
+    shutil.copytree(FIXTURES / "format-1", tmp_path, dirs_exist_ok=True)
+    return f"--rounds 5000 --end-time 300 --resume {tmp_path}/snapshot"
+
+
+def test_a_run_in_pieces_on_changing_layouts_equals_a_whole_one(whole, tmp_path):
+    folder, options = tmp_path / "snapshot", f"{LONG} --out {tmp_path}"
+    pieces = [save_and_end(SAVED, THREADS, options, folder)]
+    for layout in (Layout(3, 2), SEQUENTIAL):
+        pieces.append(save_and_end(SAVED, layout, f"{options} --resume {folder}", folder))
+    pieces.append(run(SAVED, RANKS, f"{options} --resume {folder}"))
+
+    assert pieces[0].report["outcome"] == "interrupted"
+    assert pieces[-1].answer == whole[0].answer
+    assert "".join(piece.stdout for piece in pieces) == whole[0].stdout
+    assert (tmp_path / "seen.csv").read_text() == whole[1]
+    assert len(list(folder.iterdir())) == 2, "older parts were left behind"
+
+
+@pytest.mark.parametrize("layout", [SEQUENTIAL, Layout(3, 2), Layout(threads=20)], ids=str)
+@pytest.mark.parametrize("out", ["out", "elsewhere"])
+def test_the_snapshot_of_format_1_opens_whole(fixture, tmp_path, layout, out):
+    rest = run(SAVED, layout, f"{fixture} --out {tmp_path / out}")
+    assert rest.answer == json.loads((tmp_path / "answer.json").read_text())
+    run(SAVED, SEQUENTIAL, f"--rounds 5000 --end-time 300 --out {tmp_path}/whole")
+    assert (tmp_path / out / "seen.csv").read_text() == (tmp_path / "whole/seen.csv").read_text()
+    assert "opens" not in rest.stdout
+
+
+def test_a_later_end_time_is_allowed(fixture, whole):
+    assert run(SAVED, THREADS, fixture.replace("--end-time 300", "--end-time 4000")).answer == whole[0].answer
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (("--rounds 5000", "--rounds 7"), "--rounds was '5000' in the saved run, and is now '7'"),
+        (("--end-time 300", "--end-time 300 --seed 2"), "the seed"),
+        (("--end-time 300", "--end-time 300 --warmup 1"), "the warm-up"),
+        (("--end-time 300", "--end-time 1"), "not before the end time"),
+        (("/snapshot", "/out"), "no readable snapshot.json"),
+    ],
+)
+def test_another_run_is_refused_and_its_tables_kept(fixture, tmp_path, change, reason):
+    table = (tmp_path / "out/seen.csv").read_text()
+    refused = run(SAVED, RANKS, f"{fixture.replace(*change)} --out {tmp_path}/out", status=2)
+    assert refused.stderr.count(reason) == 1
+    assert (tmp_path / "out/seen.csv").read_text() == table
+
+
+def test_another_model_is_refused(fixture, tmp_path):
+    assert "the model was 'saved'" in run(program("coarse"), THREADS, fixture, status=2).stderr
+
+
+def test_a_table_that_is_not_the_saved_one_is_refused(fixture, tmp_path):
+    table = tmp_path / "out/seen.csv"
+    table.write_text(table.read_text().replace("1", "2"))
+    assert "seen.csv" in run(SAVED, THREADS, f"{fixture} --out {tmp_path}/out", status=2).stderr
+
+
+def test_an_lp_type_without_serialize_is_named_at_start_up(tmp_path):
+    refused = run(program("chain"), RANKS, f"--snapshot {tmp_path}", status=2)
+    assert refused.stderr.count("Relay has none") == 1
+    assert refused.stdout == ""
+
+
+def test_any_damage_is_refused_or_harmless(fixture, tmp_path):
+    answer = json.loads((tmp_path / "answer.json").read_text())
+    files = sorted(file for file in (tmp_path / "snapshot").rglob("*") if file.is_file())
+    dice, refusals = random.Random(1), 0
+    for _ in range(150):
+        file = dice.choice(files)
+        good = file.read_bytes()
+        at = dice.randrange(len(good))
+        flipped = good[:at] + bytes([good[at] ^ 1 << dice.randrange(8)]) + good[at + 1 :]
+        file.write_bytes(dice.choice([flipped, flipped, good[:at], good[:at] + good[at + 1 :], good + b"x"]))
+        result = run(SAVED, SEQUENTIAL, fixture, status=[0, 2])
+        # Only white space in the manifest can go without harm.
+        assert result.answer == answer if result.status == 0 else "cannot resume from" in result.stderr
+        refusals += result.status == 2
+        file.write_bytes(good)
+    assert refusals > 120
+    files[-1].unlink()
+    assert "missing" in run(SAVED, RANKS, fixture, status=2).stderr
+
+
+def test_a_full_disk_loses_nothing_saved(fixture, tmp_path):
+    folder = tmp_path / "snapshot"
+    before = {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    options = f"{fixture.replace('--end-time 300', '--end-time 1e6')} --snapshot {folder} --snapshot-every 0.001"
+    failed = subprocess.run(
+        [*THREADS.command(SAVED), *options.split()],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert (failed.returncode, "cannot save a snapshot" in failed.stderr) == (3, True), failed.stderr
+    assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("tw-pcs", "--preset myrinet --end-time 1500"),
+        ("tw-phold", "--lps 64 --state-bytes 4096 --write-bytes 64 --work-us 1 --end-time 600"),
+        ("tw-datastore", ""),
+        ("tw-traffic", ""),
+    ],
+)
+@pytest.mark.slow
+def test_every_shipped_model_resumes(tmp_path, name, options):
+    uninterrupted = run(program(name), SEQUENTIAL, f"{options} --out {tmp_path}/whole")
+    save_and_end(program(name), THREADS, f"{options} --out {tmp_path}/out", tmp_path / "snapshot")
+    rest = run(program(name), RANKS, f"{options} --out {tmp_path}/out --resume {tmp_path}/snapshot")
+    assert rest.answer == uninterrupted.answer
+    for table in (tmp_path / "whole").glob("*.csv"):
+        assert (tmp_path / "out" / table.name).read_text() == table.read_text()
+
+
+def kill_and_resume(model, options, seeds, scratch):
+    """Snapshots come so often that many kills land inside one."""
+    uninterrupted = run(model, SEQUENTIAL, f"{options} --out {scratch}/whole")
+    for seed in seeds:
+        dice, out = random.Random(seed), scratch / str(seed)
+        first, second = dice.sample([SEQUENTIAL, THREADS, Layout(threads=3), RANKS, Layout(3, 2)], 2)
+        with start(model, first, f"{options} --out {out} --snapshot {out}/saved --snapshot-every 0.003") as running:
+            running.await_condition(lambda out=out: manifest(out / "saved"), "a snapshot")
+            ranks = ranks_of(running, first)
+            time.sleep(dice.uniform(0, uninterrupted.engine["wall_seconds"] / 8))
+            os.kill(dice.choice(ranks), signal.SIGKILL)
+            assert running.process.wait(60) != 0
+        assert run(model, second, f"{options} --out {out} --resume {out}/saved").answer == uninterrupted.answer, seed
+        for table in (scratch / "whole").glob("*.csv"):
+            assert (out / table.name).read_text() == table.read_text(), seed
+
+
+def test_a_kill_at_any_moment_loses_nothing(tmp_path):
+    kill_and_resume(SAVED, LONG, range(3), tmp_path)
+
+
+@pytest.mark.slow
+def test_fifty_kills_of_pcs_all_end_with_the_sequential_answer(tmp_path):
+    kill_and_resume(program("tw-pcs"), "--end-time 1000", range(50), tmp_path)
