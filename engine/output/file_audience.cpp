@@ -11,7 +11,7 @@
 namespace tw::engine {
 namespace {
 
-constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
+constexpr std::size_t kTextBufferBytes = std::size_t{64} << 10;
 
 bool standard_output_is_pipe() {
   struct stat file {};
@@ -37,7 +37,7 @@ void FileAudience::write(std::uint32_t stream, std::string_view text) {
   const std::scoped_lock lock(mutex_);
   if (stream == kStandardOutput) {
     text_ += text;
-    if (text_.size() >= kBufferBytes || text_error_ != 0) flush_text();
+    if (text_.size() >= kTextBufferBytes || text_error_ != 0) flush_text();
   } else if (stream <= tables_.size()) {
     tables_[stream - 1].write(text);
   }

@@ -68,8 +68,8 @@ void start_near_current_cpu(CpuAllowance& rank) {
   const auto current = std::ranges::find(rank.cpus, rank.current_cpu, &Cpu::number);
   if (current == rank.cpus.end()) return;
   const int node = current->node;
-  std::ranges::rotate(rank.cpus, current);
-  std::ranges::stable_partition(rank.cpus, [&](const Cpu& cpu) { return cpu.node == node; });
+  std::rotate(rank.cpus.begin(), current, rank.cpus.end());
+  std::stable_partition(rank.cpus.begin(), rank.cpus.end(), [&](const Cpu& cpu) { return cpu.node == node; });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace tw::engine {
 namespace {
 
-constexpr const char* kSubject = "description of a host";
+constexpr const char* kHostSubject = "description of a host";
 
 comm::Bytes encode(int rank, const Host& host) {
   LittleEndianWriter writer;
@@ -44,7 +44,7 @@ Neighbours meet_neighbours(comm::Cluster& cluster, const Host& host) {
   std::vector<CgroupLimits> limits_by_rank;
   CgroupLimits all;
   for (const comm::Bytes& bytes : cluster.gather_on_host(encode(cluster.rank(), host))) {
-    LittleEndianReader reader(bytes, kSubject);
+    LittleEndianReader reader(bytes, kHostSubject);
     if (reader.get<std::int32_t>() == cluster.rank()) result.mine = result.ranks.size();
     CpuAllowance& rank = result.ranks.emplace_back();
     rank.current_cpu = reader.get<std::int32_t>();
@@ -73,9 +73,9 @@ int least_of_all_ranks(comm::Cluster& cluster, int mine) {
     return writer.take();
   };
   for (const comm::Bytes& bytes : cluster.gather(encoded(mine))) {
-    mine = std::min(mine, LittleEndianReader(bytes, kSubject).get<std::int32_t>());
+    mine = std::min(mine, LittleEndianReader(bytes, kHostSubject).get<std::int32_t>());
   }
-  return LittleEndianReader(cluster.broadcast(encoded(mine)), kSubject).get<std::int32_t>();
+  return LittleEndianReader(cluster.broadcast(encoded(mine)), kHostSubject).get<std::int32_t>();
 }
 
 std::string binding_warning(int rank, const HostCpus& cpus, int threads) {
@@ -95,7 +95,7 @@ std::string first_of_all_ranks(comm::Cluster& cluster, const std::string& mine) 
   LittleEndianWriter writer;
   writer.put_text(mine);
   for (const comm::Bytes& bytes : cluster.gather(writer.take())) {
-    if (std::string text = LittleEndianReader(bytes, kSubject).get_text(); !text.empty()) return text;
+    if (std::string text = LittleEndianReader(bytes, kHostSubject).get_text(); !text.empty()) return text;
   }
   return "";
 }

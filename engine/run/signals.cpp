@@ -43,7 +43,7 @@ void SignalActions::set(int signal, void (*handler)(int)) {
 }
 
 void SignalActions::restore() const {
-  for (auto each = before_.rbegin(); each != before_.rend(); ++each) ::sigaction(each->first, &each->second, nullptr);
+  for (const auto& [signal, action] : before_) ::sigaction(signal, &action, nullptr);
 }
 
 void ignore_write_signals(SignalActions& actions) {

@@ -16,6 +16,7 @@ class SignalActions {
   SignalActions& operator=(const SignalActions&) = delete;
   ~SignalActions() { restore(); }
 
+  /// At most once for each signal.
   void set(int signal, void (*handler)(int));
   /// Safe in a signal handler.
   void restore() const;
