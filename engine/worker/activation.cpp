@@ -159,7 +159,8 @@ void Activation::write_text(std::uint32_t stream, std::string_view text) {
 }
 
 LpMemory& Activation::memory() {
-  return (lps_.record(self()).has_history ? lps_.history(self()) : lps_.open_history(self())).memory();
+  opened_memory = &lps_.open_history(self()).memory();
+  return *opened_memory;
 }
 
 void Activation::out_of_memory(std::size_t bytes) {

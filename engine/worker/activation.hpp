@@ -66,6 +66,7 @@ class Activation final : public Context, public AllocationClient {
     random_ = &lp.random();
     serial_ = lp.serial();
     incarnation_ = lp.incarnation;
+    opened_memory = nullptr;
     preempt::set_application(true);
     code();
     preempt::set_application(false);

@@ -212,13 +212,14 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
     late_start = true;
   }
   if (history.checkpoint_due(settings_.checkpoint_interval)) {
-    const bool timed = history.memory().state_bytes() >= kTimedCheckpointBytes;
+    const bool timed = history.state_bytes() == 0 || history.state_bytes() >= kTimedCheckpointBytes;
     const std::int64_t start_ns = timed ? commons_.clock.now_ns() : 0;
     const std::size_t copied = history.checkpoint();
-    if (copied == 0) activation.out_of_memory(history.memory().state_bytes());
+    if (copied == 0) activation.out_of_memory(history.state_bytes());
     const double cost_ns = timed ? static_cast<double>(commons_.clock.now_ns() - start_ns)
                                  : kCheckpointOverheadNs + static_cast<double>(copied) / kCheckpointBytesPerNs;
-    history.adapt(cost_ns, handlers_.mean_event_ns());
+    history.adapt(cost_ns, handlers_.mean_event_ns(),
+                  static_cast<double>(counts_.rollbacks + 1) / static_cast<double>(counts_.processed));
     spend(static_cast<std::int64_t>(cost_ns));
     counts_.checkpoint_bytes += copied - 1;
     speculation_.opened().flags |= LogEntry::kCheckpointed;

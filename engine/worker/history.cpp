@@ -35,23 +35,27 @@ std::span<const Event> History::restore() {
 
 std::size_t History::checkpoint() {
   const std::size_t bytes = memory_->save();
+  state_bytes_ = memory_->state_bytes();
   if (bytes == 0) return 0;
   checkpoints_.push_back(static_cast<std::uint32_t>(events_.size() - 1));
   payload_bytes_since_checkpoint_ = 0;
   return bytes;
 }
 
-void History::adapt(double checkpoint_ns, double event_ns) {
+void History::adapt(double checkpoint_ns, double event_ns, double usual_rollback_rate) {
+  constexpr double kUsualWeightInEvents = 64;
   constexpr float kMemoryInEvents = 1024;
   constexpr std::size_t kLongestInterval = 256;
   if (recent_events_ > kMemoryInEvents) {
     recent_events_ /= 2;
-    recent_rollbacks_ = std::max(recent_rollbacks_ / 2, 0.01F);
+    recent_rollbacks_ /= 2;
   }
+  const double rollback_rate =
+      (recent_rollbacks_ + kUsualWeightInEvents * usual_rollback_rate) / (recent_events_ + kUsualWeightInEvents);
   // An interval of n costs checkpoint / n for each event, and n / 2 events of coasting for each rollback.
-  const double best = std::sqrt(2 * checkpoint_ns * recent_events_ / (event_ns * recent_rollbacks_));
+  const double best = std::sqrt(2 * checkpoint_ns / (event_ns * rollback_rate));
   // The events kept for coasting should not outweigh the state by much.
-  const std::size_t longest = std::clamp<std::size_t>(2 * memory_->state_bytes() / sizeof(Event), 1, kLongestInterval);
+  const std::size_t longest = std::clamp<std::size_t>(2 * state_bytes_ / sizeof(Event), 1, kLongestInterval);
   interval_ = static_cast<std::uint32_t>(std::clamp(best + 0.5, 1.0, static_cast<double>(longest)));
 }
 

@@ -36,12 +36,15 @@ class History {
     if (checkpoints_.empty()) return true;
     const std::size_t since = events_.size() - 1 - checkpoints_.back();
     if (fixed_interval != 0) return since >= fixed_interval;
-    return since >= interval_ || (since != 0 && payload_bytes_since_checkpoint_ > memory_->state_bytes());
+    return since >= interval_ || (since != 0 && payload_bytes_since_checkpoint_ > state_bytes_);
   }
   /// Does so, and returns the bytes copied plus one, or 0 if there is no room.
   std::size_t checkpoint();
   /// Sets the interval that costs least, from what a checkpoint and an event cost and how often the LP rolls back.
-  void adapt(double checkpoint_ns, double event_ns);
+  /// Until the LP has a record of its own, it is taken to roll back as often as its worker's other LPs.
+  void adapt(double checkpoint_ns, double event_ns, double usual_rollback_rate);
+  /// As of the last checkpoint.
+  [[nodiscard]] std::size_t state_bytes() const { return state_bytes_; }
 
   /// Fossil collection: keeps the newest checkpoint that no rollback can pass, and what follows it.
   void collect(const Key& committed_below, Account& account);
@@ -59,10 +62,11 @@ class History {
   /// For each checkpoint, how many of `events_` had run when it was taken.
   std::vector<std::uint32_t> checkpoints_;
   std::size_t payload_bytes_since_checkpoint_ = 0;
+  std::size_t state_bytes_ = 0;
   std::uint32_t interval_ = 1;
   /// Both fade, so that their ratio follows the LP's recent behaviour.
-  float recent_events_ = 8;
-  float recent_rollbacks_ = 1;
+  float recent_events_ = 0;
+  float recent_rollbacks_ = 0;
   bool stale_ = false;
 };
 
