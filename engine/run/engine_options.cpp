@@ -153,9 +153,6 @@ Settings EngineOptions::settings(int ranks) const {
   if (option("snapshot-every").given && !option("snapshot").given) {
     throw InputError(fmt::format("{} needs {} DIR", flag("snapshot-every"), flag("snapshot")));
   }
-  for (const char* name : {"snapshot", "resume"}) {
-    if (option(name).given) throw InputError(flag(name) + " cannot be had: this engine does not save runs");
-  }
   if (result.sync == Sync::sequential && ranks > 1) {
     throw InputError(fmt::format("{} sequential runs in one process, but {} ranks were started", flag("sync"), ranks));
   }
