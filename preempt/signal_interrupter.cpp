@@ -22,7 +22,9 @@ constexpr std::int64_t kAffordablePeriodNs = 500'000;
 
 constexpr std::int64_t kShortestPeriodNs = 20'000;
 constexpr std::int64_t kNsPerSecond = 1'000'000'000;
-constexpr int kLateTicksBeforeSlowing = 64;
+// Lateness builds up while more than one tick in eight is late.
+constexpr int kLateTickWeight = 7;
+constexpr int kLatenessBeforeSlowing = 256;
 
 /// A thread's timer. Shared only with the thread's own handler, so its atomics are relaxed. What the handler calls is
 /// inlined, to stay out of ThreadSanitizer's sight.
@@ -57,16 +59,16 @@ class Ticker {
 
   /// Where a tick costs more than its period, as under an emulator or a tracer, the thread would do nothing else.
   [[gnu::always_inline]] void note_tick(bool late) {
-    late_ticks_ = late ? late_ticks_ + 1 : 0;
-    if (late_ticks_ < kLateTicksBeforeSlowing) return;
-    late_ticks_ = 0;
+    lateness_ = late ? lateness_ + kLateTickWeight : lateness_ - (lateness_ > 0 ? 1 : 0);
+    if (lateness_ < kLatenessBeforeSlowing) return;
+    lateness_ = 0;
     set_period(2 * period_ns_.load(std::memory_order_relaxed));
   }
 
  private:
   timer_t timer_{};
   int lines_ = 0;
-  int late_ticks_ = 0;
+  int lateness_ = 0;
   std::atomic<std::int64_t> period_ns_{0};
 };
 

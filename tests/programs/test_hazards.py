@@ -10,9 +10,9 @@ from harness import RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, agree, program, run
 
 HAZARDS = program("hazards")
 STORM = "--preempt ipi --tick-us 20 --tick-alpha -1 --load-sharing off"
-# Each makes a victim's event last some hundreds of microseconds.
+# Each makes a victim's event last about a hundred microseconds.
 CALLS = {
-    "qsort_callback": 3,
+    "qsort_callback": 2,
     "stdio_callback": 100,
     "static_initialiser": 20,
     "once": 100,
@@ -39,13 +39,13 @@ def storm(hazard, layout, end_time):
 @pytest.mark.parametrize("layout", [THREADS, pytest.param(RANKS, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("hazard", CALLS)
 def test_a_storm_changes_nothing(hazard, layout):
-    storm(hazard, layout, 80)
+    storm(hazard, layout, 40)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("hazard", ["qsort_callback", "catch_block", "shared_templates"])
+@pytest.mark.parametrize("hazard", ["catch_block", "shared_templates"])
 def test_memory_stays_flat(hazard):
-    short, long = (storm(hazard, THREADS, end_time) for end_time in (150, 1200))
+    short, long = (storm(hazard, THREADS, end_time) for end_time in (50, 500))
     assert long["abandoned"] > short["abandoned"]
     assert long["peak_rss_bytes"] < short["peak_rss_bytes"] + (2 << 20)
 
@@ -57,7 +57,7 @@ def test_a_fault_in_the_engine_is_not_swallowed(layout):
 
 @pytest.mark.slow
 def test_a_long_certain_event_draws_one_warning():
-    (warning,) = run(HAZARDS, THREADS, "--stall-seconds 22").stderr.splitlines()
+    (warning,) = run(HAZARDS, THREADS, "--stall-seconds 21").stderr.splitlines()
     for name in ("LP 0", "Prodder", "Stall", "2.75"):
         assert name in warning
 

@@ -1,4 +1,4 @@
-// Victims spend long events in a hazard, and keep running ahead of the slower prodders whose messages undo them.
+// A victim that runs ahead of its slower prodder stays in a hazard until the prodder's message undoes the event.
 #include <tw/tw.hpp>
 
 #include <chrono>
@@ -11,9 +11,9 @@
 namespace {
 
 constexpr tw::LpId kPairs = 2;
-/// Real work done in a victim's event and in a prodder's, in calls of the hazard.
-constexpr int kVictimShare = 2;
-constexpr int kProdderShare = 7;
+/// The length of a victim's event and of a prodder's, in multiples of --calls.
+constexpr int kVictimShare = 1;
+constexpr int kProdderShare = 3;
 
 struct Setup {
   std::string hazard_name = "libm";
@@ -72,18 +72,26 @@ class Victim {
   void on(tw::Context& ctx, const Step& /*step*/) {
     // Once wrong it stays wrong on this thread, so a committed event reports it.
     ctx.require(hazards::forbidden == 0, "an event was left where it must not be");
-    hash_ = setup_.work(hash_, kVictimShare);
+    do {
+      hash_ = setup_.work(hash_, kVictimShare);
+    } while (!prodded_);
+    prodded_ = false;
     // The delay brings the hash into the digest.
     ctx.schedule(1 + static_cast<double>(hash_ % 1024) / (1 << 30), Step{});
   }
 
-  void on(tw::Context& /*ctx*/, const Prod& prod) { hash_ ^= prod.hash; }
+  void on(tw::Context& /*ctx*/, const Prod& prod) {
+    hash_ ^= prod.hash;
+    prodded_ = true;
+  }
 
   void finish(tw::Context& ctx) const { ctx.print("{:016x}\n", hash_); }
 
  private:
   const Setup& setup_;
   std::uint64_t hash_ = 0;
+  /// Volatile, since the compiler may assume that a loop without side effects ends.
+  volatile bool prodded_ = false;
 };
 
 }  // namespace
