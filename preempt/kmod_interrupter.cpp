@@ -99,10 +99,11 @@ class KmodLine final : public Line {
   Device device_;
 };
 
-/// The median time from sending an IPI to the return of its handler in a spinning thread.
+/// The least time from sending an IPI to the return of its handler in a spinning thread. On a busy host, longer ones
+/// measure the scheduler.
 std::int64_t measure_latency_ns() {
   using Clock = std::chrono::steady_clock;
-  constexpr std::size_t samples = 9;
+  constexpr std::size_t samples = 5;
   std::array<Clock::time_point, samples> sent;
   std::array<Clock::time_point, samples> seen;
   // Counts the IPIs seen; nothing is published through it, as `seen` is read after the join.
@@ -137,8 +138,7 @@ std::int64_t measure_latency_ns() {
 
   std::array<std::int64_t, samples> latencies_ns{};
   for (std::size_t i = 0; i < samples; ++i) latencies_ns[i] = std::chrono::nanoseconds(seen[i] - sent[i]).count();
-  std::ranges::sort(latencies_ns);
-  return latencies_ns[samples / 2];
+  return std::ranges::min(latencies_ns);
 }
 
 class KmodInterrupter final : public Interrupter {
@@ -146,7 +146,7 @@ class KmodInterrupter final : public Interrupter {
   [[nodiscard]] std::string_view name() const override { return "kmod"; }
   std::unique_ptr<Line> attach() override { return std::make_unique<KmodLine>(); }
   [[nodiscard]] std::int64_t latency_ns() const override { return latency_ns_; }
-  // A tick is the last part of an IPI's path, so this period costs under 2%.
+  // A tick is the last part of an IPI's path, so this period should cost about 2% at most.
   [[nodiscard]] std::int64_t affordable_tick_period_ns() const override { return 50 * latency_ns_; }
 
  private:

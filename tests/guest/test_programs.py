@@ -1,0 +1,97 @@
+"""Whole programs on the module: the sequential answer, with its counters as the witness."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from guest import LOAD, Job, boot
+from harness import RANKS, SEQUENTIAL, THREADS, program
+
+LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+NETWORK_PLUGIN = re.compile("ucx|uct|ofi|psm|openib|usnic")
+
+PCS, COARSE, DARK_SIDE = program("tw-pcs"), program("coarse"), program("dark_side")
+# An endless loop can be left only from an interrupt, and a stack overflow can strike inside the trampoline.
+MODELS = {
+    "pcs": (PCS, "--preset ipi --cells 4 --end-time 20"),
+    "coarse": (COARSE, "--rounds 500000 --end-time 60"),
+    "loop": (DARK_SIDE, "--fault loop --end-time 501"),
+    "recurse": (DARK_SIDE, "--fault recurse --end-time 251"),
+}
+CASES = [("pcs", "ipi"), ("coarse", "tick"), ("coarse", "ipi"), ("loop", "ipi"), ("recurse", "ipi")]
+LATENCY_IPIS = 5  # What each rank sends at its start.
+
+
+def job(model, layout, options, user="member"):
+    path, own_options = MODELS[model]
+    return Job(f"{shlex.join(layout.command(path))} {own_options} {options} --quiet --json report.json", user)
+
+
+def on_module(model, layout, mode):
+    return job(model, layout, f"--interrupts kmod --preempt {mode} --tick-us 200 --load-sharing off")
+
+
+REFERENCES = {model: job(model, SEQUENTIAL, "") for model in MODELS}
+BRIEF = "--threads 2 --end-time 2 --quiet --json report.json"
+UNLOADED = Job(f"{COARSE} --interrupts kmod {BRIEF}")
+FORBIDDEN = Job(UNLOADED.command, "outsider")
+AUTOMATIC = {user: Job(f"{COARSE} {BRIEF}", user) for user in ("member", "outsider")}
+UNLOAD = Job("rmmod tw_preempt", "root")
+
+
+def open_mpi():
+    folders = [LIBRARIES / "openmpi/lib/openmpi3", LIBRARIES / "pmix2/lib/pmix", LIBRARIES / "pmix2/share"]
+    files = [file for folder in [*folders, Path("/usr/share/openmpi")] for file in folder.rglob("*") if file.is_file()]
+    return [Path("/usr/bin/mpirun"), *(file for file in files if not NETWORK_PLUGIN.search(file.name))]
+
+
+@pytest.fixture(scope="module")
+def outcomes(kernel):
+    runs = [on_module(model, layout, mode) for model, mode in CASES for layout in (THREADS, RANKS)]
+    jobs = [UNLOADED, LOAD, FORBIDDEN, *AUTOMATIC.values(), *REFERENCES.values(), *runs, UNLOAD]
+    return boot(kernel, jobs, [PCS, COARSE, DARK_SIDE, *open_mpi()])
+
+
+@pytest.mark.parametrize("layout", [THREADS, RANKS], ids=str)
+@pytest.mark.parametrize(("model", "mode"), CASES)
+def test_gives_the_sequential_answer(outcomes, model, mode, layout):
+    reference = outcomes[REFERENCES[model]].expect()
+    done = outcomes[on_module(model, layout, mode)].expect()
+    print(done.counted, done.engine)
+    assert done.engine["committed"] > 0
+    assert done.answer == reference.answer
+    assert done.stdout == reference.stdout
+    assert done.report["layout"]["interrupts"] == "kmod"
+    assert done.report["layout"]["ranks"] == (layout.ranks or 1)
+    assert done.counted["threads"] == 0
+
+
+@pytest.mark.parametrize("layout", [THREADS, RANKS], ids=str)
+@pytest.mark.parametrize(("model", "mode"), [case for case in CASES if case[0] != "recurse"])
+def test_the_module_did_the_interrupting(outcomes, model, mode, layout):
+    done = outcomes[on_module(model, layout, mode)].expect()
+    assert done.counted["ticks"] >= done.engine["ticks"]
+    if mode == "tick":
+        assert done.engine["ticks"] > 0
+    else:
+        assert done.counted["ipis"] > LATENCY_IPIS * (layout.ranks or 1)
+    assert done.counted["preempted"] > 0
+    assert done.engine["abandoned"] > 0
+    if layout.ranks:
+        assert done.engine["peek_hits"] > 0
+
+
+def test_the_device_is_refused_with_the_remedy(outcomes):
+    assert "sudo modprobe tw_preempt" in outcomes[UNLOADED].expect(2).stderr
+    assert "usermod -aG timewarp" in outcomes[FORBIDDEN].expect(2).stderr
+
+
+@pytest.mark.parametrize(("user", "interrupts"), [("member", "kmod"), ("outsider", "signal")])
+def test_auto_uses_the_device_if_it_may(outcomes, user, interrupts):
+    assert outcomes[AUTOMATIC[user]].expect().report["layout"]["interrupts"] == interrupts
+
+
+def test_the_module_is_free_afterwards(outcomes):
+    outcomes[UNLOAD].expect()

@@ -1,0 +1,25 @@
+"""The guest tests cannot pass by accident."""
+
+import pytest
+
+from guest import GuestFailure, Job, boot, emulate
+from kernel import Kernel
+
+WARNING_MODULE = """
+#include <linux/module.h>
+static int __init warn(void) { WARN_ON(1); return 0; }
+module_init(warn);
+MODULE_LICENSE("Dual MIT/GPL");
+"""
+
+
+def test_a_guest_that_does_not_start_fails(kernel, tmp_path):
+    with pytest.raises(GuestFailure, match="did not finish"):
+        emulate(tmp_path, Kernel("absent"), 60)
+
+
+def test_a_kernel_warning_fails(kernel, tmp_path):
+    (tmp_path / "warn.c").write_text(WARNING_MODULE)
+    kernel.make(tmp_path, "obj-m=warn.o")
+    with pytest.raises(GuestFailure, match=r"WARNING: .*warn\.c"):
+        boot(kernel, [Job(f"insmod {tmp_path}/warn.ko", "root")], [tmp_path / "warn.ko"])
