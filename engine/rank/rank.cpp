@@ -170,7 +170,12 @@ void Rank::migrate(const Boundaries& blocks) {
 }
 
 Pace Rank::fastest_pace() const {
-  return job_.cluster.size() == 1 && commons_.active_workers == 1 ? Pace::solo : Pace::speculative;
+  const Settings& settings = job_.settings;
+  if (settings.sync == Sync::sequential) return Pace::solo;
+  // A mode that was asked for by name is never replaced, not even by a faster one.
+  const bool wants_checkpoints = settings.checkpoint != CheckpointMode::automatic || settings.checkpoint_interval != 0;
+  const bool alone = job_.cluster.size() == 1 && commons_.active_workers == 1;
+  return alone && !wants_checkpoints ? Pace::solo : Pace::speculative;
 }
 
 LoadSharing::Observation Rank::observe() const {

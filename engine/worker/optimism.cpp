@@ -31,17 +31,21 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
   const std::uint64_t processed = totals.processed - then_.processed;
   const std::int64_t elapsed_ns = totals.now_ns - then_.now_ns;
   const bool enough = processed >= std::max(kEventsPerPeriod, static_cast<std::uint64_t>(2 * lead_));
-  if (!enough && (processed < kFewestEventsPerPeriod || elapsed_ns < kLongPeriodNs)) return;
+  if (!enough &&
+      (processed < std::max(kFewestEventsPerPeriod, static_cast<std::uint64_t>(lead_)) || elapsed_ns < kLongPeriodNs))
+    return;
 
   const double waste = static_cast<double>(totals.undone - then_.undone) / static_cast<double>(processed);
   const double waiting =
       static_cast<double>(totals.held_back_ns - then_.held_back_ns) / static_cast<double>(elapsed_ns + 1);
   const double allowed = std::min(
       most_waste_, kWasteForShortEvents * std::sqrt(std::max(1.0, event_ns / kShortEventNs)) + kWastePerWait * waiting);
+  // Rollbacks come in bursts, so one clean period proves little.
+  usual_waste_ += (std::min(waste, 1.0) - usual_waste_) / 4;
   if (waste > allowed) {
     lead_ *= waste > 2 * allowed ? 0.6 : 0.85;
-  } else if (waiting > 0.01) {
-    lead_ *= waste < allowed / 4 ? 1.6 : 1.1;
+  } else if (waiting > 0.01 && usual_waste_ < allowed) {
+    lead_ *= usual_waste_ < allowed / 4 ? 1.6 : 1.1;
   }
   lead_ = std::clamp(lead_, kShortestLead, longest_lead_);
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <memory>
 #include <new>
 #include <span>
 #include <tw/context.hpp>
@@ -39,6 +40,22 @@ concept Handles = requires(Lp& lp, Context& ctx, const E& event) {
   lp.on(ctx, event);
 };
 
+template <class E>
+struct alignas(E) BytesOf {
+  std::array<std::byte, sizeof(E)> bytes;
+};
+
+/// Keeps a large one off the stack, all of which is promised to the handler.
+template <class T, class Use>
+void with_temporary(Use use) {
+  if constexpr (sizeof(T) <= 4096) {
+    T value{};
+    use(value);
+  } else {
+    use(*std::make_unique<T>());
+  }
+}
+
 template <class Lp, class E>
 void call_handler(void* object, Context& ctx, const Event& event) {
   static_assert(Sendable<E>,
@@ -47,17 +64,20 @@ void call_handler(void* object, Context& ctx, const Event& event) {
   static_assert(Handles<Lp, E>, "the LP lists this event type but has no public on(tw::Context&, const Event&)");
   if constexpr (Sendable<E> && Handles<Lp, E>) {
     Lp& lp = *static_cast<Lp*>(object);
+    constexpr bool in_blob = sizeof(E) > kInlineEventBytes;
+    constexpr bool aligned_there = alignof(E) <= 16;
     if constexpr (!PlainEvent<E>) {
-      E value{};
-      Reader{payload_of(event)}(value);
-      lp.on(ctx, static_cast<const E&>(value));
-    } else if constexpr (sizeof(E) > kInlineEventBytes && alignof(E) <= 16) {
+      with_temporary<E>([&](E& value) {
+        Reader{payload_of(event)}(value);
+        lp.on(ctx, static_cast<const E&>(value));
+      });
+    } else if constexpr (in_blob && aligned_there) {
       lp.on(ctx, *std::launder(reinterpret_cast<const E*>(payload_of(event).data())));
     } else {
-      alignas(E) std::array<std::byte, sizeof(E)> copy{};
-      const std::byte* bytes = sizeof(E) > kInlineEventBytes ? payload_of(event).data() : event.payload.data();
-      std::memcpy(copy.data(), bytes, kPlainSize<E>);
-      lp.on(ctx, *std::launder(reinterpret_cast<const E*>(copy.data())));
+      with_temporary<BytesOf<E>>([&](BytesOf<E>& copy) {
+        std::memcpy(&copy, in_blob ? payload_of(event).data() : event.payload.data(), kPlainSize<E>);
+        lp.on(ctx, *std::launder(reinterpret_cast<const E*>(&copy)));
+      });
     }
   }
 }
