@@ -17,7 +17,7 @@ SPENDER_FAULTS = [
 # For each fault of the saboteur, a pattern that its message must match.
 CAUSES = {
     "throw": "the shelf is empty",
-    "throw-int": "exception",
+    "throw-int": "uncaught int",
     "noexcept": "the shelf is empty|terminate|abort",
     "require": "the ledger does not balance",
     "assert": "the books are cooked",
