@@ -1,4 +1,4 @@
-include(${CMAKE_CURRENT_LIST_DIR}/StoreHooks.cmake OPTIONAL)
+include(${CMAKE_CURRENT_LIST_DIR}/StoreHooks.cmake)
 
 # tw_add_model(name [STORE_HOOKS] sources...): a simulation program. STORE_HOOKS instruments its stores, which
 # `--checkpoint hooks` needs.

@@ -2,9 +2,7 @@ find_package(benchmark REQUIRED)
 
 # The target `benchmarks` is all that ./dev bench runs.
 add_custom_target(benchmarks)
-if(TARGET tw-phold-hooks)
-  add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-phold-hooks)
-endif()
+add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-phold-hooks)
 
 # The yardstick takes the compiler's defaults, as a program written without this project would.
 add_executable(baseline baseline.cpp)
