@@ -14,7 +14,7 @@ namespace traffic {
 struct Driving {
   std::uint32_t arrival_stages = 2;
   double leave_chance = 0.25;
-  double speed_spread = 20.0 / 110;
+  double speed_spread = 0.18;
   /// Per 1000 hours of driving, at the riskiest occupancy.
   double accident_rate = 0.25;
   double accident_time = 3600;

@@ -31,8 +31,9 @@ struct Preset {
   double days;
 };
 
-constexpr Preset kBalanced{.segment_km = 0, .accident_rate = 0.002, .by_city_size = false, .days = 70};
-constexpr Preset kUnbalanced{.segment_km = 10.75, .accident_rate = 2, .by_city_size = true, .days = 5};
+constexpr Preset kBalanced{.segment_km = 0, .accident_rate = 0.002, .by_city_size = false, .days = 80};
+constexpr Preset kUnbalanced{.segment_km = 10.75, .accident_rate = 2, .by_city_size = true, .days = 6};
+constexpr double kDayS = 24 * kHourS;
 constexpr double kLongestS = 1e9;
 
 void declare_options(tw::Simulation& sim, Scenario& scenario, Driving& driving) {
@@ -98,7 +99,7 @@ Network choose_network(tw::Simulation& sim, Scenario& scenario, Driving& driving
   const Preset& preset = scenario.preset == "balanced" ? kBalanced : kUnbalanced;
   if (!sim.given("--segment-km")) scenario.segment_km = preset.segment_km;
   if (!sim.given("--accident-rate")) driving.accident_rate = preset.accident_rate;
-  sim.default_end_time(preset.days * 24 * kHourS);
+  sim.default_end_time(preset.days * kDayS);
   return italian_motorways(preset.by_city_size);
 }
 
@@ -124,6 +125,7 @@ int main(int argc, char** argv) {
   traffic::Setup setup;
   traffic::declare_options(sim, scenario, setup.driving);
   traffic::declare_results(sim, setup);
+  sim.default_end_time(traffic::kBalanced.days * traffic::kDayS);  // For --help.
   return sim.run(argc, argv, [&](tw::Model& model) {
     traffic::Warnings warnings;
     traffic::Network network = traffic::choose_network(sim, scenario, setup.driving, warnings);

@@ -177,6 +177,15 @@ def test_unreachable_trips_are_counted_and_each_warning_appears_once(tmp_path):
     assert done.stderr.count("the units may be wrong") == 1
 
 
+def test_a_resumed_run_gives_the_same_answer_and_table(tmp_path):
+    options = f"--preset unbalanced --end-time 60000 --out {tmp_path}/out"
+    whole = run(TRAFFIC, SEQUENTIAL, f"{options} --snapshot {tmp_path}/saved --snapshot-every 0.05")
+    table = (tmp_path / "out/links.csv").read_text()
+    rest = run(TRAFFIC, THREADS, f"{options} --resume {tmp_path}/saved")
+    assert (rest.answer, (tmp_path / "out/links.csv").read_text()) == (whole.answer, table)
+    assert rest.engine["processed"] < whole.engine["committed"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
