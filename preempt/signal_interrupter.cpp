@@ -11,6 +11,7 @@
 
 #include "preempt/interrupt.hpp"
 #include "preempt/thread_state.hpp"
+#include "preempt/tick_governor.hpp"
 
 namespace tw::preempt {
 namespace {
@@ -22,9 +23,6 @@ constexpr std::int64_t kAffordablePeriodNs = 500'000;
 
 constexpr std::int64_t kShortestPeriodNs = 20'000;
 constexpr std::int64_t kNsPerSecond = 1'000'000'000;
-// Lateness builds up while more than one tick in eight is late.
-constexpr int kLateTickWeight = 7;
-constexpr int kLatenessBeforeSlowing = 256;
 
 /// A thread's timer. Shared only with the thread's own handler, so its atomics are relaxed. What the handler calls is
 /// inlined, to stay out of ThreadSanitizer's sight.
@@ -57,18 +55,15 @@ class Ticker {
     timer_settime(timer_, 0, &setting, nullptr);
   }
 
-  /// Where a tick costs more than its period, as under an emulator or a tracer, the thread would do nothing else.
-  [[gnu::always_inline]] void note_tick(bool late) {
-    lateness_ = late ? lateness_ + kLateTickWeight : lateness_ - (lateness_ > 0 ? 1 : 0);
-    if (lateness_ < kLatenessBeforeSlowing) return;
-    lateness_ = 0;
-    set_period(2 * period_ns_.load(std::memory_order_relaxed));
+  [[gnu::always_inline]] void note_tick(int missed) {
+    const std::int64_t period_ns = period_ns_.load(std::memory_order_relaxed);
+    if (governor_.should_slow(period_ns, missed)) set_period(2 * period_ns);
   }
 
  private:
   timer_t timer_{};
   int lines_ = 0;
-  int lateness_ = 0;
+  TickGovernor governor_;
   std::atomic<std::int64_t> period_ns_{0};
 };
 
@@ -79,13 +74,13 @@ constinit thread_local Ticker ticker;
 // into it, as any instrumented atomic does, GCC 12's runtime can leave every signal blocked for good.
 [[gnu::no_sanitize_thread]] void on_signal(int /*signal*/, siginfo_t* info, void* /*context*/) {
   if (info->si_code != SI_TIMER) return;
-  ticker.note_tick(info->si_overrun > 0);
+  ticker.note_tick(info->si_overrun);
   this_thread.ticks.fetch_add(1, std::memory_order_relaxed);
 }
 #else
 void on_signal(int signal, siginfo_t* info, void* context) {
   const bool tick = info->si_code == SI_TIMER;
-  if (tick) ticker.note_tick(info->si_overrun > 0);
+  if (tick) ticker.note_tick(info->si_overrun);
   const greg_t instruction_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
   on_interrupt(tick ? Interrupt::tick : Interrupt::ipi, static_cast<std::uintptr_t>(instruction_pointer), signal);
 }

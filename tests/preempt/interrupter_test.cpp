@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "preempt/tick_governor.hpp"
 #include "tests/preempt/rig.hpp"
 
 namespace tw::preempt {
@@ -85,6 +86,24 @@ TEST_F(InterrupterTest, ASystemCallIsRestarted) {
   char byte = 0;
   EXPECT_EQ(read(ends[0], &byte, 1), 1);
   close(ends[0]);
+}
+
+/// The period after many ticks, of which one in `every` comes `gap_ns` after the last.
+std::int64_t settled_period_ns(std::int64_t gap_ns, int every) {
+  TickGovernor governor;
+  std::int64_t period_ns = 20'000;
+  for (int i = 0; i < 10'000; ++i) {
+    const auto missed = static_cast<int>(i % every == 0 ? (gap_ns - 1) / period_ns : 0);
+    if (governor.should_slow(period_ns, missed)) period_ns *= 2;
+  }
+  return period_ns;
+}
+
+TEST(TickGovernor, SlowsCostlyTicksButNotAThreadThatSharesItsCore) {
+  EXPECT_EQ(settled_period_ns(70'000, 1), 80'000);
+  EXPECT_EQ(settled_period_ns(30'000, 4), 40'000);
+  EXPECT_EQ(settled_period_ns(30'000, 20), 20'000);
+  EXPECT_EQ(settled_period_ns(4'000'000, 1), 20'000);
 }
 
 TEST(SignalInterrupter, WorksOnAThreadThatInheritedAFullMask) {

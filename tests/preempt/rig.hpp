@@ -42,11 +42,12 @@ class Job {
 
 /// Interrupts by signals, or by the module if TW_TEST_INTERRUPTS is "kmod".
 class Rig : public testing::Test {
- protected:
-  static constexpr std::int64_t kFastTickNs = 20'000;
-
+ public:
   Rig();
   ~Rig() override;
+
+ protected:
+  static constexpr std::int64_t kFastTickNs = 20'000;
 
   static std::uint64_t ticks() { return this_thread.ticks.load(); }
   static void await_ticks(std::uint64_t count) {
