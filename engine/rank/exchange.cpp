@@ -108,8 +108,12 @@ bool Exchange::advance(nic::Caller caller) {
   if (phase_.load(std::memory_order_relaxed) == Phase::paused) return false;
   deliver();
   bool moved = take_outbox();
+  const bool was_waiting = reduction_.waiting();
   moved = conclude_round() || moved;
-  if (!reduction_.waiting() && phase_.load(std::memory_order_relaxed) != Phase::paused && round_is_due(caller)) {
+  // A worker that has just learnt a result runs events first, so that its next word is news.
+  const bool too_soon = was_waiting && caller == nic::Caller::worker && verdict_.pause == 0;
+  if (!reduction_.waiting() && !too_soon && phase_.load(std::memory_order_relaxed) != Phase::paused &&
+      round_is_due(caller)) {
     reduction_.contribute(survey());
     moved = conclude_round() || moved;
   }
@@ -189,7 +193,7 @@ bool Exchange::conclude_round() {
   const std::optional<Summary> result =
       reduction_.advance([&](int rank, const Token& token) { links_->send(rank, token); });
   if (!result) return false;
-  const Key before = verdict_.gvt;
+  const Verdict before = verdict_;
   const bool valid = in_flight_.conclude(*result);
   if ((result->requests & kEndNow) != 0) commons_.ending_now.store(true, std::memory_order_relaxed);
 
@@ -210,7 +214,7 @@ bool Exchange::conclude_round() {
                     static_cast<double>(last_round_ns_ - start_ns_) * 1e-9, result->committed, result->processed});
     }
   }
-  return before < verdict_.gvt;
+  return before.gvt < verdict_.gvt || before.horizon < verdict_.horizon;
 }
 
 void Exchange::judge(const Summary& result, bool valid) {

@@ -206,9 +206,8 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
 
   bool late_start = false;
   if (history.stale()) {
-    const std::span<const Event> events = history.restore();
-    coast(activation, lp, events.first(events.size() - 1));
-    activation.load(events.back());
+    coast(activation, lp, history, 1);
+    activation.load(history.recent(1));
     late_start = true;
   }
   if (history.checkpoint_due(settings_.checkpoint_interval)) {
@@ -233,11 +232,11 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
   history.memory().leave();
 }
 
-void Worker::coast(Activation& activation, const LpRecord& lp, std::span<const Event> events) {
-  for (const Event& event : events) {
-    const Handler& handler = handlers_.of(lp, event);
-    LpMemory& memory = lps_.history(event.destination).memory();
-    activation.load(event);
+void Worker::coast(Activation& activation, const LpRecord& lp, History& history, std::size_t events_to_spare) {
+  LpMemory& memory = history.memory();
+  for (std::size_t age = history.restore(); age > events_to_spare; --age) {
+    activation.load(history.recent(age));
+    const Handler& handler = handlers_.of(lp, activation.event());
     memory.enter();
     activation.call(lp, [&] { handler.call(lp.state + handler.object_offset, activation, activation.event()); });
     memory.leave();

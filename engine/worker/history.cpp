@@ -27,10 +27,10 @@ void History::undo_last() {
   ++recent_rollbacks_;
 }
 
-std::span<const Event> History::restore() {
+std::size_t History::restore() {
   memory_->restore_newest();
   stale_ = false;
-  return std::span{events_}.subspan(checkpoints_.back());
+  return events_.size() - checkpoints_.back();
 }
 
 std::size_t History::checkpoint() {

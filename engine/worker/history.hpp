@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "engine/schedule/account.hpp"
@@ -28,8 +27,10 @@ class History {
 
   /// Whether the state must be restored before it is used.
   [[nodiscard]] bool stale() const { return stale_; }
-  /// Restores the newest checkpoint, and returns the events appended since it.
-  std::span<const Event> restore();
+  /// Restores the newest checkpoint, and returns how many events were appended since it.
+  std::size_t restore();
+  /// 1 is the last. Counted from the end, because `collect` may shorten the list while coasting is suspended.
+  [[nodiscard]] const Event& recent(std::size_t age) const { return events_[events_.size() - age]; }
 
   /// Whether to save the state before the event just appended. `fixed_interval` is 0 to adapt.
   [[nodiscard]] bool checkpoint_due(std::uint32_t fixed_interval) const {

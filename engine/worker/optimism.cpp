@@ -23,9 +23,16 @@ constexpr double kWastePerWait = 0.3;
 }  // namespace
 
 Optimism::Optimism(bool several_ranks, bool shares_cores)
-    : lead_(kFirstLead), longest_lead_(several_ranks ? 16384 : 4096), most_waste_(shares_cores ? 0.15 : 0.7) {}
+    : lead_(kFirstLead),
+      longest_lead_(several_ranks ? 16384 : 4096),
+      most_waste_(shares_cores ? 0.15 : 0.7),
+      shares_cores_(shares_cores) {}
 
-int Optimism::batch() const { return std::clamp(static_cast<int>(lead_ / 4), 8, kLongestBatch); }
+int Optimism::batch() const {
+  // Those who would read the mail are mostly not running.
+  if (shares_cores_) return std::clamp(static_cast<int>(2 * lead_), 8, 8 * kLongestBatch);
+  return std::clamp(static_cast<int>(lead_ / 4), 8, kLongestBatch);
+}
 
 void Optimism::adapt(const Totals& totals, double event_ns) {
   const std::uint64_t processed = totals.processed - then_.processed;

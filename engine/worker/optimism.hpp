@@ -40,6 +40,7 @@ class Optimism {
   double lead_;
   double longest_lead_;
   double most_waste_;
+  bool shares_cores_;
   double usual_waste_ = 0;
   Time time_per_event_ = kNever;
   Time window_ = kNever;

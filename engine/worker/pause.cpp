@@ -104,7 +104,7 @@ std::optional<Halt> Worker::settle() {
   return perform(Activation::Phase::event, "the replay of an event that had not failed", ledger_.last_time, nullptr,
                  [&](Activation& activation, LpId id, LpRecord& lp) {
                    if (!lp.has_history || !lps_.history(id).stale()) return;
-                   coast(activation, lp, lps_.history(id).restore());
+                   coast(activation, lp, lps_.history(id), 0);
                    lps_.history(id).forget(account_);
                  });
 }

@@ -14,11 +14,11 @@ constexpr std::int64_t kStuckNs = 10'000'000'000;
 
 }  // namespace
 
-void Worker::run() {
+preempt::Exit Worker::run() {
   set_bounds();
   const Key next = pending_.top().key;
   const bool resuming = !parked_.empty() && (!logging() || parked_.back().event.key <= next);
-  if (!resuming && next.time >= settings_.end_time) return;
+  if (!resuming && next.time >= settings_.end_time) return preempt::Exit::returned;
   if (!resuming && !current_) current_ = spare_activation();
 
   set_ticks(logging() ? tick_policy_.wanted_period_ns() : 0);
@@ -31,13 +31,14 @@ void Worker::run() {
     exit = current_->run(dispatch_body_);
   }
   port_.beat();
-  if (exit == preempt::Exit::returned) return;
+  if (exit == preempt::Exit::returned) return exit;
 
   changed_ = true;
   disarm();
   const LpId lp = current_->self();
   if (logging() && (speculation_.opened().flags & LogEntry::kInHistory) != 0) lps_.history(lp).memory().leave();
   exit == preempt::Exit::interrupted ? park() : fail();
+  return exit;
 }
 
 std::unique_ptr<Activation> Worker::spare_activation() {

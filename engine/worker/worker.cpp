@@ -59,12 +59,13 @@ Worker::Activity Worker::step() {
     return pause();
   }
 
-  if (!commons_.output.full()) run();
+  const bool parked = !commons_.output.full() && run() == preempt::Exit::interrupted;
   const bool busy = changed_ || counts_.processed != processed_before_step_;
   if (busy) publish();
-  // Whatever parked the event is waiting in the inbox, and comes first.
-  if (settings_.progress != Progress::dedicated && parked_.empty()) card_.step(nic::Caller::worker);
-  return busy || !parked_.empty() ? Activity::busy : Activity::idle;
+  // Whatever parked an event is waiting in the inbox, and comes first.
+  const bool takes_turn = settings_.progress != Progress::dedicated && (!parked || mailbox_.empty());
+  const bool card_moved = takes_turn && card_.step(nic::Caller::worker);
+  return busy || card_moved ? Activity::busy : Activity::idle;
 }
 
 bool Worker::receive() {

@@ -119,14 +119,15 @@ class alignas(128) Worker {
   bool begin_timing(const Handler& handler, const Event& next);
   std::uint32_t end_timing(Handler& handler, LpId lp);
   void run_with_history(Activation& activation, LpRecord& lp, const Handler& handler);
-  void coast(Activation& activation, const LpRecord& lp, std::span<const Event> events);
+  /// Restores the LP and replays its history, but for the last `events_to_spare`.
+  void coast(Activation& activation, const LpRecord& lp, History& history, std::size_t events_to_spare);
   void take_extras(Activation& activation);
   void spend(std::int64_t ns) {
     if ((time_left_ns_ -= ns) <= 0) events_left_ = 0;
   }
 
   // preemption.cpp
-  void run();
+  preempt::Exit run();
   preempt::Exit resume();
   void park();
   void fail();
