@@ -119,8 +119,8 @@ def emulate(folder: Path, kernel: Kernel, timeout_s: float) -> dict[str, str]:
             results = {name: stream.read().decode(errors="replace") for name, stream in streams.items() if stream}
     except (OSError, ValueError, EOFError, tarfile.TarError):
         raise GuestFailure(f"the guest did not finish: {errors}\n{console}") from None
-    if COMPLAINT.search(results["dmesg"]) or int(results["tainted"]) & ~EXPECTED_TAINT:
-        raise GuestFailure(f"the kernel complained; its taint is {results['tainted']}{results['dmesg']}")
+    if COMPLAINT.search(results["kernel.log"]) or int(results["tainted"]) & ~EXPECTED_TAINT:
+        raise GuestFailure(f"the kernel complained; its taint is {results['tainted']}{results['kernel.log']}")
     return results
 
 

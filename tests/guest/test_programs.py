@@ -20,7 +20,12 @@ MODELS = {
     "loop": (DARK_SIDE, "--fault loop --end-time 501"),
     "recurse": (DARK_SIDE, "--fault recurse --end-time 251"),
 }
-CASES = [("pcs", "ipi"), ("coarse", "tick"), ("coarse", "ipi"), ("loop", "ipi"), ("recurse", "ipi")]
+MODES = {
+    "tick": "--preempt tick --tick-us 200",
+    "ipi": "--preempt ipi --tick-us 1000000",  # Ticks are too rare to do the IPIs' work.
+    "both": "--preempt ipi --tick-us 200",
+}
+CASES = [("pcs", "both"), ("coarse", "tick"), ("coarse", "ipi"), ("loop", "ipi"), ("recurse", "both")]
 LATENCY_IPIS = 5  # What each rank sends at its start.
 
 
@@ -30,7 +35,7 @@ def job(model, layout, options, user="member"):
 
 
 def on_module(model, layout, mode):
-    return job(model, layout, f"--interrupts kmod --preempt {mode} --tick-us 200 --load-sharing off")
+    return job(model, layout, f"--interrupts kmod {MODES[mode]} --load-sharing off")
 
 
 REFERENCES = {model: job(model, SEQUENTIAL, "") for model in MODELS}
@@ -73,9 +78,10 @@ def test_gives_the_sequential_answer(outcomes, model, mode, layout):
 def test_the_module_did_the_interrupting(outcomes, model, mode, layout):
     done = outcomes[on_module(model, layout, mode)].expect()
     assert done.counted["ticks"] >= done.engine["ticks"]
-    if mode == "tick":
+    if mode != "ipi":
         assert done.engine["ticks"] > 0
-    else:
+    if mode != "tick":
+        assert done.engine["ipis_sent"] > 0
         assert done.counted["ipis"] > LATENCY_IPIS * (layout.ranks or 1)
     assert done.counted["preempted"] > 0
     assert done.engine["abandoned"] > 0
