@@ -104,9 +104,16 @@ def script(jobs: Iterable[Job]) -> str:
     return "\n".join([*lines, ""])
 
 
+def host_tsc_khz() -> int:
+    """The guest shares this counter. On a busy host, its own calibration can be wrong by a factor of ten."""
+    bogomips = re.findall(r"bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())[0]
+    return round(float(bogomips) * 500)  # Linux reports twice the counter's megahertz.
+
+
 def emulate(folder: Path, kernel: Kernel, timeout_s: float) -> dict[str, str]:
     """Returns the files of the guest's /results."""
-    command = [*MACHINE.split(), "-kernel", str(kernel.folder / "vmlinuz"), "-append", COMMAND_LINE]
+    command_line = f"{COMMAND_LINE} tsc_early_khz={host_tsc_khz()}"
+    command = [*MACHINE.split(), "-kernel", str(kernel.folder / "vmlinuz"), "-append", command_line]
     try:
         errors = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=timeout_s).stderr
     except subprocess.TimeoutExpired:
