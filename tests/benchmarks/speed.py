@@ -1,12 +1,9 @@
 """PHOLD against a bare sequential loop and other simulators, and PCS against the sequential mode."""
 
-import re
 import statistics
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from harness import BUILD, RANKS, SEQUENTIAL, THREADS, Layout, Run, program
 from measuring import (
@@ -22,22 +19,7 @@ from measuring import (
     output_of,
     rate_ratio,
 )
-
-
-@dataclass(frozen=True)
-class Case:
-    lps: int
-    population: int
-    remote: float
-    lookahead: float
-    end_time: float
-
-    def arguments(self) -> list[object]:
-        return [self.lps, self.population, self.remote, self.lookahead, self.end_time]
-
-    def options(self) -> str:
-        return "--lps {} --population {} --remote {} --lookahead {} --end-time {}".format(*self.arguments())
-
+from peers import ROOT_SIM, ROSS, Case
 
 CASES = {"A": Case(1024, 16, 0.25, 0.1, 800), "B": Case(2**20, 1, 0.25, 0.1, 6), "C": Case(64, 1, 1, 0, 150_000)}
 PHOLD_GOALS = [
@@ -56,36 +38,6 @@ def baseline_rate(case: Case) -> float:
     return float(output_of([BUILD / "tests/benchmarks/baseline", *case.arguments()]))
 
 
-def ross_rate(phold: Path, case: Case, layout: Layout) -> float:
-    """ROSS has no threads, so it gets a rank for each worker. Its mean includes the lookahead."""
-    ranks = (layout.ranks or 1) * (layout.threads or 1)
-    options = {
-        "synch": 3 if ranks > 1 else 1,
-        "nlp": case.lps // ranks,
-        "start-events": case.population,
-        "remote": case.remote,
-        "lookahead": case.lookahead,
-        "mean": 1 + case.lookahead,
-        "end": case.end_time,
-        "extramem": 100_000,
-    }
-    text = output_of([*Layout(ranks).launcher(), phold, *(f"--{key}={value}" for key, value in options.items())])
-    (rate,) = re.findall(r"Event Rate \(events/sec\)\s+([\d.]+)", text)
-    return float(rate)
-
-
-def root_sim_rate(phold: Path, case: Case, layout: Layout) -> float:
-    """The expected number of events over the time that the run takes beyond its set-up."""
-
-    def seconds(timed: Case) -> float:
-        start = time.perf_counter()
-        output_of([*layout.launcher(), phold, *timed.arguments(), layout.threads])
-        return time.perf_counter() - start
-
-    events = case.lps * case.population * case.end_time / (1 + case.lookahead)
-    return events / (seconds(case) - seconds(replace(case, end_time=1e-9)))
-
-
 def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, Cell]:
     case = replace(CASES[name], end_time=CASES[name].end_time * plan.scale)
     simulate = contender(program("tw-phold"), layout, case.options())
@@ -96,10 +48,11 @@ def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, C
         return float(runs[-1].engine["event_rate"])
 
     contenders: dict[str, Callable[[], float]] = {"baseline": partial(baseline_rate, case), "TimeWarp": our_rate}
-    if plan.ross:
-        contenders["ROSS"] = partial(ross_rate, plan.ross, case, layout)
-    if plan.root_sim:
-        contenders["ROOT-Sim"] = partial(root_sim_rate, plan.root_sim, case, layout)
+    tunings: dict[str, Cell] = {}
+    for peer, path in ((ROSS, plan.ross), (ROOT_SIM, plan.root_sim)):
+        if path:
+            tunings[f"{peer.name}'s tuning"] = tuning = peer.tune(path, case, layout)
+            contenders[peer.name] = partial(peer.rate, path, case, layout, tuning)
     rates = interleave(contenders, plan.rounds or 9)
     baseline = rates.pop("baseline")
     return {
@@ -111,6 +64,7 @@ def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, C
         **{who: median_ratio(each, baseline) for who, each in rates.items()},
         "Efficiency": median(runs, "efficiency"),
         "Peak MiB": median(runs, "peak_rss_bytes") / 2**20,
+        **tunings,
     }
 
 

@@ -7,8 +7,9 @@ from itertools import count
 
 import pytest
 
-from harness import ENVIRONMENT, ROOT, Run
+from harness import ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run
 from measuring import Table, compare, interleave, median_ratio
+from peers import ROOT_SIM, Case
 
 
 def test_rounds_alternate_their_order():
@@ -40,6 +41,24 @@ def test_a_table_as_markdown():
         "| y | 0.988 |  |",
     ]
     assert table.markdown().splitlines() == lines
+
+
+def script(folder, body):
+    (file := folder / "peer").write_text(f"#!/bin/sh\n{body}\n")
+    file.chmod(0o755)
+    return file
+
+
+def test_a_peer_gets_the_fastest_tuning_that_works(tmp_path):
+    peer = script(tmp_path, '[ "$7" -lt 100000 ] && echo "committed $7 in 0.5 s"')
+    case = Case(64, 1, 1, 0, 10)
+    assert ROOT_SIM.tune(peer, case, THREADS) == "10000"
+    assert ROOT_SIM.rate(peer, case, THREADS, "10000") == 20000
+
+
+def test_a_peer_that_gives_no_count_is_refused(tmp_path):
+    with pytest.raises(SystemExit, match="must print"):
+        ROOT_SIM.rate(script(tmp_path, "echo done"), Case(64, 1, 1, 0, 10), SEQUENTIAL, "1000")
 
 
 @pytest.mark.slow
