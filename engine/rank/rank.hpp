@@ -37,6 +37,8 @@ class Rank {
 
   /// For tests: asks for a pause at every chance, and takes the blocks that `choose(groups)` gives.
   void force_migrations(std::function<Boundaries(std::uint32_t)> choose) { forced_migration_ = std::move(choose); }
+  /// For tests: `unreleased_bytes` is set once this object has been destroyed.
+  void audit_memory(std::int64_t& unreleased_bytes) { commons_.budget.audit(unreleased_bytes); }
   [[nodiscard]] const Commons& commons() const { return commons_; }
 
  private:

@@ -10,6 +10,12 @@ namespace tw::engine {
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::uint64_t limit_bytes) : limit_(limit_bytes) {}
+  ~MemoryBudget() {
+    if (unreleased_ != nullptr) *unreleased_ = used_.load(std::memory_order_relaxed);
+  }
+
+  /// For tests: where to leave the final balance, which should be 0.
+  void audit(std::int64_t& unreleased_bytes) { unreleased_ = &unreleased_bytes; }
 
   /// Charges nothing and returns false if `bytes` do not fit.
   [[nodiscard]] bool try_charge(std::uint64_t bytes) {
@@ -32,6 +38,7 @@ class MemoryBudget {
   static std::uint64_t clamp(std::int64_t bytes) { return bytes < 0 ? 0 : static_cast<std::uint64_t>(bytes); }
 
   std::uint64_t limit_;
+  std::int64_t* unreleased_ = nullptr;
   alignas(64) std::atomic<std::int64_t> used_{0};
 };
 

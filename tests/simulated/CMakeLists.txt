@@ -1,0 +1,25 @@
+# The simulated cluster. Its own copies of the mailboxes and ports take the place of the engine's, and let threads be
+# switched on the way into and out of each of their functions.
+set(meeting_places ${PROJECT_SOURCE_DIR}/engine/schedule/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
+set_source_files_properties(${meeting_places} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS "-finstrument-functions;-finstrument-functions-exclude-file-list=.hpp,/c++/")
+file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp)
+add_library(tw_simulated_machine OBJECT ${sources} ${meeting_places})
+tw_own_target(tw_simulated_machine)
+target_link_libraries(tw_simulated_machine PUBLIC tw_engine)
+target_link_options(tw_simulated_machine INTERFACE LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
+
+file(GLOB sources CONFIGURE_DEPENDS tester/*.cpp)
+tw_add_model(tw-simulated ${sources})
+tw_own_target(tw-simulated)
+target_link_libraries(tw-simulated PRIVATE tw_simulated_machine)
+target_compile_options(tw-simulated PRIVATE -O1)
+set_source_files_properties(tester/model.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(tw_simulated_machine tw-simulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+function(tw_add_simulated_test name)
+  add_test(NAME simulated.${name} COMMAND tw-simulated ${ARGN})
+  set_tests_properties(simulated.${name} PROPERTIES TIMEOUT 900 LABELS simulated)
+endfunction()
+
+tw_add_simulated_test(cluster cluster 1..500)

@@ -1,0 +1,44 @@
+#include "tests/simulated/machine/machine.hpp"
+
+#include "tests/simulated/machine/node.hpp"
+
+namespace tw::simulated {
+namespace {
+
+void run_rank(Site& site, Endpoint& endpoint, const engine::Job& job, const Probes& probes, RankReport& report) {
+  const int index = endpoint.rank();
+  Node node{site, job.settings};
+  engine::Rank rank{job, node, node, endpoint.size() > 1 ? &endpoint : nullptr,
+                    engine::plan_preemption(job.settings, node)};
+  rank.audit_memory(report.unreleased_bytes);
+  if (probes.after_step) node.after_step = [&] { probes.after_step(index, rank.commons()); };
+  if (probes.before_receiving) endpoint.inspect = std::bind_front(probes.before_receiving, index);
+  if (probes.before_run) probes.before_run(index, rank);
+  report.result = rank.run();
+  report.traffic = endpoint.traffic();
+}
+
+}  // namespace
+
+MachineReport run_machine(const Machine& machine, const std::function<engine::Job(comm::Cluster&)>& job_for,
+                          const Probes& probes) {
+  Scheduler scheduler{machine.seed, machine.most_turns};
+  Site site{scheduler, machine.costs, machine.faults};
+  std::deque<Endpoint> endpoints;
+  MachineReport report;
+  report.ranks.resize(static_cast<std::size_t>(machine.ranks));
+  for (RankReport& its : report.ranks) {
+    Endpoint& endpoint =
+        endpoints.emplace_back(scheduler, machine.costs, machine.faults, endpoints, static_cast<int>(endpoints.size()));
+    scheduler.start([&] { run_rank(site, endpoint, job_for(endpoint), probes, its); });
+  }
+
+  const std::int64_t start_ns = scheduler.now_ns();
+  scheduler.run();
+  if (!std::ranges::all_of(endpoints, &Endpoint::drained)) fail_run("the run ended with a message on its way");
+  report.elapsed_ns = scheduler.now_ns() - start_ns;
+  report.turns = scheduler.turns();
+  return report;
+}
+
+}  // namespace tw::simulated

@@ -1,0 +1,32 @@
+// What a seed picks.
+#pragma once
+
+#include <string>
+
+#include "tests/simulated/machine/machine.hpp"
+#include "tests/simulated/tester/reference.hpp"
+
+namespace tw::simulated {
+
+/// One run of a model. Several in turn, each resuming from the last snapshot, make a trial.
+struct Leg {
+  Machine machine;
+  engine::Settings settings;
+  bool forces_migrations = false;
+  /// The limit is so low that even the sequential run may not fit.
+  bool may_run_out_of_memory = false;
+  /// Sent to one rank once GVT has passed so many events; 0 for none.
+  int signal = 0;
+  int signalled_rank = 0;
+  std::size_t signal_after_events = 0;
+};
+
+Plan choose_plan(Dice& dice);
+Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last);
+/// Any blocks at all, for any number of workers up to `threads`.
+engine::Boundaries choose_blocks(Dice& dice, std::uint32_t groups, int threads);
+
+std::string describe(const Plan& plan, const Answer& answer);
+std::string describe(const Leg& leg);
+
+}  // namespace tw::simulated

@@ -1,0 +1,56 @@
+// The code that runs as the LPs' own.
+#include "engine/worker/activation.hpp"
+#include "tests/simulated/machine/node.hpp"
+#include "tests/simulated/tester/subject.hpp"
+
+namespace tw::simulated {
+
+Mishap EngineWorld::begin(Context& ctx, const Step& step) const {
+  if (oracle.begin(step, static_cast<engine::Activation&>(ctx).event().key)) return Mishap::none;
+  const std::uint64_t bits = mix(step.hash, step.number);
+  if (static_cast<double>(bits % 1000) >= 1000 * plan.doomed_mishap) return Mishap::none;
+  return plan.doomed_mishaps[(bits >> 32) % plan.doomed_mishaps.size()];
+}
+
+void EngineWorld::work(std::int64_t ns) {
+  if (Scheduler::running() != nullptr) return compute(ns);
+  for (std::int64_t i = 0; i < ns; ++i) asm volatile("nop; nop; nop; nop");
+}
+
+void EngineWorld::suffer(Context& ctx, Mishap mishap) const {
+  switch (mishap) {
+    case Mishap::none:
+      return;
+    case Mishap::stop:
+      return ctx.stop();
+    case Mishap::exception:
+      throw std::runtime_error("as planned");
+    case Mishap::requirement:
+      return ctx.require(false, "as planned");
+    case Mishap::bad_send:
+      return ctx.send(ctx.lp_count(), 1, Nudge{});
+    case Mishap::null_store: {
+      volatile int* volatile nowhere = nullptr;
+      *nowhere = 1;
+      return;
+    }
+    case Mishap::not_finite:
+      return ctx.observe(tally, engine::kNever);
+    case Mishap::endless_loop:
+      while (true) work(1'000'000'000);
+    case Mishap::gluttony:
+      // Never freed: the rollback must do that.
+      void* volatile feast = std::malloc(feast_bytes);
+      static_cast<void>(feast);
+  }
+}
+
+void populate(detail::Population& population, const EngineWorld& world) {
+  Model model{population};
+  for (const Plan::Lp& lp : world.plan.lps) {
+    lp.wide ? model.add<Actor<EngineWorld, kWideWords>>(1, &world.plan, &world)
+            : model.add<Actor<EngineWorld, kNarrowWords>>(1, &world.plan, &world);
+  }
+}
+
+}  // namespace tw::simulated

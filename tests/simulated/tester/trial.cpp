@@ -1,0 +1,134 @@
+#include "tests/simulated/tester/trial.hpp"
+
+#include <csignal>
+
+#include "engine/run/exit_status.hpp"
+#include "tests/simulated/tester/choices.hpp"
+#include "tests/simulated/tester/subject.hpp"
+
+namespace tw::simulated {
+namespace {
+
+void note_result(Coverage& coverage, const engine::Result& result) {
+  auto& counts = coverage.counts;
+  counts[Coverage::committed] += result.committed - result.committed_before;
+  counts[Coverage::rollbacks] += result.counts.rollbacks;
+  counts[Coverage::abandoned] += result.counts.abandoned;
+  counts[Coverage::resumed] += result.counts.resumed;
+  counts[Coverage::ticks] += result.counts.ticks;
+  counts[Coverage::ipis] += result.counts.ipis_sent;
+  counts[Coverage::peek_hits] += result.counts.peek_hits;
+  counts[Coverage::contained] += result.counts.faults_contained;
+  counts[Coverage::migrations] += result.counts.migrations;
+  counts[Coverage::restarts] += result.committed_before != 0 ? 1 : 0;
+  counts[Coverage::out_of_memory] += result.status == engine::kStatusNoResource ? 1 : 0;
+  counts[Coverage::failed] += result.status == engine::kStatusModelFault ? 1 : 0;
+  counts[Coverage::stopped] += result.outcome == engine::Outcome::stopped ? 1 : 0;
+}
+
+engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
+  Oracle& oracle = subject.oracle();
+  Dice dice{leg.machine.seed, 1};
+  const auto ranks = static_cast<std::size_t>(leg.machine.ranks);
+  std::vector<std::atomic<int>> signals(ranks);
+  std::vector<std::uint64_t> verdicts_seen(ranks);
+  bool frugal = false;
+
+  Probes probes;
+  probes.before_run = [&](int index, engine::Rank& rank) {
+    if (!leg.forces_migrations || (index != 0 && dice.chance(0.3))) return;
+    rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, leg.settings.threads); });
+  };
+  probes.after_step = [&](int rank, const engine::Commons& commons) {
+    if (engine::Verdict verdict; commons.verdicts.read(verdicts_seen[rank], verdict)) oracle.see_gvt(verdict.gvt);
+    if (oracle.passed() >= leg.signal_after_events) signals[leg.signalled_rank] = leg.signal;
+    frugal = frugal || commons.pace == engine::Pace::frugal;
+  };
+  probes.before_receiving = [&](int /*rank*/, std::span<const std::byte> packet) { oracle.see_packet(packet); };
+  const MachineReport report = run_machine(
+      leg.machine, [&](comm::Cluster& cluster) { return subject.job(leg.settings, cluster, signals[cluster.rank()]); },
+      probes);
+
+  const engine::Result& result = report.ranks.front().result;
+  auto& counts = trial.coverage.counts;
+  for (const RankReport& rank : report.ranks) {
+    if (rank.unreleased_bytes != 0) fail_run(fmt::format("a rank's budget ends at {} bytes", rank.unreleased_bytes));
+    if (rank.result.status != result.status || rank.result.digest != result.digest ||
+        rank.result.outcome != result.outcome || rank.result.message != result.message) {
+      fail_run("the ranks disagree on the result");
+    }
+    counts[Coverage::overtaken] += rank.traffic.overtaken;
+    counts[Coverage::refusals] += rank.traffic.refusals;
+  }
+  counts[Coverage::frugal] += frugal ? 1 : 0;
+  counts[Coverage::turns] += report.turns;
+  note_result(trial.coverage, result);
+  if (trial.verbose) {
+    fmt::print(stderr, "  status {} after {} turns and {} virtual ns, {} events processed. {}\n", result.status,
+               report.turns, report.elapsed_ns, result.counts.processed, result.message);
+  }
+  return result;
+}
+
+}  // namespace
+
+void try_cluster(const Trial& trial) {
+  constexpr int kMostLegs = 4;
+  Dice dice{trial.seed, 2};
+  Subject subject{choose_plan(dice)};
+  if (trial.verbose) fmt::print(stderr, "{}\n", describe(subject.plan(), subject.answer()));
+
+  for (int legs = 1;; ++legs) {
+    const bool last = legs == kMostLegs;
+    Leg leg = choose_leg(dice, subject.plan(), subject.answer(), last);
+    if (last && leg.may_run_out_of_memory) leg.settings.memory_limit_bytes = UINT64_MAX;
+    if (leg.signal != 0) leg.settings.snapshot_dir = trial.folder;
+    if (leg.signal == SIGTERM) {
+      leg.settings.snapshot_every_seconds = 1e-9 * static_cast<double>(leg.machine.costs.idle_ns) * 300;
+    }
+    if (subject.has_snapshot()) leg.settings.resume_dir = trial.folder;
+    subject.prepare(leg.settings);
+    if (trial.verbose) fmt::print(stderr, "{}\n", describe(leg));
+
+    const engine::Result result = run_leg(trial, subject, leg);
+    const bool signalled = leg.signal != 0 && result.outcome == engine::Outcome::interrupted &&
+                           result.status == (leg.signal == SIGUSR1 ? engine::kStatusSnapshot : 128 + leg.signal);
+    const bool starved = !last && leg.may_run_out_of_memory && result.status == engine::kStatusNoResource;
+    if (!signalled && !starved) return subject.check_complete(result);
+    subject.check_cut_short();
+  }
+}
+
+void try_threads(const Trial& trial) {
+  Dice dice{trial.seed, 3};
+  Plan plan = choose_plan(dice);
+  for (Plan::Lp& lp : plan.lps) {
+    lp.event_ns = dice.one_of({20'000, 100'000, 400'000});
+    lp.fuel = std::min<std::uint32_t>(lp.fuel, 2 + 100 / plan.lps.size());
+  }
+  Subject subject{std::move(plan)};
+
+  engine::Settings settings = choose_leg(dice, subject.plan(), subject.answer(), true).settings;
+  settings.threads = dice.between(2, 4);
+  settings.progress = engine::Progress::shared;
+  settings.oversubscribed = true;
+  settings.memory_limit_bytes = UINT64_MAX;
+  settings.preempt = dice.one_of({engine::Preempt::ipi, engine::Preempt::tick});
+  settings.tick_us = 50;
+  settings.ipi_latency_us = 1;
+  subject.prepare(settings);
+
+  const std::unique_ptr<comm::Cluster> cluster = comm::join_cluster();
+  const std::atomic<int> signal{0};
+  const engine::Job job = subject.job(settings, *cluster, signal);
+  nic::SteadyClock clock;
+  const auto interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
+  const std::unique_ptr<engine::Crew> crew = engine::start_threads(settings, *interrupter);
+  engine::Rank rank{job, clock, *crew, nullptr, engine::plan_preemption(settings, *interrupter)};
+  rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, settings.threads); });
+  const engine::Result result = rank.run();
+  note_result(trial.coverage, result);
+  subject.check_complete(result);
+}
+
+}  // namespace tw::simulated
