@@ -14,8 +14,10 @@ function(tw_add_guest_test name series)
                        SKIP_REGULAR_EXPRESSION "SKIPPED .* cannot run a guest")
 endfunction()
 
-foreach(name sources module preempt programs numa)
+foreach(name sources module programs numa)
   tw_add_guest_test(${name} 6.1)
   tw_add_guest_test(${name} 6.12 slow)
 endforeach()
 tw_add_guest_test(runner 6.1)
+# Its storms of interrupts are sized for real hardware.
+tw_add_guest_test(preempt 6.1 slow)
