@@ -20,7 +20,6 @@ namespace {
 constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 /// Roomy, because an earlier handler that prints a backtrace runs there too.
 constexpr std::size_t kSignalStackBytes = std::size_t{256} << 10;
-constexpr std::size_t kOverflowWalkFrames = 64;
 constexpr std::uintptr_t kNullPageBytes = 4096;
 constexpr greg_t kDirectionFlag = 1 << 10;
 constexpr greg_t kAlignmentCheckFlag = 1 << 18;

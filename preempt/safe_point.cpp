@@ -71,10 +71,23 @@ void park_if_safe(std::uintptr_t interrupted_at, int blocked_signal) {
   set_application(true);
 }
 
+/// A library that has called back, as stdio does into the engine, may hold a lock. Its return will poll.
+bool wait_for_library(FiberCore& core) {
+  if (!core.stack().has_reserve_to_spare(this_frame())) return false;
+  set_application(false);
+  const Walk walk = walk_stack(core, 0, kOverflowWalkFrames);
+  if (walk.return_slot != nullptr && !may_be_hooked_above(core, walk.return_slot)) hook_return(core, walk.return_slot);
+  set_application(true);
+  return walk.return_slot != nullptr || walk.verdict == Frames::hooked;
+}
+
 void settle_overdraft() {
   FiberCore* const core = running_core();
   if (core == nullptr || !in_application() || is_guarded()) return;
-  if (core->stack().depth(this_frame()) > Stack::kPromisedBytes) fail("stack overflow");
+  if (core->stack().depth(this_frame()) > Stack::kPromisedBytes) {
+    if (wait_for_library(*core)) return;
+    fail("stack overflow");
+  }
   // The model is within its promise, so it was the call that was greedy.
   core->stack().close_reserve();
   this_thread.overdrawn.store(false, std::memory_order_relaxed);

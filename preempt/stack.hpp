@@ -36,6 +36,9 @@ class Stack {
   [[nodiscard]] bool is_at_end(std::uintptr_t address) const {
     return depth(address) > kOpenBytes - kSignalFrameBytes && depth(address) <= kMappedBytes;
   }
+  [[nodiscard]] bool has_reserve_to_spare(std::uintptr_t address) const {
+    return depth(address) < kOpenBytes + kReserveBytes / 2;
+  }
 
   /// Async-signal-safe. False if the reserve is already lent or cannot be.
   bool lend_reserve();

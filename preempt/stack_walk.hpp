@@ -30,6 +30,9 @@ struct Walk {
   std::uintptr_t* return_slot = nullptr;
 };
 
+/// How far up an overflowed stack a library call is looked for.
+inline constexpr std::size_t kOverflowWalkFrames = 64;
+
 /// Once, before any walk.
 void prepare_stack_walks();
 

@@ -229,6 +229,23 @@ TEST_F(OverflowTest, InALibraryCallLetsTheCallFinish) {
   }}.join();
 }
 
+// As the engine's stdout does.
+TEST_F(OverflowTest, InALibraryCallThatCallsTheEngineLetsBothFinish) {
+  cookie_io_functions_t functions{};
+  functions.write = [](void* /*cookie*/, const char* /*text*/, std::size_t count) {
+    const PlatformScope scope;
+    return static_cast<ssize_t>(count);
+  };
+  FILE* const file = fopencookie(nullptr, "w", functions);
+  std::setvbuf(file, nullptr, _IONBF, 0);
+  expect_overflow([file] { std::fputs("text", file); });
+  std::thread{[file] {
+    ASSERT_EQ(ftrylockfile(file), 0);
+    funlockfile(file);
+    std::fclose(file);
+  }}.join();
+}
+
 TEST_F(OverflowTest, InDeliveringATick) {
   line->set_tick_period(kFastTickNs);
   const auto wait = [] {
