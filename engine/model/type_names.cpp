@@ -26,9 +26,10 @@ std::string readable_name(const std::type_info& type) {
 
 }  // namespace tw::engine
 
-std::uint16_t tw::detail::register_event_type(const std::type_info& type, std::size_t size, bool serialized) {
+std::uint16_t tw::detail::register_event_type(const std::type_info& type, std::size_t size, bool serialized,
+                                              ClearPadding clear_padding) {
   auto& types = engine::registry();
   if (types.size() > UINT16_MAX) throw std::length_error("a program may have at most 65536 event types");
-  types.push_back({&type, size, serialized});
+  types.push_back({&type, size, serialized, clear_padding});
   return static_cast<std::uint16_t>(types.size() - 1);
 }

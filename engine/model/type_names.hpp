@@ -13,6 +13,8 @@ struct EventType {
   std::size_t size;
   /// Sent through its `serialize`, and not as its bytes.
   bool serialized;
+  /// May be null.
+  void (*clear_padding)(void* event);
 };
 
 /// Indexed by `detail::event_type<E>`. Constant once `main` has begun.

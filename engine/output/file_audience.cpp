@@ -24,6 +24,10 @@ void FileAudience::open_tables(const std::filesystem::path& folder, const std::v
   for (const TableLayout& layout : layouts) tables_.emplace_back(folder, layout);
 }
 
+void FileAudience::open_trace(const std::filesystem::path& path) {
+  trace_.emplace(path).write("time,depth,sender,serial,lp,lp_type,event_type\n");
+}
+
 void FileAudience::show_progress(double end_time) {
   if (const auto terminal = find_terminal()) progress_line_.emplace(*terminal, end_time);
 }
@@ -40,6 +44,8 @@ void FileAudience::write(std::uint32_t stream, std::string_view text) {
     if (text_.size() >= kTextBufferBytes || text_error_ != 0) flush_text();
   } else if (stream <= tables_.size()) {
     tables_[stream - 1].write(text);
+  } else if (stream == kTraceStream && trace_) {
+    trace_->write(text);
   }
 }
 
@@ -109,11 +115,13 @@ void FileAudience::flush_all(bool publish, bool sync) {
       if (!first_failure) first_failure = std::current_exception();
     }
   };
-  for (TableFile& table : tables_) {
-    attempt([&] { sync ? table.sync() : table.flush(); });
+  const auto flush_file = [&](OutputFile& file) {
+    attempt([&] { sync ? file.sync() : file.flush(); });
     // Even a table that was cut short belongs with this run's results, and the earlier one does not.
-    if (publish) attempt([&] { table.publish(); });
-  }
+    if (publish) attempt([&] { file.publish(); });
+  };
+  for (TableFile& table : tables_) flush_file(table);
+  if (trace_) flush_file(*trace_);
   attempt([&] { flush_text(); });
   if (first_failure) std::rethrow_exception(first_failure);
 }

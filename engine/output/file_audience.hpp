@@ -1,4 +1,4 @@
-// Committed output, written to standard output and to the tables' files.
+// Committed output, written to standard output, the tables' files and the trace.
 #pragma once
 
 #include <deque>
@@ -22,6 +22,8 @@ class FileAudience final : public Audience {
 
   /// Files of an earlier run stay until an event has committed or `finish` is called, so a refused run harms none.
   void open_tables(const std::filesystem::path& folder, const std::vector<TableLayout>& layouts);
+  /// It replaces an earlier file when the tables do, but is no part of a snapshot.
+  void open_trace(const std::filesystem::path& path);
   /// Does nothing without a terminal.
   void show_progress(double end_time);
 
@@ -50,6 +52,7 @@ class FileAudience final : public Audience {
   int text_error_ = 0;
   bool in_mid_line_ = false;
   std::deque<TableFile> tables_;
+  std::optional<OutputFile> trace_;
   std::optional<ProgressLine> progress_line_;
 };
 

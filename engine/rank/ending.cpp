@@ -4,6 +4,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "engine/rank/profile_report.hpp"
 #include "engine/rank/rank.hpp"
 #include "engine/run/exit_status.hpp"
 #include "engine/worker/history.hpp"
@@ -216,6 +217,10 @@ Result Rank::conclude(Ending ending) {
   result.wall_seconds = all.wall_seconds;
   result.counts = all.counts;
   result.peak_rss_bytes = all.peak_rss_bytes;
+  result.profile = gather_profile(job_.cluster, workers_, start_ns_);
+  result.profile.progress = exchange_.series().between(
+      snapshots_.resumed().last_time,
+      {now, result.wall_seconds, result.committed - result.committed_before, result.counts.processed});
   return result;
 }
 

@@ -208,10 +208,13 @@ bool Exchange::conclude_round() {
 
   if (rank_ == 0) {
     if (valid) desk_.release(std::min(verdict_.gvt, result->output_floor));
+    const ProgressReport report{std::min(verdict_.gvt.time, commons_.job.settings.end_time),
+                                static_cast<double>(last_round_ns_ - start_ns_) * 1e-9, result->committed,
+                                result->processed};
+    series_.offer(report);
     if (last_round_ns_ - last_report_ns_ >= kReportNs) {
       last_report_ns_ = last_round_ns_;
-      desk_.report({std::min(verdict_.gvt.time, commons_.job.settings.end_time),
-                    static_cast<double>(last_round_ns_ - start_ns_) * 1e-9, result->committed, result->processed});
+      desk_.report(report);
     }
   }
   return before.gvt < verdict_.gvt || before.horizon < verdict_.horizon;

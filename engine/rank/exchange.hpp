@@ -45,6 +45,7 @@ class Exchange final : public nic::Host {
   /// Every event below this had committed.
   [[nodiscard]] const Key& gvt() const { return verdict_.gvt; }
   OutputDesk& desk() { return desk_; }
+  [[nodiscard]] const ProgressSeries& series() const { return series_; }
 
  private:
   enum class Phase { running, draining, paused };
@@ -79,6 +80,7 @@ class Exchange final : public nic::Host {
   std::vector<Batch> arrivals_;
   std::vector<int> undelivered_;
   OutputDesk desk_;
+  ProgressSeries series_;
 
   Verdict verdict_;
   std::optional<Key> gvt_at_resume_;

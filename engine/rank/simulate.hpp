@@ -11,19 +11,14 @@
 #include "engine/model/population.hpp"
 #include "engine/output/statistics.hpp"
 #include "engine/output/table_mark.hpp"
+#include "engine/rank/profile.hpp"
 #include "engine/run/settings.hpp"
 
 namespace tw::engine {
 
 /// Stream 0 is standard output; stream 1 + i is table i.
 inline constexpr std::uint32_t kStandardOutput = 0;
-
-struct ProgressReport {
-  double gvt;
-  double wall_seconds;
-  std::uint64_t committed;
-  std::uint64_t processed;
-};
+inline constexpr std::uint32_t kTraceStream = UINT32_MAX;
 
 /// Where committed output goes. Only rank 0's is called, from any thread but one at a time; `warn` alone may be
 /// called on any rank and by several threads at once.
@@ -112,6 +107,8 @@ struct Result {
   std::uint64_t peak_rss_bytes = 0;
   /// "signal", "kmod" or "none".
   std::string interrupts;
+  /// Only on rank 0.
+  Profile profile;
 };
 
 /// Called by every rank together. A mode that cannot be had on some rank gives status 2 on all.

@@ -42,6 +42,7 @@ std::vector<std::string> split_list(std::string_view text) {
 EngineOptions::EngineOptions(detail::Declarations& model) : model_(model) {
   declare_run();
   declare_modes();
+  declare_debugging();
   declare_files();
 }
 
@@ -76,6 +77,35 @@ void EngineOptions::declare_modes() {
   add("--load-sharing", load_sharing_, "Move LPs between a rank's workers").choices = {"on", "off"};
   limit(add("--numa-daemons", direct_.numa_daemons, "Threads that move pages between NUMA nodes"), 1, 64);
   limit(add("--numa-period", direct_.numa_period_seconds, "Seconds between their passes"), 0.001, 86400);
+}
+
+void EngineOptions::declare_debugging() {
+  add("--check", direct_.check, "Run each event twice, and fail at the first that does not repeat itself");
+  add("--trace", trace_file, "List the committed events in this CSV file");
+  add("--timeline", timeline_file, "Write what each worker did, and when, to this file for Perfetto");
+  add("--trace-lps", trace_lps_, "Only these LPs in the trace and the timeline, such as 3,10-19");
+  limit(add("--trace-from", direct_.chosen.from, "Only events at or after this time"), 0);
+  limit(add("--trace-until", direct_.chosen.until, "Only events before this time"), 0);
+}
+
+void EngineOptions::settle_debugging(Settings& settings, int ranks) const {
+  settings.trace = !trace_file.empty();
+  settings.timeline = !timeline_file.empty();
+  settings.chosen.lps = parse_lp_ranges(trace_lps_, flag("trace-lps"));
+  for (const char* name : {"trace-lps", "trace-from", "trace-until"}) {
+    if (option(name).given && !settings.sees_every_event()) {
+      throw InputError(fmt::format("{} needs {} FILE or {} FILE", flag(name), flag("trace"), flag("timeline")));
+    }
+  }
+  if (settings.chosen.until <= settings.chosen.from) {
+    throw InputError(fmt::format("{} must be later than {}", flag("trace-until"), flag("trace-from")));
+  }
+  if (!settings.check) return;
+  if (ranks > 1 || settings.threads > 1 || (option("sync").given && settings.sync != Sync::sequential)) {
+    throw InputError(flag("check") + " runs sequentially: on one thread, in one process");
+  }
+  settings.sync = Sync::sequential;
+  settings.checkpoint = CheckpointMode::full;
 }
 
 void EngineOptions::declare_files() {
@@ -147,12 +177,13 @@ Settings EngineOptions::settings(int ranks) const {
   if (option("tick-us").given) result.tick_us = tick_us_;
   if (option("ipi-latency-us").given) result.ipi_latency_us = ipi_latency_us_;
 
-  for (const char* name : {"json", "out", "snapshot", "resume"}) {
+  for (const char* name : {"json", "out", "snapshot", "resume", "trace", "timeline"}) {
     if (option(name).given && value_text(option(name)).empty()) throw InputError(flag(name) + " needs a path");
   }
   if (option("snapshot-every").given && !option("snapshot").given) {
     throw InputError(fmt::format("{} needs {} DIR", flag("snapshot-every"), flag("snapshot")));
   }
+  settle_debugging(result, ranks);
   if (result.sync == Sync::sequential && ranks > 1) {
     throw InputError(fmt::format("{} sequential runs in one process, but {} ranks were started", flag("sync"), ranks));
   }

@@ -30,6 +30,8 @@ class EngineOptions {
   std::string answer;
   std::filesystem::path json_file;
   std::filesystem::path out_dir;
+  std::filesystem::path trace_file;
+  std::filesystem::path timeline_file;
   bool quiet = false;
   // The modes, as the user names them.
   std::string sync = "optimistic";
@@ -43,6 +45,8 @@ class EngineOptions {
   void declare_run();
   void declare_modes();
   void declare_files();
+  void declare_debugging();
+  void settle_debugging(Settings& settings, int ranks) const;
   void apply_config(const std::filesystem::path& file);
   [[nodiscard]] const detail::OptionSpec& option(std::string_view name) const;
   [[nodiscard]] std::string flag(std::string_view name) const { return model_.flag_of(option(name)); }
@@ -56,6 +60,7 @@ class EngineOptions {
   double tick_us_ = 0;
   double ipi_latency_us_ = 0;
   std::vector<std::filesystem::path> config_files_;
+  std::vector<std::string> trace_lps_;
   bool help_ = false;
   bool version_ = false;
 };

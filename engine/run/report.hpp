@@ -1,4 +1,4 @@
-// What a finished run tells its user: the results file and the summary.
+// What a finished run tells its user: the results file, the summary and the timeline.
 #pragma once
 
 #include <array>
@@ -24,7 +24,8 @@ struct RunLayout {
 
 struct Report {
   const detail::Declarations& model;
-  std::uint64_t seed;
+  const detail::Population& population;
+  const Settings& settings;
   RunLayout layout;
   /// Its statistics have every counter and tally of the model.
   const Result& result;
@@ -49,5 +50,7 @@ struct Report {
 std::string results_json(const Report& report);
 /// At most 24 lines.
 std::string summary(const Report& report);
+/// Throws std::runtime_error.
+void write_timeline(const Report& report, OutputFile& file);
 
 }  // namespace tw::engine

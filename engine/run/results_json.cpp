@@ -88,6 +88,77 @@ Json engine_figures(const Report& report) {
   return figures;
 }
 
+Json percentiles(const Report& report) {
+  Json all = Json::object();
+  for (const auto& each : report.model.statistics) {
+    if (!each.is_tally) continue;
+    const Distribution& values = report.result.statistics.tallies()[each.index];
+    Json& list = all[each.name] = Json::array();
+    if (values.count() == 0) continue;
+    list.push_back(real(values.min()));
+    for (unsigned percent = 1; percent < 100; ++percent) list.push_back(real(values.percentile(percent)));
+    list.push_back(real(values.max()));
+  }
+  return all;
+}
+
+Json progress(const Profile& profile) {
+  const auto column = [&](auto member) {
+    Json values = Json::array();
+    for (const ProgressReport& point : profile.progress) values.push_back(point.*member);
+    return values;
+  };
+  return {{"wall_seconds", column(&ProgressReport::wall_seconds)},
+          {"gvt", column(&ProgressReport::gvt)},
+          {"committed", column(&ProgressReport::committed)},
+          {"processed", column(&ProgressReport::processed)}};
+}
+
+Json workers(const Report& report) {
+  const auto seconds = [](std::int64_t ns) { return static_cast<double>(std::max<std::int64_t>(ns, 0)) / 1e9; };
+  const auto wall_ns = static_cast<std::int64_t>(report.result.wall_seconds * 1e9);
+  const auto threads = static_cast<std::size_t>(report.layout.threads);
+  Json all = Json::array();
+  for (const WorkerTime& time : report.result.profile.workers) {
+    // Samples of very short events overstate them by the cost of the clock.
+    const std::int64_t event_ns = std::min(time.event_ns, time.busy_ns);
+    const auto undone_ns =
+        static_cast<std::int64_t>(static_cast<double>(event_ns) * Report::ratio(time.undone_ns, time.event_ns));
+    all.push_back({{"rank", all.size() / threads},
+                   {"worker", all.size() % threads},
+                   {"useful_seconds", seconds(event_ns - undone_ns)},
+                   {"undone_seconds", seconds(undone_ns)},
+                   {"engine_seconds", seconds(time.busy_ns - event_ns)},
+                   {"waiting_seconds", seconds(time.waiting_ns)},
+                   {"asleep_seconds", seconds(wall_ns - time.busy_ns - time.waiting_ns)}});
+  }
+  return all;
+}
+
+Json rollback_causes(const Report& report) {
+  Json all = Json::array();
+  for (const RollbackCause& cause : report.result.profile.causes) {
+    all.push_back(
+        {{"lp", cause.lp}, {"lp_type", report.population.type_name_of(cause.lp)}, {"rollbacks", cause.rollbacks}});
+  }
+  return all;
+}
+
+std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// A further field of the document, with one line for each of its members, so that series do not bury the rest.
+std::string compact_field(std::string_view name, const Json& value) {
+  std::string lines;
+  for (const auto& [key, member] : value.items()) {
+    lines +=
+        fmt::format("{}\n    {}{}", lines.empty() ? "" : ",", value.is_object() ? dump(key) + ": " : "", dump(member));
+  }
+  const std::string_view brackets = value.is_object() ? "{}" : "[]";
+  return fmt::format(",\n  \"{}\": {}{}{}{}", name, brackets[0], lines, lines.empty() ? "" : "\n  ", brackets[1]);
+}
+
 }  // namespace
 
 std::string results_json(const Report& report) {
@@ -104,7 +175,8 @@ std::string results_json(const Report& report) {
   const Json document{{"format", kFormat},
                       {"model", report.model.name},
                       {"version", version()},
-                      {"seed", report.seed},
+                      {"seed", report.settings.seed},
+                      {"warmup", real(report.settings.warmup)},
                       {"parameters", parameters},
                       {"outcome", report.outcome()},
                       {"end_time", real(report.result.end_time)},
@@ -112,7 +184,11 @@ std::string results_json(const Report& report) {
                       {"results", results},
                       {"layout", layout(report.layout)},
                       {"engine", engine_figures(report)}};
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  std::string text = dump(document, 2);
+  text.resize(text.rfind('\n'));
+  return text + compact_field("percentiles", percentiles(report)) +
+         compact_field("progress", progress(report.result.profile)) + compact_field("workers", workers(report)) +
+         compact_field("rollback_causes", rollback_causes(report)) + "\n}\n";
 }
 
 }  // namespace tw::engine

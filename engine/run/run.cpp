@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <map>
 #include <optional>
 
 #include "engine/output/file_audience.hpp"
@@ -85,6 +87,10 @@ class Run {
     model_.check();
     // The build function may have set the default end time.
     settings_ = options_.settings(cluster_.size());
+    for (const Selection::Range& range : settings_.chosen.lps) {
+      if (range.last < population_.size()) continue;
+      throw InputError(fmt::format("cannot trace LP {}: the model has {} LPs", range.last, population_.size()));
+    }
   }
 
   /// All that the ranks must have in common.
@@ -133,16 +139,30 @@ class Run {
       throw InputError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
     }
     for (const fs::path& file : results_files()) OutputFile::check(file);
-    if (folder.empty()) return;
-    audience_.open_tables(folder, model_.tables);
-    for (const TableLayout& table : model_.tables) {
-      if (options_.json_file.filename() == table.path_in(folder).filename() &&
-          fs::equivalent(fs::absolute(options_.json_file).parent_path(), folder)) {
-        throw InputError(fmt::format("{} is the file of the table '{}'", options_.json_file.string(), table.name));
-      }
-    }
+    if (settings_.timeline) OutputFile::check(options_.timeline_file);
+    if (settings_.trace) audience_.open_trace(options_.trace_file);
+    if (!folder.empty()) audience_.open_tables(folder, model_.tables);
+    refuse_shared_files();
   } catch (const std::runtime_error& error) {
     throw InputError(error.what());
+  }
+
+  /// One output would silently replace the other.
+  void refuse_shared_files() const {
+    std::map<fs::path, std::string> contents;
+    const auto claim = [&](const fs::path& path, const std::string& content) {
+      if (path.empty() || (fs::exists(path) && !fs::is_regular_file(path))) return;
+      const auto [earlier, first] = contents.emplace(fs::weakly_canonical(fs::absolute(path)), content);
+      if (!first && earlier->second != content) {
+        throw InputError(fmt::format("{} is the file of {}", path.string(), earlier->second));
+      }
+    };
+    for (const TableLayout& table : model_.tables) {
+      if (!options_.out_dir.empty()) claim(table.path_in(options_.out_dir), fmt::format("the table '{}'", table.name));
+    }
+    for (const fs::path& file : results_files()) claim(file, "the results");
+    claim(options_.trace_file, "the trace");
+    claim(options_.timeline_file, "the timeline");
   }
 
   void simulate_and_report() {
@@ -170,21 +190,34 @@ class Run {
   void report(Result& result) {
     if (!save([&] { audience_.finish(); })) result.outcome = Outcome::failed;
     result.statistics.merge(Statistics(model_.counters, model_.tallies));
-    const Report report{model_, settings_.seed, layout(result), result};
+    const Report report{model_, population_, settings_, layout(result), result};
     for (const fs::path& path : results_files()) {
-      save([&] {
-        OutputFile file(path);
-        file.write(results_json(report));
-        file.sync();
-        file.publish();
-      });
+      save_file(path, [&](OutputFile& file) { file.write(results_json(report)); });
+    }
+    if (settings_.timeline) {
+      save_file(options_.timeline_file, [&](OutputFile& file) { write_timeline(report, file); });
+      if (std::ranges::count(result.profile.timeline, TimelineRecord::Kind::full, &TimelineRecord::kind) != 0) {
+        audience_.warn(
+            fmt::format("the timeline stops early, since the workers share {} records; choose others with "
+                        "--trace-from, --trace-until or --trace-lps",
+                        kMostTimelineRecords));
+      }
     }
     if (options_.quiet || result.outcome == Outcome::failed) return;
     save([&] { print(fmt::format("{}{}", audience_.in_mid_line() ? "\n" : "", summary(report))); });
   }
 
+  void save_file(const fs::path& path, const std::function<void(OutputFile&)>& fill) {
+    save([&] {
+      OutputFile file(path);
+      fill(file);
+      file.sync();
+      file.publish();
+    });
+  }
+
   [[nodiscard]] RunLayout layout(const Result& result) const {
-    if (settings_.sync == Sync::sequential) return {1, 1, options_.sync, "none", "off", "none", "none", "none"};
+    if (settings_.sync == Sync::sequential) return {1, 1, "sequential", "none", "off", "none", "none", "none"};
     return {cluster_.size(),     settings_.threads,
             options_.sync,       cluster_.size() > 1 ? options_.transport : "none",
             options_.preempt,    result.interrupts.empty() ? "none" : result.interrupts,

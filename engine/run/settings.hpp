@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "comm/transport.hpp"
+#include "engine/run/selection.hpp"
 #include "engine/state/checkpoint_mode.hpp"
 #include "preempt/interrupter.hpp"
 
@@ -54,6 +55,14 @@ struct Settings {
   /// 0 saves only on SIGUSR1.
   double snapshot_every_seconds = 0;
   std::filesystem::path resume_dir;
+
+  /// Only in a sequential run with full checkpoints.
+  bool check = false;
+  bool trace = false;
+  bool timeline = false;
+  Selection chosen;
+
+  [[nodiscard]] bool sees_every_event() const { return trace || timeline; }
 };
 
 }  // namespace tw::engine

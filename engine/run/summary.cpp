@@ -57,16 +57,32 @@ std::string statistics_lines(const Report& report) {
   return counters + tallies + (hidden > 0 ? fmt::format("  and {} more, which --json writes\n", hidden) : "");
 }
 
+/// Empty unless much was undone.
+std::string culprits_line(const Report& report) {
+  constexpr double kEfficientFrom = 0.8;
+  constexpr std::size_t kNamed = 3;
+  const std::vector<RollbackCause>& causes = report.result.profile.causes;
+  if (report.efficiency() >= kEfficientFrom || causes.empty()) return "";
+  std::vector<std::string> named;
+  for (const RollbackCause& cause : std::span(causes).first(std::min(causes.size(), kNamed))) {
+    named.push_back(fmt::format("LP {} ({}) {:.3g}%", cause.lp, report.population.type_name_of(cause.lp),
+                                100 * Report::ratio(cause.rollbacks, report.result.counts.rollbacks)));
+  }
+  return fmt::format("           most rollbacks were caused by {}\n", fmt::join(named, ", "));
+}
+
 std::string engine_lines(const Report& report) {
   const Result& result = report.result;
   const RunLayout& layout = report.layout;
   std::string lines = fmt::format("  events   {} committed in {}, {} a second\n", grouped(result.committed),
                                   describe_duration(result.wall_seconds), abbreviate(report.event_rate()));
   const std::string memory = fmt::format("peak memory {} MiB", grouped(result.peak_rss_bytes >> 20));
+  if (report.settings.check) lines += "  check    every event did the same when rolled back and run again\n";
   if (layout.sync == "sequential") return lines + fmt::format("  layout   sequential, {}\n", memory);
   lines += fmt::format("  optimism {:.1f}% efficient, {}, {} abandoned, {} suspended\n", 100 * report.efficiency(),
                        counted(result.counts.rollbacks, "rollback"), counted(result.counts.abandoned, "event"),
                        grouped(result.counts.suspended));
+  lines += culprits_line(report);
   const std::string ranks =
       layout.ranks > 1 ? fmt::format(" on each of {} ranks over {}", layout.ranks, layout.transport) : "";
   return lines + fmt::format("  layout   {}{}, {}\n", counted(layout.threads, "thread"), ranks, memory);
@@ -77,7 +93,7 @@ std::string engine_lines(const Report& report) {
 std::string summary(const Report& report) {
   const std::string statistics = statistics_lines(report);
   return fmt::format("{} {} at time {:.10g} (seed {})\n\n{}{}{}  digest   {:016x}\n", report.model.name,
-                     ending(report.result.outcome), report.result.end_time, report.seed, statistics,
+                     ending(report.result.outcome), report.result.end_time, report.settings.seed, statistics,
                      statistics.empty() ? "" : "\n", engine_lines(report), report.result.digest);
 }
 

@@ -27,6 +27,14 @@ class LpMemory {
 
   /// The bytes that a full checkpoint would hold.
   [[nodiscard]] std::size_t state_bytes() const;
+  /// Calls `visit(ByteRange)` with each stretch of them.
+  template <class Visit>
+  void for_each_part(Visit visit) const {
+    visit(fixed_block_);
+    for (Segment* segment = live_.first(); segment != nullptr; segment = segment->next) {
+      visit(arena_.used_part(segment->contents()));
+    }
+  }
 
   /// Adds a checkpoint of the state as it is now, and returns the bytes copied plus one; or returns 0, with nothing
   /// changed, if the budget or the system has no room.

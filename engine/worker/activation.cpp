@@ -37,6 +37,7 @@ preempt::Exit Activation::enter(bool resuming) {
   preempt::this_thread.flag.store(nullptr, std::memory_order_relaxed);
   if (engine_exception_) std::rethrow_exception(std::exchange(engine_exception_, nullptr));
   if (exit == preempt::Exit::failed && !failure_) failure_ = {Halt::Cause::fault, std::string{fiber_.cause()}};
+  if (failure_ && std::exchange(replaying_, false)) failure_->text += " (only when rolled back and run again)";
   return failure_ ? preempt::Exit::failed : exit;
 }
 

@@ -57,6 +57,9 @@ class Activation final : public Context, public AllocationClient {
     flag_ = &flag;
     preempt::this_thread.flag.store(&flag, std::memory_order_relaxed);
   }
+  /// While --check runs an event that has already run without failing.
+  void set_replaying(bool replaying) { replaying_ = replaying; }
+  [[nodiscard]] LpTable& lps() const { return lps_; }
   void load(const Event& event) { event_ = event; }
   [[nodiscard]] const Event& event() const { return event_; }
 
@@ -113,6 +116,7 @@ class Activation final : public Context, public AllocationClient {
   void make_room(std::vector<T>& items, std::size_t more, bool may_leave);
 
   bool extras_ = false;
+  bool replaying_ = false;
   Phase phase_ = Phase::event;
   std::vector<Event> staged_;
   std::vector<Effect> effects_;

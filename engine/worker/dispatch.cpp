@@ -110,6 +110,7 @@ Worker::Admission Worker::admit(const Event& next) {
     const LpId lp = next.destination;
     const auto is_its = [&](const Parked& parked) { return parked.event.destination == lp; };
     if (speculation_.has_passed(lps_.record(lp), key) || std::ranges::any_of(parked_, is_its)) {
+      inspection_.blame(key.sender);
       roll_back(lp, just_after(key));
       return Admission::look_again;
     }
@@ -138,7 +139,10 @@ Worker::Admission Worker::admit(const Event& next) {
     }
     return Admission::stop;
   }
-  if (!parked_.empty() && !std::exchange(parked_.back().overtaken, true)) ++counts_.suspended;
+  if (!parked_.empty() && !std::exchange(parked_.back().overtaken, true)) {
+    ++counts_.suspended;
+    inspection_.mark(TimelineRecord::Kind::suspension, parked_.back().event);
+  }
   return Admission::run;
 }
 
@@ -151,6 +155,7 @@ Worker::Admission Worker::meet_anti_message() {
              parked.event.incarnation == anti_message.incarnation;
     };
     if (speculation_.has_processed_twin_of(anti_message) || std::ranges::any_of(parked_, is_twin)) {
+      inspection_.blame(anti_message.key.sender);
       roll_back(anti_message.destination, anti_message.key);
       pending_.push(anti_message);
     } else {
@@ -164,8 +169,10 @@ Worker::Admission Worker::meet_anti_message() {
 void Worker::roll_back(LpId lp, const Key& from) {
   changed_ = true;
   ++counts_.rollbacks;
+  const std::uint64_t undone_before = speculation_.undone();
   if (abandon_parked(lp)) ++counts_.preempted_rollbacks;
   speculation_.roll_back(lp, from);
+  if (inspection_.on()) inspection_.rolled_back(lp, from.time, speculation_.undone() - undone_before);
 }
 
 bool Worker::begin_timing(const Handler& handler, const Event& next) {
@@ -185,6 +192,7 @@ bool Worker::begin_timing(const Handler& handler, const Event& next) {
     }
   }
   timing_.on = true;
+  inspection_.began(timing_.start_ns);
   current_->take_engine_calls();
   return true;
 }
@@ -195,7 +203,10 @@ std::uint32_t Worker::end_timing(Handler& handler, LpId lp) {
   disarm();
   spend(duration_ns);
   tick_policy_.sample(duration_ns, current_->take_engine_calls());
-  return handlers_.learn(handler, lp, duration_ns);
+  if (inspection_.on()) inspection_.finished(*current_);
+  const std::uint32_t work_ns = handlers_.learn(handler, lp, duration_ns);
+  time_.event_ns += work_ns;
+  return work_ns;
 }
 
 void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handler& handler) {

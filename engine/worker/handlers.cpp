@@ -4,6 +4,7 @@
 
 #include "engine/model/type_names.hpp"
 #include "engine/worker/event_log.hpp"
+#include "engine/worker/rehearsal.hpp"
 
 namespace tw::engine {
 namespace {
@@ -20,7 +21,10 @@ void blend(float& mean, float sample) { mean = mean == 0 ? sample : mean + kNewS
 }  // namespace
 
 Handlers::Handlers(const LpTable& lps, const Settings& settings)
-    : table_(lps.population().types().size() * event_types().size()), event_types_(event_types().size()), lps_(lps) {
+    : table_(lps.population().types().size() * event_types().size()),
+      event_types_(event_types().size()),
+      lps_(lps),
+      all_timed_(settings.sees_every_event()) {
   const bool log_may_copy = settings.checkpoint_interval <= 1 && (settings.checkpoint == CheckpointMode::automatic ||
                                                                   settings.checkpoint == CheckpointMode::full);
   for (std::size_t type = 0; type < lps.population().types().size(); ++type) {
@@ -29,7 +33,7 @@ Handlers::Handlers(const LpTable& lps, const Settings& settings)
     std::uint16_t slot = 0;
     for (const auto& each : lps.population().types()[type].handlers) {
       Handler& handler = table_[type * event_types_ + each.event_type];
-      handler.call = each.call;
+      handler.call = settings.check ? &rehearse : each.call;
       handler.object_offset = static_cast<std::uint32_t>(layout.object_offset);
       handler.state_units = static_cast<std::uint8_t>(small ? layout.block_bytes / 16 : 0);
       handler.slot = slot++;
@@ -54,7 +58,7 @@ std::uint32_t Handlers::learn(Handler& handler, LpId lp, std::int64_t duration_n
     work_ns = events * std::min(work_ns, 2 * kTimedFromNs);
   }
   blend(handler.mean_ns, measured);
-  handler.timed = handler.mean_ns > (handler.timed ? kTimedFromNs / 2 : kTimedFromNs);
+  handler.timed = all_timed_ || handler.mean_ns > (handler.timed ? kTimedFromNs / 2 : kTimedFromNs);
 
   constexpr double kFading = 63.0 / 64;
   recent_work_ns_ = kFading * recent_work_ns_ + work_ns;

@@ -43,6 +43,7 @@ class Handlers {
   std::vector<Handler> table_;
   std::size_t event_types_;
   const LpTable& lps_;
+  bool all_timed_;
   std::uint32_t gap_seed_ = 1;
   double recent_work_ns_ = 100;
   double recent_events_ = 1;

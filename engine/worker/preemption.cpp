@@ -58,6 +58,7 @@ std::unique_ptr<Activation> Worker::spare_activation() {
 void Worker::park() {
   // While an LP coasts forward, the activation holds an older event than the one that it is to run.
   const Event& event = logging() ? speculation_.opened().event : current_->event();
+  inspection_.left(event);
   Parked& parked = parked_.emplace_back();
   parked.event = event;
   parked.parked_ns = commons_.clock.now_ns();
@@ -77,7 +78,9 @@ preempt::Exit Worker::resume() {
   if (current_) spares_.push_back(std::move(current_));
   current_ = std::move(parked.activation);
   timing_ = parked.timing;
-  timing_.start_ns += commons_.clock.now_ns() - parked.parked_ns;
+  const std::int64_t resumed_ns = commons_.clock.now_ns();
+  timing_.start_ns += resumed_ns - parked.parked_ns;
+  inspection_.began(resumed_ns);
   const Event event = parked.event;
   if (logging()) std::memcpy(static_cast<void*>(&speculation_.opened()), parked.entry.data(), parked.entry.size());
   parked_.pop_back();
@@ -118,6 +121,9 @@ void Worker::abandon(std::size_t parked_index) {
   Parked& parked = parked_[parked_index];
   const Event event = parked.event;
   ++counts_.abandoned;
+  inspection_.mark(TimelineRecord::Kind::abandon, event);
+  time_.event_ns += parked.parked_ns - parked.timing.start_ns;
+  time_.undone_ns += parked.parked_ns - parked.timing.start_ns;
   parked.activation->discard();
   spares_.push_back(std::move(parked.activation));
   if (logging()) {
@@ -134,6 +140,7 @@ void Worker::abandon(std::size_t parked_index) {
 void Worker::fail() {
   timing_ = {};
   const Event event = logging() ? speculation_.opened().event : current_->event();
+  inspection_.left(event);
   Activation::Failure failure = current_->failure();
   if (logging() && failure.cause == Halt::Cause::out_of_memory) failure.cause = Halt::Cause::memory_in_use;
   if (current_->event().key != event.key && failure.cause == Halt::Cause::fault) {

@@ -101,6 +101,7 @@ void Speculation::undo(LogEntry& entry, LpRecord& lp) {
   pending_.push(entry.event);
   release_record(entry);
   ++undone_;
+  undone_ns_ += entry.work_ns;
   entry.flags = LogEntry::kUndone;
   lp.last_entry = entry.previous;
 }

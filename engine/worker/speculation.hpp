@@ -91,6 +91,7 @@ class Speculation {
   /// No text in the log is below this.
   [[nodiscard]] Key output_floor() const { return with_text_.empty() ? kLastKey : with_text_.front().second; }
   [[nodiscard]] std::uint64_t undone() const { return undone_; }
+  [[nodiscard]] std::int64_t undone_ns() const { return undone_ns_; }
 
   /// Failed and stopping events that no rollback has taken back.
   void add_halt(Halt halt) { halts_.push_back(std::move(halt)); }
@@ -113,6 +114,7 @@ class Speculation {
   EventLog log_;
   std::size_t held_kib_ = 0;
   std::uint64_t undone_ = 0;
+  std::int64_t undone_ns_ = 0;
   LpTable& lps_;
   PendingSet& pending_;
   Router& router_;

@@ -35,7 +35,8 @@ Worker::Worker(int index, Commons& commons, nic::ControlProgram& card, preempt::
       optimism_(commons.job.cluster.size() > 1, settings_.oversubscribed),
       tick_policy_(line != nullptr ? tick_period_ns : 0, settings_.tick_alpha),
       current_(std::make_unique<Activation>(commons.job, lps_, account_)),
-      dispatch_body_([this] { dispatch(); }) {
+      dispatch_body_([this] { dispatch(); }),
+      inspection_(commons.job, lps_, commons.clock, index) {
   ledger_.statistics = Statistics{commons.job.counters, commons.job.tallies};
   port_.connect(line, &preempt::this_thread.guards);
   take_ownership();
@@ -51,6 +52,7 @@ Worker::Activity Worker::step() {
   if (std::exchange(held_back_, false) && counts_.processed == processed_before_step_)
     held_back_ns_ += now_ns_ - before_ns;
   processed_before_step_ = counts_.processed;
+  (std::exchange(was_idle_, false) ? time_.waiting_ns : time_.busy_ns) += now_ns_ - before_ns;
 
   if (commons_.verdicts.read(verdict_seen_, verdict_)) obey_verdict();
   changed_ = receive() || changed_;
@@ -65,7 +67,14 @@ Worker::Activity Worker::step() {
   // Whatever parked an event is waiting in the inbox, and comes first.
   const bool takes_turn = settings_.progress != Progress::dedicated && (!parked || mailbox_.empty());
   const bool card_moved = takes_turn && card_.step(nic::Caller::worker);
-  return busy || card_moved ? Activity::busy : Activity::idle;
+  was_idle_ = !busy && !card_moved;
+  return was_idle_ ? Activity::idle : Activity::busy;
+}
+
+WorkerTime Worker::time_spent() const {
+  WorkerTime time = time_;
+  time.undone_ns += speculation_.undone_ns();
+  return time;
 }
 
 bool Worker::receive() {

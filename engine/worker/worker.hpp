@@ -8,6 +8,7 @@
 
 #include "engine/worker/commons.hpp"
 #include "engine/worker/handlers.hpp"
+#include "engine/worker/inspection.hpp"
 #include "engine/worker/optimism.hpp"
 #include "engine/worker/speculation.hpp"
 #include "nic-offload/control_program.hpp"
@@ -73,6 +74,8 @@ class alignas(128) Worker {
   Ledger& ledger() { return ledger_; }
   Account& account() { return account_; }
   [[nodiscard]] const EngineCounts& counts() const { return counts_; }
+  [[nodiscard]] const Inspection& inspection() const { return inspection_; }
+  [[nodiscard]] WorkerTime time_spent() const;
 
  private:
   enum class Admission { run, look_again, stop };
@@ -191,6 +194,10 @@ class alignas(128) Worker {
   std::vector<std::unique_ptr<Activation>> spares_;
   Key warned_about_ = kLastKey;
   std::function<void()> dispatch_body_;
+
+  Inspection inspection_;
+  WorkerTime time_;
+  bool was_idle_ = false;
 };
 
 }  // namespace tw::engine

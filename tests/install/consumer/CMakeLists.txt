@@ -13,7 +13,7 @@ endif()
 tw_add_model(rally rally.cpp)
 tw_add_model(rally_hooks STORE_HOOKS rally.cpp)
 
-foreach(mistake MISSING_HANDLER UNSENDABLE_EVENT UNSENDABLE_SEND)
+foreach(mistake MISSING_HANDLER UNSENDABLE_EVENT UNSENDABLE_SEND POINTER_IN_EVENT)
   tw_add_model(${mistake} EXCLUDE_FROM_ALL mistakes.cpp)
   target_compile_definitions(${mistake} PRIVATE ${mistake})
 endforeach()

@@ -7,6 +7,10 @@ struct Volley {};
 struct Letter {
   std::string text;
 };
+struct Rumour {
+  int day;
+  const char* text;
+};
 
 struct Player {
 #if defined(MISSING_HANDLER)
@@ -20,6 +24,8 @@ struct Player {
   explicit Player(tw::Context& ctx) {
 #if defined(UNSENDABLE_SEND)
     ctx.schedule(1, Letter{});
+#elif defined(POINTER_IN_EVENT)
+    ctx.schedule(1, Rumour{1, "let"});
 #endif
     ctx.schedule(1, Serve{});
   }

@@ -1,0 +1,87 @@
+// What a run notes about its own course: how it advanced, where the time went, and who caused rollbacks.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <tw/types.hpp>
+#include <vector>
+
+namespace tw::engine {
+
+struct ProgressReport {
+  double gvt;
+  double wall_seconds;
+  std::uint64_t committed;
+  std::uint64_t processed;
+};
+
+/// Evenly spaced reports, however long the run: when it is full, every other one goes.
+class ProgressSeries {
+ public:
+  static constexpr std::size_t kMostPoints = 256;
+
+  void offer(const ProgressReport& report) {
+    if (report.wall_seconds < points_.back().wall_seconds + gap_seconds_) return;
+    points_.push_back(report);
+    if (points_.size() < kMostPoints) return;
+    for (std::size_t i = 0; i < kMostPoints / 2; ++i) points_[i] = points_[2 * i];
+    points_.resize(kMostPoints / 2);
+    gap_seconds_ = points_.back().wall_seconds / (kMostPoints / 2.0);
+  }
+  /// The whole series of a run that began at virtual time `start`. GVT passes the last event as a run ends.
+  [[nodiscard]] std::vector<ProgressReport> between(Time start, const ProgressReport& last) const {
+    std::vector<ProgressReport> points = points_;
+    for (ProgressReport& point : points) point.gvt = std::min(std::max(point.gvt, start), last.gvt);
+    while (points.size() > 1 && points.back().wall_seconds >= last.wall_seconds) points.pop_back();
+    points.push_back(last);
+    return points;
+  }
+
+ private:
+  std::vector<ProgressReport> points_{{}};
+  double gap_seconds_ = 0.001;
+};
+
+/// The rest of the run's wall time, the worker was asleep.
+struct WorkerTime {
+  std::int64_t busy_ns = 0;
+  std::int64_t waiting_ns = 0;
+  /// Parts of `busy_ns`, the second within the first. Short events are only sampled, so these are estimates.
+  std::int64_t event_ns = 0;
+  std::int64_t undone_ns = 0;
+};
+
+struct RollbackCause {
+  LpId lp = 0;
+  std::uint64_t rollbacks = 0;
+};
+
+struct TimelineRecord {
+  enum class Kind : std::uint16_t { event, suspension, abandon, rollback, full };
+
+  std::int64_t start_ns;
+  std::int64_t duration_ns;
+  Time time;
+  LpId lp;
+  /// For a rollback, how many events it undid.
+  std::uint32_t undone;
+  /// Over all ranks.
+  std::uint32_t worker;
+  std::uint16_t event_type;
+  Kind kind;
+};
+
+/// Shared equally among all workers.
+inline constexpr std::size_t kMostTimelineRecords = 250'000;
+
+struct Profile {
+  std::vector<ProgressReport> progress;
+  /// By rank, then worker.
+  std::vector<WorkerTime> workers;
+  /// The worst first.
+  std::vector<RollbackCause> causes;
+  /// Its times count from the first event.
+  std::vector<TimelineRecord> timeline;
+};
+
+}  // namespace tw::engine

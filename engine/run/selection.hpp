@@ -1,0 +1,33 @@
+// The events that the trace and the timeline show.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <tw/types.hpp>
+#include <vector>
+
+namespace tw::engine {
+
+struct Selection {
+  struct Range {
+    LpId first;
+    LpId last;
+  };
+
+  /// Empty for all.
+  std::vector<Range> lps;
+  Time from = 0;
+  Time until = std::numeric_limits<Time>::infinity();
+
+  [[nodiscard]] bool has(LpId lp, Time time) const {
+    const auto holds = [&](const Range& range) { return range.first <= lp && lp <= range.last; };
+    return from <= time && time < until && (lps.empty() || std::ranges::any_of(lps, holds));
+  }
+};
+
+/// Each word is an id or `FIRST-LAST`, or several with commas between. Throws InputError, naming `flag`.
+std::vector<Selection::Range> parse_lp_ranges(const std::vector<std::string>& words, std::string_view flag);
+
+}  // namespace tw::engine

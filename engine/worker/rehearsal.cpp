@@ -1,0 +1,168 @@
+#include "engine/worker/rehearsal.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "engine/model/type_names.hpp"
+#include "engine/schedule/payload.hpp"
+#include "engine/worker/activation.hpp"
+#include "engine/worker/history.hpp"
+
+namespace tw::engine {
+namespace {
+
+/// In the order in which a difference is best explained.
+enum Aspect : std::uint8_t { kRoutes, kDelays, kContents, kEffects, kText, kStop, kDraws, kState, kAspects };
+constexpr std::array<const char*, kAspects> kDifferences{"sent other events, or to other LPs",
+                                                         "sent an event with another delay",
+                                                         "sent an event with other contents",
+                                                         "counted or observed something else",
+                                                         "wrote other text",
+                                                         "decided otherwise about stopping",
+                                                         "drew another amount of random numbers",
+                                                         "left the LP in another state"};
+
+/// Replays that must agree before a difference in raw state is put down to bytes that were never initialised.
+constexpr int kConfirmingRuns = 16;
+constexpr std::size_t kScrubbedBytes = std::size_t{32} << 10;
+
+/// All that one run of an event did, as hashes: nothing here needs freeing when the event fails.
+struct Conduct {
+  std::array<std::uint64_t, kAspects> aspects{};
+  /// Of where the state lies. Raw state holds pointers, so it can be compared only where this is equal.
+  std::uint64_t addresses = 0;
+};
+
+void mix(std::uint64_t& hash, std::span<const std::byte> bytes) {
+  const std::string_view text{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  hash = hash * 0x9e3779b97f4a7c15U + std::hash<std::string_view>{}(text);
+}
+
+template <class... Values>
+void mix_values(std::uint64_t& hash, const Values&... values) {
+  (mix(hash, std::as_bytes(std::span{&values, 1})), ...);
+}
+
+void mix_contents(std::uint64_t& hash, const Event& sent) {
+  const std::span<const std::byte> payload = payload_of(sent);
+  const auto clear_padding = event_types()[sent.type].clear_padding;
+  if (clear_padding == nullptr || payload.empty()) return mix(hash, payload);
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  std::vector<Line> copy(payload.size() / sizeof(Line) + 1);
+  std::memcpy(copy.data(), payload.data(), payload.size());
+  clear_padding(copy.data());
+  mix(hash, std::as_bytes(std::span{copy}));
+}
+
+/// Padding that a handler copies from its stack must be the same in every run.
+[[gnu::noinline]] void scrub_stack() {
+  std::array<std::byte, kScrubbedBytes> stack{};
+  asm volatile("" : : "r"(stack.data()) : "memory");
+}
+
+class Rehearsal {
+ public:
+  Rehearsal(Activation& activation, void* object)
+      : activation_(activation),
+        object_(object),
+        lp_(activation.lps().record(activation.self())),
+        type_(activation.lps().population().types()[lp_.type]),
+        handler_(
+            std::ranges::find(type_.handlers, activation.event().type, &detail::LpType::Handler::event_type)->call),
+        memory_(activation.lps().open_history(activation.self()).memory()) {}
+
+  void run() {
+    if (memory_.save() == 0) activation_.out_of_memory(memory_.state_bytes());
+    Conduct before = play();
+    activation_.set_replaying(true);
+    // The first run may differ in bytes that mean nothing: it finds other leavings in fresh memory, and on the stack
+    // where it is the first to initialise a static or to grow one of the engine's buffers.
+    int raw_differences = 0;
+    for (int runs_left = 1; runs_left > 0; --runs_left) {
+      activation_.discard();
+      memory_.restore_newest();
+      const Conduct after = play();
+      const auto aspect = std::ranges::mismatch(before.aspects, after.aspects).in1 - before.aspects.begin();
+      if (aspect < kState || (aspect == kState && type_.save != nullptr)) accuse(aspect);
+      if (aspect == kState && before.addresses == after.addresses) {
+        if (++raw_differences == 1) runs_left += kConfirmingRuns;
+        if (raw_differences == 3) accuse(aspect);
+      }
+      before = after;
+    }
+    activation_.set_replaying(false);
+    memory_.drop_newest();
+  }
+
+ private:
+  [[gnu::noinline]] Conduct play() {
+    scrub_stack();
+    call_handler();
+    Conduct conduct;
+    note_staged(conduct);
+    note_state(conduct);
+    return conduct;
+  }
+
+  /// The handler pushes the registers that it must preserve, so they too are the same in every run.
+  [[gnu::noinline]] void call_handler() {
+    asm volatile("xorl %%ebx, %%ebx; xorl %%r12d, %%r12d; xorl %%r13d, %%r13d; xorl %%r14d, %%r14d; xorl %%r15d, %%r15d"
+                 :
+                 : "r"(__builtin_frame_address(0))
+                 : "rbx", "r12", "r13", "r14", "r15", "cc", "memory");
+    activation_.call(lp_, [&] { handler_(object_, activation_, activation_.event()); });
+  }
+
+  void note_staged(Conduct& conduct) const {
+    for (const Event& sent : activation_.sends()) {
+      mix_values(conduct.aspects[kRoutes], sent.destination, sent.type, sent.key.serial_and_kind);
+      mix_values(conduct.aspects[kDelays], sent.key.time);
+      if (sent.key.kind() == Kind::event) mix_contents(conduct.aspects[kContents], sent);
+    }
+    mix(conduct.aspects[kEffects], std::as_bytes(activation_.effects()));
+    mix(conduct.aspects[kText], activation_.text());
+    conduct.aspects[kStop] = activation_.stopping() ? 1 : 0;
+    mix_values(conduct.aspects[kDraws], lp_.random());
+  }
+
+  void note_state(Conduct& conduct) {
+    if (type_.save != nullptr) {
+      detail::ByteSink sink;
+      activation_.call(lp_, [&] { type_.save(object_, sink); });
+      return mix(conduct.aspects[kState], sink.bytes());
+    }
+    memory_.for_each_part([&](ByteRange part) {
+      mix(conduct.aspects[kState], part);
+      mix_values(conduct.addresses, part.data());
+    });
+  }
+
+  [[noreturn]] void accuse(std::ptrdiff_t aspect) {
+    activation_.set_replaying(false);
+    std::array<char, 300> text{};
+    fmt::format_to_n(text.data(), text.size() - 1,
+                     "rolled back and run again, it {}. Does it write a global or shared data, read the clock, or use "
+                     "rand() instead of ctx.random()?",
+                     kDifferences.at(static_cast<std::size_t>(aspect)));
+    preempt::fail(text.data());
+  }
+
+  Activation& activation_;
+  void* object_;
+  const LpRecord& lp_;
+  const detail::LpType& type_;
+  detail::HandlerFunction handler_;
+  LpMemory& memory_;
+};
+
+}  // namespace
+
+void rehearse(void* object, Context& ctx, const Event& /*event*/) {
+  preempt::set_application(false);
+  Rehearsal{static_cast<Activation&>(ctx), object}.run();
+}
+
+}  // namespace tw::engine
