@@ -10,6 +10,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "openmpi-bin, libopenmpi-dev, libboost-context-dev, libcereal-dev, libfmt-dev, libhwloc-dev, libnuma-dev")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25), g++ (>= 4:12), make, libucx0, libfabric1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "cmake (>= 3.25), g++ (>= 4:12), make, libucx0, libfabric1, python3-jinja2, python3-matplotlib, python3-scipy")
 
 include(CPack)

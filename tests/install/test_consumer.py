@@ -13,7 +13,16 @@ from harness import BUILD, KINDS, ROOT, SEQUENTIAL, THREADS, Layout, agree
 
 CONSUMER = Path(__file__).parent / "consumer"
 RALLY = "0: 34 strokes, the last 99\n1: 33 strokes, the last 97\n2: 33 strokes, the last 98\n"
-PROGRAMS = {"tw-calibrate", "tw-datastore", "tw-pcs", "tw-phold", "tw-phold-hooks", "tw-traffic"}
+PROGRAMS = {
+    "tw-calibrate",
+    "tw-datastore",
+    "tw-pcs",
+    "tw-phold",
+    "tw-phold-hooks",
+    "tw-report",
+    "tw-study",
+    "tw-traffic",
+}
 
 
 def shell(*command, succeeds=True, cwd=None):
@@ -84,6 +93,7 @@ def test_a_model_builds_with_any_build_type(prefix, tmp_path, build_type):
     [
         ("MISSING_HANDLER", "Volley", "has no public on("),
         ("UNSENDABLE_EVENT", "Letter", "serialize"),
+        pytest.param("POINTER_IN_EVENT", "Rumour", "no pointer", marks=pytest.mark.slow),
         pytest.param("UNSENDABLE_SEND", "Letter", "serialize", marks=pytest.mark.slow),
     ],
 )

@@ -110,7 +110,10 @@ def test_the_timeline_and_the_profile_agree_with_the_engines_counts(layout, tmp_
         assert all(a["ts"] + a["dur"] <= b["ts"] + 0.002 for a, b in zip(slices, slices[1:], strict=False))
 
     assert sum(cause["rollbacks"] for cause in report["rollback_causes"]) == engine["rollbacks"]
-    assert [(each["rank"], each["worker"]) for each in report["workers"]] == [(0, 0), (1, 0) if layout.ranks else (0, 1)]
+    assert [(each["rank"], each["worker"]) for each in report["workers"]] == [
+        (0, 0),
+        (1, 0) if layout.ranks else (0, 1),
+    ]
     for each in report["workers"]:
         parts = [value for key, value in each.items() if key.endswith("_seconds")]
         assert sum(parts) == pytest.approx(engine["wall_seconds"], rel=0.01, abs=0.05)

@@ -1,0 +1,1 @@
+"""tw-report: a run or a study as one HTML page."""

@@ -1,0 +1,55 @@
+"""The command line of tw-report."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import jinja2
+
+from tw_report import run_page, study_page
+from tw_study import figures
+from tw_study.gather import gather
+from tw_study.plan import PLAN_FILE
+from tw_study.program import InputError, replace_file
+from tw_study.results import read_results
+
+
+def render(template: str, content: dict[str, object]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for show in (figures.figure, figures.abbreviated, figures.duration, figures.with_error):
+        environment.filters[show.__name__] = show
+    return str(environment.get_template(template).render(content))
+
+
+def page_of(source: Path) -> str:
+    if not source.is_dir():
+        return render("run.html", run_page.content(read_results(source)))
+    if (source / "results.json").exists() and not (source / PLAN_FILE).exists():
+        return page_of(source / "results.json")
+    study = gather(source)
+    if not study.runs:
+        raise InputError(f"{source} holds no finished run" + "".join(f"; {why}" for why in study.left_out[:1]))
+    if study.left_out:
+        print(f"tw-report: warning: runs left out: {len(study.left_out)}; the page lists them", file=sys.stderr)
+    return render("study.html", study_page.content(study))
+
+
+def main(words: list[str]) -> int:
+    parser = argparse.ArgumentParser("tw-report", description="Shows a run or a study as one HTML page.")
+    parser.add_argument("source", type=Path, help="a results file, a run's --out folder, or a study's folder")
+    parser.add_argument("-o", "--output", type=Path, help="the page (default: FOLDER/report.html, or FILE.html)")
+    options = parser.parse_args(words)
+    source: Path = options.source
+    page = page_of(source)
+    output = options.output or (source / "report.html" if source.is_dir() else source.with_suffix(".html"))
+    if output.exists() and (output.samefile(source) or output.suffix in (".json", ".csv")):
+        raise InputError(f"the page would replace {output}; name another with --output")
+    replace_file(output, page)
+    print(f"wrote {output}", file=sys.stderr)
+    return 0

@@ -1,0 +1,116 @@
+"""The charts of one run."""
+
+from itertools import pairwise
+
+from matplotlib.ticker import PercentFormatter
+
+from tw_report import charts
+from tw_report.charts import Chart, finish, new_axes
+from tw_study.figures import abbreviated, figure
+from tw_study.results import TIME_PARTS, Results
+
+MOST_BARS = 16
+EFFICIENCY_WINDOWS = 20
+TIME_COLOURS = (charts.BLUE, charts.RED, charts.AMBER, "#aab4bf", charts.FAINT)
+
+
+def distribution(name: str, percentiles: list[float]) -> Chart:
+    axes = new_axes(name, "cumulative share")
+    # The extremes of a long run would squeeze all the rest into a corner.
+    shown, percents = percentiles[1:100], range(1, 100)
+    axes.plot(shown, percents, color=charts.BLUE)
+    axes.fill_between(shown, percents, color=charts.BLUE, alpha=0.1, linewidth=0)
+    marked = (50, 90, 99)
+    axes.plot([percentiles[percent] for percent in marked], marked, "o", color=charts.BLUE, markersize=4)
+    axes.set_ylim(0, 104)
+    axes.set_yticks([0, 25, 50, 75, 100])
+    axes.yaxis.set_major_formatter(PercentFormatter())
+    return finish(axes, name, " · ".join(f"p{percent} {figure(percentiles[percent])}" for percent in marked))
+
+
+def gvt(run: Results) -> Chart:
+    axes = new_axes("wall time (s)", "virtual time")
+    axes.plot(run.progress["wall_seconds"], [min(at, charts.LARGEST_DRAWN) for at in run.progress["gvt"]], charts.BLUE)
+    axes.set_xlim(left=0)
+    return finish(axes, "GVT", "All before it has committed")
+
+
+def efficiency(run: Results) -> Chart:
+    seconds, committed, processed = (run.progress[name] for name in ("wall_seconds", "committed", "processed"))
+    edges = sorted({(len(seconds) - 1) * step // EFFICIENCY_WINDOWS for step in range(EFFICIENCY_WINDOWS + 1)})
+    windows = [(a, b) for a, b in pairwise(edges) if processed[b] > processed[a]]
+    # An event may commit in a later window than the one in which it ran.
+    shares = [min(100, 100 * (committed[b] - committed[a]) / (processed[b] - processed[a])) for a, b in windows]
+    axes = new_axes("wall time (s)", "committed ÷ processed")
+    axes.plot([(seconds[a] + seconds[b]) / 2 for a, b in windows], shares, ".-", color=charts.GREEN, markersize=3)
+    axes.set(xlim=(0, None), ylim=(0, 104))
+    axes.yaxis.set_major_formatter(PercentFormatter())
+    return finish(axes, "Efficiency", f"{run.engine['efficiency']:.1%} over the whole run")
+
+
+def workers(run: Results) -> Chart:
+    count = len(run.workers)
+    axes = new_axes("wall time (s)", height_inches=min(2.3 + max(0, count - 8) * 0.12, 5))
+    left = [0.0] * count
+    for part, colour in zip(TIME_PARTS, TIME_COLOURS, strict=True):
+        seconds = [worker.seconds[part] for worker in run.workers]
+        axes.barh(range(count), seconds, 0.7 if count <= 4 * MOST_BARS else 1, left, color=colour, label=part)
+        left = [before + more for before, more in zip(left, seconds, strict=True)]
+    named = range(0, count, -(-count // MOST_BARS))
+    ranks = run.workers[-1].rank > 0
+    names = [f"rank {each.rank} · {each.index}" if ranks else f"worker {each.index}" for each in run.workers]
+    axes.set_yticks(named, [names[at] for at in named])
+    axes.invert_yaxis()
+    axes.grid(axis="y", visible=False)
+    axes.legend(
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=5, handlelength=0.8, handletextpad=0.3, columnspacing=0.8
+    )
+    return finish(axes, "Each worker's time", "The first three parts are estimated from samples")
+
+
+def bars(title: str, note: str, counts: dict[str, float], colour: str) -> Chart:
+    axes = new_axes()
+    drawn = axes.barh(range(len(counts)), list(counts.values()), 0.65, color=colour)
+    axes.bar_label(drawn, [abbreviated(count) for count in counts.values()], padding=3)
+    axes.set_yticks(range(len(counts)), [charts.label(name, 28) for name in counts])
+    axes.set(xticks=[], xlim=(0, 1.2 * max(1, *counts.values())), ylim=(max(len(counts), 4) - 0.5, -0.5))
+    axes.spines["bottom"].set_visible(False)
+    axes.grid(visible=False)
+    return finish(axes, title, note)
+
+
+def preemptions(run: Results) -> Chart:
+    names = {
+        "abandoned": "events abandoned",
+        "suspended": "events suspended",
+        "resumed": "events resumed",
+        "faults_contained": "faults contained",
+        "peek_hits": "peek hits",
+        "ticks": "extra ticks",
+        "ipis_sent": "IPIs sent",
+        "ipis_skipped": "IPIs skipped",
+    }
+    counts = {name: run.engine[field] for field, name in names.items()}
+    note = "By outcome, and by mechanism" if any(counts.values()) else "None in this run"
+    return bars("Preemptions", note, counts, charts.PURPLE)
+
+
+def rollback_causes(run: Results) -> Chart:
+    counts: dict[str, float] = {f"{cause.lp_type} {cause.lp}": cause.rollbacks for cause in run.rollback_causes}
+    note = f"{figure(run.engine['rollbacks'])} in all, by the LP that caused them"
+    return bars("Rollbacks", note, counts, charts.RED)
+
+
+def content(run: Results) -> dict[str, object]:
+    drawable = [
+        (name, values)
+        for name, values in run.percentiles.items()
+        if values and max(map(abs, values)) < charts.LARGEST_DRAWN
+    ]
+    engine = [gvt(run), efficiency(run), *([workers(run)] if run.workers else []), preemptions(run)]
+    return {
+        "run": run,
+        "distributions": [distribution(*each) for each in drawable[: charts.MOST_CHARTS]],
+        "not_drawn": max(0, len(drawable) - charts.MOST_CHARTS),
+        "engine": engine + ([rollback_causes(run)] if run.rollback_causes else []),
+    }

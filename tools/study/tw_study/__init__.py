@@ -1,0 +1,1 @@
+"""tw-study: replications of a model over a grid of options, and their confidence intervals."""

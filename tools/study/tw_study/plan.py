@@ -1,0 +1,121 @@
+"""The runs that a study consists of, and how to tell that one is done."""
+
+import hashlib
+import itertools
+import json
+import math
+import shutil
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from tw_study.program import InputError, replace_file
+from tw_study.results import FORMAT, Value, document
+
+PLAN_FILE = "study.json"
+MOST_RUNS = 100_000
+MOST_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Replication:
+    """One seed at one point of the grid."""
+
+    point: dict[str, str]
+    seed: int
+    # Of all that decides the answer. A run leaves it in its folder once it has succeeded.
+    fingerprint: str
+
+    @property
+    def name(self) -> Path:
+        """Its folder, within the study's."""
+        return Path(*(folder_name(*setting) for setting in self.point.items()), f"seed-{self.seed}")
+
+    def options(self) -> list[str]:
+        return [*(f"--{name}={value}" for name, value in self.point.items()), f"--tw-seed={self.seed}"]
+
+    def stamp(self, study: Path) -> Path:
+        return study / self.name / "fingerprint"
+
+    def is_stamped(self, study: Path) -> bool:
+        return self.stamp(study).is_file() and self.stamp(study).read_bytes().strip() == self.fingerprint.encode()
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def folder_name(option: str, value: str) -> str:
+    name = "=".join(quote(text, safe=",", errors="surrogateescape") for text in (option, value))
+    return name if len(name) <= MOST_NAME_BYTES else f"{name[:100]}-{digest(name)[:16]}"
+
+
+@cache
+def contents_of(word: str, study: Path) -> str:
+    """A hash of the file that `word` names, or of the files directly in such a folder; empty if it names neither."""
+    if not word:
+        return ""
+    path = Path(word)
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        # A folder around the study, such as ".", changes with every report.
+        if path.is_dir() and not study.resolve().is_relative_to(path.resolve()):
+            files = sorted(file for file in path.iterdir() if file.is_file())
+            return digest([(file.name, contents_of(str(file), study)) for file in files])
+    except OSError:
+        pass  # Too long for a name, or unreadable. If the model needs it, the model will say so.
+    return ""
+
+
+def find_program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    hint = f"; did you mean ./{name}?" if "/" not in name and shutil.which(f"./{name}") else ""
+    raise InputError(f"there is no program {name}{hint}")
+
+
+def check_options(command: list[str], grid: dict[str, list[str]]) -> None:
+    fixed = {word[2:].partition("=")[0] for word in command[1:] if word.startswith("--")}
+    for name in sorted(fixed | set(grid)):
+        if name.removeprefix("tw-") in ("seed", "out") or name in ("help", "version"):
+            raise InputError(f"leave out --{name}: a study gives each run a seed from --seeds, and a folder")
+        if name in fixed and name in grid:
+            raise InputError(f"--{name} is both varied and given after the model")
+    for name, values in grid.items():
+        if len(set(values)) < len(values):
+            raise InputError(f"--vary {name} repeats a value")
+
+
+def make_plan(study: Path, command: list[str], grid: dict[str, list[str]], seeds: range) -> list[Replication]:
+    check_options(command, grid)
+    count = (seeds.stop - seeds.start) * math.prod(map(len, grid.values()))
+    if count > MOST_RUNS:
+        raise InputError(f"that is {count:,} runs, and a study may have {MOST_RUNS:,}")
+    model = contents_of(find_program(command[0]), study)
+    fixed = [(word, contents_of(word.partition("=")[2] if word[:2] == "--" else word, study)) for word in command[1:]]
+    plan = []
+    for values in itertools.product(*grid.values()):
+        point = dict(zip(grid, values, strict=True))
+        inputs = digest(model, fixed, point, [contents_of(value, study) for value in values])
+        plan += [Replication(point, seed, digest(inputs, seed)) for seed in seeds]
+    return plan
+
+
+def write_plan(study: Path, plan: list[Replication]) -> None:
+    runs = ",\n".join(json.dumps(asdict(replication)) for replication in plan)
+    replace_file(study / PLAN_FILE, f'{{"format": {FORMAT}, "runs": [\n{runs}\n]}}\n')
+
+
+def read_plan(study: Path) -> list[Replication]:
+    def read(run: Value) -> Replication:
+        point = {name: value.text() for name, value in run["point"].members().items()}
+        return Replication(point, run["seed"].whole(), run["fingerprint"].text())
+
+    with document(study / PLAN_FILE, "the plan of a study") as root:
+        plan = root["runs"].each(read)
+        if len({frozenset(replication.point) for replication in plan}) != 1:
+            raise ValueError("its runs do not all vary the same options")
+        return plan

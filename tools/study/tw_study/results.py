@@ -1,0 +1,180 @@
+"""Reads and checks a run's results file."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tw_study.program import InputError
+
+T = TypeVar("T")
+
+FORMAT = 1
+TALLY_FIELDS = ("count", "mean", "stddev", "min", "max", "p50", "p90", "p99")
+SERIES = ("wall_seconds", "gvt", "committed", "processed")
+TIME_PARTS = ("useful", "undone", "engine", "waiting", "asleep")
+ENGINE_FIELDS = (
+    *("committed", "processed", "wall_seconds", "event_rate", "efficiency", "rollbacks", "peak_rss_bytes"),
+    *("abandoned", "suspended", "resumed", "faults_contained", "peek_hits", "ticks", "ipis_sent", "ipis_skipped"),
+)
+
+
+@dataclass(frozen=True)
+class Value:
+    """A part of a JSON document that knows where it is, so that a complaint can say so."""
+
+    content: Any
+    place: str = ""
+
+    def expect(self, kind: type[T], description: str) -> T:
+        if not isinstance(self.content, kind):
+            raise self.wrong(description)
+        return self.content
+
+    def wrong(self, description: str) -> ValueError:
+        return ValueError(f"{self.place or 'it'} should be {description}, not {json.dumps(self.content)[:40]}")
+
+    def __getitem__(self, key: str) -> "Value":
+        place = f"{self.place}.{key}".lstrip(".")
+        if key not in self.expect(dict, "an object"):
+            raise ValueError(f"{place} is missing")
+        return Value(self.content[key], place)
+
+    def members(self) -> dict[str, "Value"]:
+        return {key: self[key] for key in self.expect(dict, "an object")}
+
+    def each(self, read: Callable[["Value"], T]) -> list[T]:
+        return [read(Value(item, f"{self.place}[{at}]")) for at, item in enumerate(self.expect(list, "a list"))]
+
+    def text(self) -> str:
+        return self.expect(str, "text")
+
+    def finite(self) -> float:
+        if type(self.content) not in (int, float) or not abs(self.content) <= 1.7976931348623157e308:
+            raise self.wrong("a number")
+        number: float = self.content
+        return number
+
+    def real(self) -> float:
+        return float(self.content) if self.content in ("inf", "-inf") else self.finite()
+
+    def whole(self) -> int:
+        """One beyond 64 bits is written as text."""
+        if isinstance(self.content, str) and self.content.removeprefix("-").isdecimal() and len(self.content) < 42:
+            return int(self.content)
+        if self.finite() != math.trunc(self.content):
+            raise self.wrong("a whole number")
+        return int(self.content)
+
+
+@contextmanager
+def document(path: Path, kind: str) -> Iterator[Value]:
+    """The file's JSON. What goes wrong in the block is reported as a fault of the file."""
+    try:
+        root = Value(json.loads(path.read_bytes()))
+        if root["format"].whole() != FORMAT:
+            raise ValueError(f"it has format {root['format'].content}, and this release reads {FORMAT}")
+        yield root
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not {kind}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Worker:
+    rank: int
+    index: int
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class RollbackCause:
+    lp: int
+    lp_type: str
+    rollbacks: int
+
+
+@dataclass(frozen=True)
+class Results:
+    path: Path
+    model: str
+    version: str
+    seed: int
+    warmup: float
+    parameters: dict[str, str]
+    outcome: str
+    end_time: float
+    digest: str
+    counters: dict[str, int]
+    tallies: dict[str, dict[str, float | None]]
+    layout: dict[str, str]
+    engine: dict[str, float]
+    percentiles: dict[str, list[float]]
+    progress: dict[str, list[float]]
+    workers: list[Worker]
+    rollback_causes: list[RollbackCause]
+
+    @property
+    def complete(self) -> bool:
+        return self.outcome in ("end-time", "drained", "stopped")
+
+
+def option_text(value: Any) -> str:
+    """As it would be typed."""
+    if isinstance(value, list):
+        return ",".join(map(option_text, value))
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+
+
+def read_tally(tally: Value) -> dict[str, float | None]:
+    return {field: None if tally[field].content is None else tally[field].real() for field in TALLY_FIELDS}
+
+
+def read_percentiles(values: Value) -> list[float]:
+    if len(percentiles := values.each(Value.finite)) not in (0, 101):
+        raise values.wrong("101 numbers or none")
+    return percentiles
+
+
+def read_progress(progress: Value) -> dict[str, list[float]]:
+    series = {name: progress[name].each(Value.finite) for name in SERIES}
+    if len({len(each) for each in series.values()}) != 1 or not series["gvt"]:
+        raise progress.wrong("series of one length")
+    return series
+
+
+def read_worker(worker: Value) -> Worker:
+    seconds = {part: worker[f"{part}_seconds"].finite() for part in TIME_PARTS}
+    return Worker(worker["rank"].whole(), worker["worker"].whole(), seconds)
+
+
+def read_cause(cause: Value) -> RollbackCause:
+    return RollbackCause(cause["lp"].whole(), cause["lp_type"].text(), cause["rollbacks"].whole())
+
+
+def read_results(path: Path) -> Results:
+    with document(path, "a results file") as root:
+        results = root["results"].members()
+        return Results(
+            path=path,
+            model=root["model"].text(),
+            version=root["version"].text(),
+            seed=root["seed"].whole(),
+            warmup=root["warmup"].real(),
+            parameters={name: option_text(each.content) for name, each in root["parameters"].members().items()},
+            outcome=root["outcome"].text(),
+            end_time=root["end_time"].real(),
+            digest=root["digest"].text(),
+            counters={name: each.whole() for name, each in results.items() if not isinstance(each.content, dict)},
+            tallies={name: read_tally(each) for name, each in results.items() if isinstance(each.content, dict)},
+            layout={name: option_text(each.content) for name, each in root["layout"].members().items()},
+            engine={name: root["engine"][name].finite() for name in ENGINE_FIELDS},
+            percentiles={name: read_percentiles(each) for name, each in root["percentiles"].members().items()},
+            progress=read_progress(root["progress"]),
+            workers=root["workers"].each(read_worker),
+            rollback_causes=root["rollback_causes"].each(read_cause),
+        )
