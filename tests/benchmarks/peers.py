@@ -11,6 +11,8 @@ from harness import Layout
 from measuring import output_of
 
 TRIAL_LENGTH = 0.1
+TRIAL_LIMIT_S = 15
+RUN_LIMIT_S = 120
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,30 @@ class Case:
 @dataclass(frozen=True)
 class Peer:
     name: str
-    rate: Callable[[Path, Case, Layout, str], float]  # Committed events a second, with a tuning.
+    command: Callable[[Path, Case, Layout, str], list[object]]  # With a tuning.
+    read_rate: Callable[[str, Layout], float]
     tunings: Callable[[Case, Layout], list[str]]
+
+    def rate(self, phold: Path, case: Case, layout: Layout, tuning: str, limit_s: float = RUN_LIMIT_S) -> float:
+        """Committed events a second, or 0 if the run fails or thrashes past the limit."""
+        # Unlike Python's own timeout, this gives mpirun the time to end its ranks.
+        command = ["timeout", "--kill-after=5", limit_s, *self.command(phold, case, layout, tuning)]
+        try:
+            return self.read_rate(output_of(command), layout)
+        except subprocess.CalledProcessError as error:
+            print(f"bench: status {error.returncode} counts as a rate of 0: {' '.join(error.cmd)}", file=sys.stderr)
+            return 0
 
     def tune(self, phold: Path, case: Case, layout: Layout) -> str:
         trial = replace(case, end_time=case.end_time * TRIAL_LENGTH)
-
-        def trial_rate(tuning: str) -> float:
-            try:
-                return self.rate(phold, trial, layout, tuning)
-            except subprocess.CalledProcessError as error:
-                print(f"bench: {self.name} ends with status {error.returncode} given {tuning}", file=sys.stderr)
-                return 0
-
-        tunings = self.tunings(case, layout)
-        return max(tunings, key=trial_rate) if len(tunings) > 1 else tunings[0]
+        return max(self.tunings(case, layout), key=lambda each: self.rate(phold, trial, layout, each, TRIAL_LIMIT_S))
 
 
 def workers(layout: Layout) -> int:
     return (layout.ranks or 1) * (layout.threads or 1)
 
 
-def ross_rate(phold: Path, case: Case, layout: Layout, tuning: str) -> float:
+def ross_command(phold: Path, case: Case, layout: Layout, tuning: str) -> list[object]:
     """ROSS has no threads, so it gets a rank for each worker. Its mean includes the lookahead."""
     ranks = workers(layout)
     options = {
@@ -66,7 +70,10 @@ def ross_rate(phold: Path, case: Case, layout: Layout, tuning: str) -> float:
         "extramem": 100_000,
     }
     flags = [f"--{key}={value}" for key, value in options.items()]
-    text = output_of([*Layout(ranks).launcher(), phold, *flags, *tuning.split()])
+    return [*Layout(ranks).launcher(), phold, *flags, *tuning.split()]
+
+
+def ross_rate(text: str, _layout: Layout) -> float:
     (rate,) = re.findall(r"Event Rate \(events/sec\)\s+([\d.]+)", text)
     return float(rate)
 
@@ -82,11 +89,14 @@ def ross_tunings(case: Case, layout: Layout) -> list[str]:
     ]
 
 
-def root_sim_rate(phold: Path, case: Case, layout: Layout, gvt_period_us: str) -> float:
-    text = output_of([*layout.launcher(), phold, *case.arguments(), layout.threads, gvt_period_us])
+def root_sim_command(phold: Path, case: Case, layout: Layout, gvt_period_us: str) -> list[object]:
+    return [*layout.launcher(), phold, *case.arguments(), layout.threads, gvt_period_us]
+
+
+def root_sim_rate(text: str, layout: Layout) -> float:
     ranks = re.findall(r"^committed (\d+) in ([\d.]+) s$", text, re.MULTILINE)
     if len(ranks) != (layout.ranks or 1):
-        raise SystemExit(f"bench: each rank of {phold} must print 'committed N in S s', but the output was:\n{text}")
+        raise SystemExit(f"bench: each rank of ROOT-Sim must print 'committed N in S s', but the output was:\n{text}")
     return sum(int(events) for events, _ in ranks) / max(float(seconds) for _, seconds in ranks)
 
 
@@ -94,5 +104,5 @@ def root_sim_tunings(_case: Case, layout: Layout) -> list[str]:
     return ["100", "1000", "10000", "100000"] if layout.threads else ["1000"]
 
 
-ROSS = Peer("ROSS", ross_rate, ross_tunings)
-ROOT_SIM = Peer("ROOT-Sim", root_sim_rate, root_sim_tunings)
+ROSS = Peer("ROSS", ross_command, ross_rate, ross_tunings)
+ROOT_SIM = Peer("ROOT-Sim", root_sim_command, root_sim_rate, root_sim_tunings)

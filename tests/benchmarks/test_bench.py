@@ -56,6 +56,11 @@ def test_a_peer_gets_the_fastest_tuning_that_works(tmp_path):
     assert ROOT_SIM.rate(peer, case, THREADS, "10000") == 20000
 
 
+def test_a_peer_that_thrashes_is_ended(tmp_path, capsys):
+    assert ROOT_SIM.rate(script(tmp_path, "exec sleep 600"), Case(64, 1, 1, 0, 10), THREADS, "1000", 0.1) == 0
+    assert "status 124" in capsys.readouterr().err
+
+
 def test_a_peer_that_gives_no_count_is_refused(tmp_path):
     with pytest.raises(SystemExit, match="must print"):
         ROOT_SIM.rate(script(tmp_path, "echo done"), Case(64, 1, 1, 0, 10), SEQUENTIAL, "1000")
