@@ -26,7 +26,7 @@ MACHINE = """qemu-system-x86_64 -accel tcg,thread=multi -cpu max -smp 2,sockets=
     -nodefaults -nic none -display none -no-reboot -serial file:console -serial file:results -initrd root.cpio"""
 # no_timer_check: the boot's test of the timer fails when the host is too busy to run the emulator on time.
 # tsc=reliable: otherwise each reading of the clock is a system call and an emulated device access.
-COMMAND_LINE = "console=ttyS0 quiet panic=-1 oops=panic panic_on_warn=1 no_timer_check tsc=reliable tw_guest"
+COMMAND_LINE = "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 no_timer_check tsc=reliable tw_guest"
 BOOT_TIMEOUT_S = 180
 
 # An unsigned module from outside the tree taints the kernel with these two bits. Any other is a complaint.

@@ -20,6 +20,6 @@ def test_a_guest_that_does_not_start_fails(kernel, tmp_path):
 
 def test_a_kernel_warning_fails(kernel, tmp_path):
     (tmp_path / "warn.c").write_text(WARNING_MODULE)
-    kernel.make(tmp_path, "obj-m=warn.o")
+    kernel.make(tmp_path, "tw_preempt-y=warn.o")
     with pytest.raises(GuestFailure, match=r"WARNING: .*warn\.c"):
-        boot(kernel, [Job(f"insmod {tmp_path}/warn.ko", "root")], [tmp_path / "warn.ko"])
+        boot(kernel, [Job(f"insmod {tmp_path}/tw_preempt.ko", "root")], [tmp_path / "tw_preempt.ko"])
