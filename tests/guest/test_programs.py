@@ -22,7 +22,8 @@ MODELS = {
 }
 MODES = {
     "tick": "--preempt tick --tick-us 200",
-    "ipi": "--preempt ipi --tick-us 1000000",  # Ticks are too rare to do the IPIs' work.
+    # Ticks are too rare to do the IPIs' work, and the emulator's latency does not decide which are sent.
+    "ipi": "--preempt ipi --tick-us 1000000 --ipi-latency-us 5",
     "both": "--preempt ipi --tick-us 200",
 }
 CASES = [("pcs", "both"), ("coarse", "tick"), ("coarse", "ipi"), ("loop", "ipi"), ("recurse", "both")]
@@ -81,8 +82,10 @@ def test_the_module_did_the_interrupting(outcomes, model, mode, layout):
     if mode != "ipi":
         assert done.engine["ticks"] > 0
     if mode != "tick":
-        assert done.engine["ipis_sent"] > 0
         assert done.counted["ipis"] > LATENCY_IPIS * (layout.ranks or 1)
+    # Only its events are known to be long. The others' may be judged too short, and left to the watchdog's IPI.
+    if (model, mode) == ("coarse", "ipi"):
+        assert done.engine["ipis_sent"] > 0
     assert done.counted["preempted"] > 0
     assert done.engine["abandoned"] > 0
     if layout.ranks:
