@@ -137,7 +137,7 @@ std::int64_t measure_latency_ns() {
   target.get();
 
   std::array<std::int64_t, samples> latencies_ns{};
-  for (std::size_t i = 0; i < samples; ++i) latencies_ns[i] = std::chrono::nanoseconds(seen[i] - sent[i]).count();
+  for (std::size_t i = 0; i < samples; ++i) latencies_ns[i] = std::chrono::nanoseconds{seen[i] - sent[i]}.count();
   return std::ranges::min(latencies_ns);
 }
 
