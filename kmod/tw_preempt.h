@@ -35,12 +35,14 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+/* NOLINTNEXTLINE(readability-identifier-naming): the kernel's style */
 struct tw_preempt_mailbox {
 	__u64 ip;		/* where the thread was interrupted */
 	__u32 cause;
 	__u32 state;
 } __attribute__((aligned(16)));
 
+/* NOLINTNEXTLINE(readability-identifier-naming): the kernel's style */
 struct tw_preempt_registration {
 	__u32 version;		/* TW_PREEMPT_VERSION */
 	__u32 flags;		/* 0 */
