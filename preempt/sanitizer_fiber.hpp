@@ -1,35 +1,17 @@
-// Tells AddressSanitizer and ThreadSanitizer about switches of stack. In other builds every call is empty.
+// Tells AddressSanitizer and ThreadSanitizer about switches of stack.
 #pragma once
 
 #include <cstddef>
 
-#if defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
-#elif defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_THREAD__)
 #include <sanitizer/tsan_interface.h>
+#else
+#include "preempt/address_sanitizer.hpp"
 #endif
 
 namespace tw::preempt {
 
-#if defined(__SANITIZE_ADDRESS__)
-
-class SanitizerFiber {
- public:
-  static void unpoison(void* lowest, std::size_t bytes) { __asan_unpoison_memory_region(lowest, bytes); }
-  static void forget_frames(void* lowest, std::size_t bytes) { unpoison(lowest, bytes); }
-  void before_entering(void* bottom, std::size_t bytes) { __sanitizer_start_switch_fiber(&host_fake_, bottom, bytes); }
-  void after_entering() { __sanitizer_finish_switch_fiber(fake_, &host_bottom_, &host_bytes_); }
-  void before_leaving() { __sanitizer_start_switch_fiber(&fake_, host_bottom_, host_bytes_); }
-  void after_leaving() { __sanitizer_finish_switch_fiber(host_fake_, nullptr, nullptr); }
-
- private:
-  void* fake_ = nullptr;
-  void* host_fake_ = nullptr;
-  const void* host_bottom_ = nullptr;
-  std::size_t host_bytes_ = 0;
-};
-
-#elif defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_THREAD__)
 
 // A switch is inlined, since a call that began on one shadow stack must not end on the other.
 class SanitizerFiber {
@@ -57,12 +39,28 @@ class SanitizerFiber {
 
 class SanitizerFiber {
  public:
-  static void unpoison(void* /*lowest*/, std::size_t /*bytes*/) {}
-  void forget_frames(void* /*lowest*/, std::size_t /*bytes*/) {}
-  void before_entering(void* /*bottom*/, std::size_t /*bytes*/) {}
-  void after_entering() {}
-  void before_leaving() {}
-  void after_leaving() {}
+  static void unpoison(void* lowest, std::size_t bytes) {
+    if (has_address_sanitizer()) __asan_unpoison_memory_region(lowest, bytes);
+  }
+  static void forget_frames(void* lowest, std::size_t bytes) { unpoison(lowest, bytes); }
+  void before_entering(void* bottom, std::size_t bytes) {
+    if (has_address_sanitizer()) __sanitizer_start_switch_fiber(&host_fake_, bottom, bytes);
+  }
+  void after_entering() {
+    if (has_address_sanitizer()) __sanitizer_finish_switch_fiber(fake_, &host_bottom_, &host_bytes_);
+  }
+  void before_leaving() {
+    if (has_address_sanitizer()) __sanitizer_start_switch_fiber(&fake_, host_bottom_, host_bytes_);
+  }
+  void after_leaving() {
+    if (has_address_sanitizer()) __sanitizer_finish_switch_fiber(host_fake_, nullptr, nullptr);
+  }
+
+ private:
+  void* fake_ = nullptr;
+  void* host_fake_ = nullptr;
+  const void* host_bottom_ = nullptr;
+  std::size_t host_bytes_ = 0;
 };
 
 #endif

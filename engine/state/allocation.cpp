@@ -25,7 +25,9 @@ namespace tw::engine {
 namespace {
 
 bool in_lp() { return preempt::in_application() && allocation_client != nullptr; }
-bool allocating_for_lp() { return in_lp() && preempt::this_thread.static_initialisers == 0; }
+bool allocating_for_lp() {
+  return in_lp() && preempt::this_thread.static_initialisers == 0 && !allocation_client->uses_system_heap;
+}
 
 [[gnu::noinline]] LpMemory& ask_for_memory() {
   const preempt::PlatformScope platform;

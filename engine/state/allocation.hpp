@@ -19,6 +19,8 @@ class AllocationClient {
 
   /// What `memory` would return, or null. A client that keeps this up to date spares each allocation the call.
   LpMemory* opened_memory = nullptr;
+  /// Leaves the LP's allocations to the system's `malloc`, where a sanitizer sees them and no checkpoint does.
+  bool uses_system_heap = false;
 
  protected:
   ~AllocationClient() = default;

@@ -7,6 +7,7 @@
 #include "engine/model/type_names.hpp"
 #include "engine/schedule/payload.hpp"
 #include "engine/worker/history.hpp"
+#include "preempt/address_sanitizer.hpp"
 
 namespace tw::engine {
 namespace {
@@ -21,6 +22,7 @@ Activation::Activation(const Job& job, LpTable& lps, Account& account)
   seed_ = job.settings.seed;
   lp_count_ = job.population.size();
   scratch_.limit_to(detail::kMaxEventBytes);
+  uses_system_heap = preempt::has_address_sanitizer() && job.settings.sync == Sync::sequential;
   set_phase(Phase::event);
 }
 
@@ -31,6 +33,9 @@ Activation::~Activation() {
 
 preempt::Exit Activation::enter(bool resuming) {
   failure_.reset();
+  // No LP is ever destroyed, so at exit all that it holds on the system's heap would look lost.
+  std::optional<preempt::LeaksIgnored> leaks_ignored;
+  if (uses_system_heap) leaks_ignored.emplace();
   allocation_client = this;
   const preempt::Exit exit = resuming ? fiber_.resume() : fiber_.run(run_body, this);
   allocation_client = nullptr;
