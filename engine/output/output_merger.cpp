@@ -18,6 +18,10 @@ void OutputMerger::add(std::vector<std::byte> records) {
     if (left < sizeof(OutputRecord) || run.at(offset).size > left - sizeof(OutputRecord)) {
       throw std::runtime_error("output from another rank is cut short");
     }
+    // A time that is not a number has no place in the order, and an infinite one would never be released.
+    if (const Time time = run.at(offset).key.time; !(time >= 0 && time < kNever)) {
+      throw std::runtime_error("output from another rank has a malformed time");
+    }
     run.offsets.push_back(offset);
   }
   std::ranges::reverse(run.offsets);
