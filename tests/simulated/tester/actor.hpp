@@ -147,7 +147,7 @@ class Actor {
     if (chance(ctx, 0.7)) ctx.cancel(timer);
     if (fuel_ == 0 || chance(ctx, 0.2)) return;
     --fuel_;
-    const Time after = chance(ctx, 0.15) ? 1e9 : 3 * delay(ctx);
+    const Time after = chance(ctx, plan_.far_timer) ? 1e9 : 3 * delay(ctx);
     timer = chance(ctx, 0.3) ? ctx.schedule(after, Letter{{hash_}}) : ctx.schedule(after, Ping{hash_});
     if (chance(ctx, 0.1)) ctx.cancel(timer);
   }
@@ -155,7 +155,7 @@ class Actor {
   void report(Context& ctx) {
     if (chance(ctx, plan_.text)) ctx.print("{} at {}: {:x}\n", ctx.self(), ctx.now(), hash_);
     if (chance(ctx, plan_.text)) ctx.record(world_.table, ctx.self(), hash_);
-    if (chance(ctx, plan_.text / 30)) ctx.print("{:.>3000}\n", hash_);
+    if (chance(ctx, plan_.long_text)) ctx.print("{:.>3000}\n", hash_);
     if (chance(ctx, plan_.statistic)) ctx.count(world_.counter, static_cast<std::int64_t>(hash_ % 100) - 30);
     if (chance(ctx, plan_.statistic)) ctx.observe(world_.tally, static_cast<double>(hash_ % 1000) / 7);
   }

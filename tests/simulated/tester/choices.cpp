@@ -4,8 +4,6 @@
 #include <csignal>
 #include <set>
 
-#include "engine/state/store_sink.hpp"
-
 namespace tw::simulated {
 namespace {
 
@@ -25,6 +23,17 @@ void choose_lps(Dice& dice, Plan& plan) {
     lp.fuel = static_cast<std::uint32_t>(1 + events / count + dice.between(0, events / count));
     lp.event_ns = uneven ? event_ns / 8 * dice.up_to(64) : event_ns;
   }
+}
+
+/// Enough cancelled timers in the far future that a queue is purged while events are speculative.
+void clutter(Plan& plan) {
+  plan.lps.resize(std::min<std::size_t>(plan.lps.size(), 3));
+  for (Plan::Lp& lp : plan.lps) lp = {.wide = lp.wide, .fuel = 4'500, .event_ns = 100};
+  plan.first_sends = 6;
+  plan.timer = 1;
+  plan.far_timer = 0.9;
+  plan.burst = plan.parcel = plan.long_text = 0;
+  plan.end_time = 1e6;
 }
 
 void choose_mishaps(Dice& dice, Plan& plan) {
@@ -104,11 +113,13 @@ Plan choose_plan(Dice& dice) {
   plan.parcel = dice.one_of({0.0, 0.0, 0.02, 0.2});
   plan.timer = dice.one_of({0.0, 0.2, 0.9});
   plan.text = dice.one_of({0.0, 0.05, 0.7});
+  plan.long_text = dice.chance(0.03) ? 1 : plan.text / 30;
   plan.statistic = dice.one_of({0.0, 0.5});
   plan.poll = dice.one_of({0.0, 1.0});
   plan.guard = dice.one_of({0.0, 0.0, 0.3});
   if (dice.chance(0.4)) plan.end_time = dice.chance(0.5) ? dice.between(0, 20) : 30 * dice.uniform();
   if (dice.chance(0.3)) plan.warmup = dice.between(1, 5);
+  if (dice.chance(0.01)) clutter(plan);
   choose_mishaps(dice, plan);
   return plan;
 }
@@ -124,15 +135,15 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
   settings.progress = dice.one_of({engine::Progress::dedicated, engine::Progress::shared});
   settings.oversubscribed = dice.chance(0.3);
   settings.preempt = dice.one_of({Preempt::automatic, Preempt::off, Preempt::poll, Preempt::tick, Preempt::ipi});
-  settings.checkpoint = dice.one_of({CheckpointMode::automatic, CheckpointMode::automatic, CheckpointMode::full,
-                                     CheckpointMode::full, CheckpointMode::diff, CheckpointMode::pages,
-                                     engine::store_hooks_linked ? CheckpointMode::hooks : CheckpointMode::diff});
+  settings.checkpoint =
+      dice.one_of({CheckpointMode::automatic, CheckpointMode::automatic, CheckpointMode::full, CheckpointMode::full,
+                   CheckpointMode::diff, CheckpointMode::pages, CheckpointMode::hooks});
   settings.checkpoint_interval = static_cast<std::uint32_t>(dice.one_of({0, 0, 0, 1, 3, 20}));
   settings.load_sharing = dice.chance(0.7);
   leg.forces_migrations = dice.chance(0.2);
 
   if (dice.chance(0.3)) {
-    const double share = dice.one_of({1.0, 0.25 + 0.5 * dice.uniform()});
+    const double share = dice.one_of({1.0, 0.15 + 0.25 * dice.uniform(), 0.3 + 0.3 * dice.uniform()});
     settings.memory_limit_bytes =
         static_cast<std::uint64_t>(share * static_cast<double>(ample_bytes(plan, answer, settings.threads)));
     leg.may_run_out_of_memory = share < 1;

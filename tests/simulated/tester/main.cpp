@@ -150,6 +150,8 @@ int main(int argc, char** argv) {
   orders.kind = argc > 1 ? argv[1] : "";
   if (orders.kind == "cluster") orders.attempt = simulated::try_cluster;
   if (orders.kind == "threads") orders.attempt = simulated::try_threads;
+  if (orders.kind == "wire") orders.attempt = simulated::try_wire;
+  if (orders.kind == "snapshot") orders.attempt = simulated::try_snapshot;
   bool understood = orders.attempt != nullptr;
   for (int i = 2; i < argc; ++i) understood = understood && simulated::read_word(argv[i], orders);
   if (!understood || orders.ranges.empty()) {

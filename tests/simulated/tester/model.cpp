@@ -1,18 +1,42 @@
-// The code that runs as the LPs' own.
+// The code that runs as the LPs' own. It alone is built with store hooks.
+#include "engine/state/store_sink.hpp"
 #include "engine/worker/activation.hpp"
 #include "tests/simulated/machine/node.hpp"
 #include "tests/simulated/tester/subject.hpp"
 
 namespace tw::simulated {
+namespace {
+
+/// Around calls to the tester, which write to no LP. `--checkpoint hooks` would otherwise lose track in every event,
+/// and compare the whole state.
+class Unhooked {
+ public:
+  Unhooked() = default;
+  Unhooked(const Unhooked&) = delete;
+  Unhooked& operator=(const Unhooked&) = delete;
+  ~Unhooked() { engine::store_sink = sink_; }
+
+ private:
+  engine::Shadow* sink_ = std::exchange(engine::store_sink, nullptr);
+};
+
+}  // namespace
 
 Mishap EngineWorld::begin(Context& ctx, const Step& step) const {
+  const Unhooked unhooked;
   if (oracle.begin(step, static_cast<engine::Activation&>(ctx).event().key)) return Mishap::none;
   const std::uint64_t bits = mix(step.hash, step.number);
   if (static_cast<double>(bits % 1000) >= 1000 * plan.doomed_mishap) return Mishap::none;
   return plan.doomed_mishaps[(bits >> 32) % plan.doomed_mishaps.size()];
 }
 
+void EngineWorld::end(const Step& step) const {
+  const Unhooked unhooked;
+  oracle.end(step);
+}
+
 void EngineWorld::work(std::int64_t ns) {
+  const Unhooked unhooked;
   if (Scheduler::running() != nullptr) return compute(ns);
   for (std::int64_t i = 0; i < ns; ++i) asm volatile("nop; nop; nop; nop");
 }

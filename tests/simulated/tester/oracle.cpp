@@ -19,7 +19,8 @@ std::optional<std::size_t> Oracle::place_of(const Step& step) const {
   return places[step.number - 1];
 }
 
-bool Oracle::begin(const Step& step, const engine::Key& key) const {
+bool Oracle::begin(const Step& step, const engine::Key& key) {
+  ++unfinished_;
   if (place_of(step)) return true;
   if (key <= gvt_) {
     preempt::set_application(false);
@@ -30,6 +31,7 @@ bool Oracle::begin(const Step& step, const engine::Key& key) const {
 }
 
 void Oracle::end(const Step& step) {
+  --unfinished_;
   if (const std::optional<std::size_t> place = place_of(step)) done_[*place] = true;
 }
 

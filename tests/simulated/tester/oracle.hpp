@@ -17,7 +17,7 @@ class Oracle {
   explicit Oracle(const Answer& answer) : answer_(answer), done_(answer.events.size()) {}
 
   /// Whether the sequential run has this step. This and `end` may be called by real threads.
-  [[nodiscard]] bool begin(const Step& step, const engine::Key& key) const;
+  [[nodiscard]] bool begin(const Step& step, const engine::Key& key);
   void end(const Step& step);
 
   void see_gvt(const engine::Key& gvt);
@@ -27,11 +27,15 @@ class Oracle {
   /// How many events GVT has passed.
   [[nodiscard]] std::size_t passed() const { return passed_; }
 
+  /// Handlers that began and never came to their end.
+  [[nodiscard]] std::uint64_t unfinished() const { return unfinished_; }
+
  private:
   [[nodiscard]] std::optional<std::size_t> place_of(const Step& step) const;
 
   const Answer& answer_;
   std::vector<std::atomic<bool>> done_;
+  std::atomic<std::uint64_t> unfinished_{0};
   std::size_t passed_ = 0;
   engine::Key gvt_ = engine::kFirstKey;
 };

@@ -40,7 +40,9 @@ struct Plan {
   double burst = 0;
   double parcel = 0;
   double timer = 0;
+  double far_timer = 0.15;
   double text = 0;
+  double long_text = 0;
   double statistic = 0;
   double poll = 0;
   double guard = 0;

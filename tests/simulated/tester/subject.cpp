@@ -48,8 +48,11 @@ std::vector<engine::TableMark> Subject::mark_tables() {
 }
 
 void Subject::continue_tables(const std::vector<engine::TableMark>& marks) {
-  streams_[0].resize(marks.at(0).tail_checksum);
-  streams_[1].resize(marks.at(0).bytes);
+  const engine::TableMark& mark = marks.at(0);
+  if (mark.tail_checksum > streams_[0].size() || mark.bytes > streams_[1].size())
+    throw std::runtime_error("the output is shorter than at the snapshot");
+  streams_[0].resize(mark.tail_checksum);
+  streams_[1].resize(mark.bytes);
 }
 
 void Subject::check_cut_short() const {

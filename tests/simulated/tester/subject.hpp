@@ -15,7 +15,7 @@ struct EngineWorld {
 
   /// What this event is to suffer for being doomed, which depends on its step alone.
   [[nodiscard]] Mishap begin(Context& ctx, const Step& step) const;
-  void end(const Step& step) const { oracle.end(step); }
+  void end(const Step& step) const;
   /// Virtual time on a simulated machine, and about as much real time elsewhere.
   static void work(std::int64_t ns);
   void suffer(Context& ctx, Mishap mishap) const;

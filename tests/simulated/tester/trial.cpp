@@ -126,7 +126,10 @@ void try_threads(const Trial& trial) {
   const std::unique_ptr<engine::Crew> crew = engine::start_threads(settings, *interrupter);
   engine::Rank rank{job, clock, *crew, nullptr, engine::plan_preemption(settings, *interrupter)};
   rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, settings.threads); });
-  const engine::Result result = rank.run();
+  engine::Result result = rank.run();
+  // The engine leaves out of its figures the events that a pause abandons, which here are nearly all.
+  if (subject.plan().mishap == Mishap::none && subject.plan().doomed_mishap == 0)
+    result.counts.abandoned = subject.oracle().unfinished();
   note_result(trial.coverage, result);
   subject.check_complete(result);
 }

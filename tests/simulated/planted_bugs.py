@@ -1,0 +1,102 @@
+"""Shows that the tester works: plants one bug at a time in a scratch copy of a source file, and expects a seed to fail.
+
+Usage: planted_bugs.py BUILD_FOLDER [NAME...]
+
+Only the one object file is rebuilt, and linked ahead of the engine's. The build folder must be Ninja's.
+"""
+
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+SEEDS = "1..20000"
+
+
+class Bug(NamedTuple):
+    file: str
+    right: str
+    wrong: str
+    # For a header: the one source file that uses what is changed.
+    user: str = ""
+
+
+BUGS = {
+    "anti-message-not-in-gvt": Bug(
+        "engine/rank/links.hpp",
+        "in_flight_.event_sent(event.key);",
+        "if (event.key.kind() == Kind::event) in_flight_.event_sent(event.key);",
+        "engine/rank/exchange.cpp",
+    ),
+    "missed-dirty-chunk": Bug("engine/state/shadow.cpp", "region.mark(offset, home.size());", ""),
+    "mail-missed-between-scans": Bug("engine/schedule/mailbox.cpp", "lower(least_in_scan_, least);", ""),
+    "twins-not-told-apart": Bug("engine/worker/speculation.cpp", "++lp.incarnation;", ""),
+    "abandoned-event-sends": Bug("engine/worker/preemption.cpp", "parked.activation->discard();", ""),
+    "coasting-loses-its-place": Bug(
+        "engine/worker/dispatch.cpp",
+        "for (std::size_t age = history.restore(); age > events_to_spare; --age) {\n"
+        "    activation.load(history.recent(age));",
+        "const Event* const end = &history.recent(1) + 1;\n"
+        "for (std::size_t age = history.restore(); age > events_to_spare; --age) { activation.load(*(end - age));",
+    ),
+    "cancelled-payload-leaks": Bug("engine/schedule/pending_set.cpp", "release_payload(*twin, account_);", ""),
+}
+
+
+def compile_with(bug: Bug, build: Path, scratch: Path) -> tuple[str, str]:
+    """Returns the object file with the bug, and the one that it stands in for."""
+    text = (ROOT / bug.file).read_text()
+    if text.count(bug.right) != 1:
+        sys.exit(f"{bug.file} no longer has this once: {bug.right}")
+    copy = scratch / bug.file
+    copy.parent.mkdir(parents=True)
+    copy.write_text(text.replace(bug.right, bug.wrong))
+
+    source = str(ROOT / (bug.user or bug.file))
+    entries = [each for each in json.loads((build / "compile_commands.json").read_text()) if each["file"] == source]
+    # The simulated machine has its own copies of some files.
+    entry = max(entries, key=lambda each: "tw_simulated_machine" in each["command"])
+    compiler, *options = shlex.split(entry["command"])
+    replaced = options[options.index("-o") + 1]
+    planted = str(scratch / "planted.o")
+    changes = {replaced: planted, str(ROOT / bug.file): str(copy)}
+    options = [changes.get(each, each) for each in options]
+    subprocess.run([compiler, f"-I{scratch}", *options, "-w"], cwd=build, check=True)
+    return planted, replaced
+
+
+def link_with(planted: str, replaced: str, build: Path, program: Path) -> None:
+    commands = subprocess.check_output(["ninja", "-t", "commands", "tw-simulated"], cwd=build, text=True)
+    (link,) = (each for each in commands.splitlines()[-1].split("&&") if " -o " in each)
+    linker, *options = (each for each in shlex.split(link) if each != replaced)
+    options[options.index("-o") + 1] = str(program)
+    subprocess.run([linker, planted, *options], cwd=build, check=True)
+
+
+def is_caught(name: str, build: Path) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "tw-simulated"
+        link_with(*compile_with(BUGS[name], build, Path(folder)), build, program)
+        run = subprocess.run([program, "cluster", SEEDS], capture_output=True, text=True, check=False)
+    if "FAILED: seed" not in run.stderr:
+        print(f"{name}: MISSED by seeds {SEEDS}", flush=True)
+        return False
+    *_, reason, failure = run.stderr.splitlines()
+    print(f"{name}: caught by {failure.removeprefix('FAILED: ').partition('.')[0]}: {reason}", flush=True)
+    return True
+
+
+def main() -> int:
+    names = sys.argv[2:] or list(BUGS)
+    if len(sys.argv) < 2 or not set(names) <= set(BUGS):
+        sys.exit(f"{__doc__}\nThe bugs are: {', '.join(BUGS)}")
+    missed = [name for name in names if not is_caught(name, Path(sys.argv[1]).resolve())]
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
