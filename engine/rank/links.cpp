@@ -1,6 +1,11 @@
 #include "engine/rank/links.hpp"
 
 namespace tw::engine {
+namespace {
+
+constexpr std::size_t kMostSpareLinks = 64;
+
+}  // namespace
 
 Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account)
     : transport_(transport),
@@ -10,11 +15,20 @@ Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account
                    std::min(transport.batch_bytes(), comm::kMessageHeaderBytes + sizeof(Token))),
       links_(static_cast<std::size_t>(ranks)) {}
 
+std::unique_ptr<Links::Link> Links::spare_link() {
+  if (spares_.empty()) return std::make_unique<Link>();
+  std::unique_ptr<Link> link = std::move(spares_.back());
+  spares_.pop_back();
+  return link;
+}
+
 comm::PacketWriter& Links::begin_packet(int rank) {
   std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(rank)];
-  if (!link) link = std::make_unique<Link>();
+  if (!link) {
+    link = spare_link();
+    unflushed_.push_back(rank);
+  }
   if (link->open.size() != 0) seal(rank, *link);
-  if (!std::exchange(link->listed, true)) unflushed_.push_back(rank);
   // Counted from now, so that a packet that waits for credit holds GVT like one on the wire.
   link->open.begin(in_flight_.colour());
   in_flight_.packet_sent();
@@ -70,8 +84,10 @@ bool Links::flush() {
       sent = true;
     }
     if (link.open.size() != 0) sent = seal(rank, link) || sent;
-    link.listed = !link.waiting.empty();
-    return !link.listed;
+    if (!link.waiting.empty()) return false;
+    std::unique_ptr<Link> idle = std::move(links_[static_cast<std::size_t>(rank)]);
+    if (spares_.size() < kMostSpareLinks) spares_.push_back(std::move(idle));
+    return true;
   });
   return sent;
 }

@@ -1,7 +1,7 @@
 // Batches messages into packets for each other rank, and keeps those that wait for credit.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -33,10 +33,11 @@ class Links {
   [[nodiscard]] std::size_t waiting_bytes() const { return waiting_bytes_; }
 
  private:
+  /// A rank has one only while something is left to send to it, so buffers do not pile up with the number of peers.
   struct Link {
     comm::PacketWriter open;
-    std::deque<std::vector<std::byte>> waiting;
-    bool listed = false;
+    /// Not a deque, which allocates even while it is empty.
+    std::list<std::vector<std::byte>> waiting;
   };
 
   comm::PacketWriter& packet_with_room(int rank, std::size_t bytes) {
@@ -46,6 +47,7 @@ class Links {
   }
   comm::PacketWriter& begin_packet(int rank);
   bool seal(int rank, Link& link);
+  std::unique_ptr<Link> spare_link();
 
   comm::Transport& transport_;
   InFlight& in_flight_;
@@ -55,6 +57,7 @@ class Links {
   std::vector<std::unique_ptr<Link>> links_;
   /// The ranks with an open or a waiting packet.
   std::vector<int> unflushed_;
+  std::vector<std::unique_ptr<Link>> spares_;
   std::size_t waiting_bytes_ = 0;
   comm::PacketWriter token_packet_;
 };
