@@ -10,22 +10,31 @@
 
 namespace tw::engine {
 
-/// Every rank's `mine`, folded in rank order by `merge(T& all, const T& more)`, on every rank.
+template <class T>
+T unpack(std::span<const std::byte> bytes) {
+  T value{};
+  detail::Reader{bytes}(value);
+  return value;
+}
+
+/// On rank 0, every rank's `mine`, folded in rank order by `merge(T& all, const T& more)`; on the others, `mine`.
 template <class T, class Merge>
-T combine(comm::Cluster& cluster, T mine, Merge merge) {
-  if (cluster.size() == 1) return mine;
-  const auto decode = [](std::span<const std::byte> bytes) {
-    T value{};
-    detail::Reader{bytes}(value);
-    return value;
-  };
+T combine_on_rank_0(comm::Cluster& cluster, T mine, Merge merge) {
   detail::ByteSink sink;
   detail::Writer{sink}(mine);
   const std::vector<comm::Bytes> all = cluster.gather(sink.bytes());
-  for (std::size_t rank = 1; rank < all.size(); ++rank) merge(mine, decode(all[rank]));
-  sink.clear();
-  if (cluster.rank() == 0) detail::Writer{sink}(mine);
-  return decode(cluster.broadcast(sink.bytes()));
+  for (std::size_t rank = 1; rank < all.size(); ++rank) merge(mine, unpack<T>(all[rank]));
+  return mine;
+}
+
+/// Rank 0's fold, on every rank. Not for a value that grows with the ranks: its copies would grow with their square.
+template <class T, class Merge>
+T combine(comm::Cluster& cluster, T mine, Merge merge) {
+  if (cluster.size() == 1) return mine;
+  T all = combine_on_rank_0(cluster, std::move(mine), merge);
+  detail::ByteSink sink;
+  if (cluster.rank() == 0) detail::Writer{sink}(all);
+  return unpack<T>(cluster.broadcast(sink.bytes()));
 }
 
 /// How a run ends other than by its model's choice.

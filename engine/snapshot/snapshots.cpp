@@ -206,10 +206,11 @@ Trouble Snapshots::save() {
                             halt != halts.end() ? Trouble{kStatusModelFault, prefix + (*halt)->message} : Trouble{});
 
   std::erase_if(parts, [](const Manifest::Part& part) { return part.lps == 0; });
-  manifest.parts = combine(job_.cluster, parts,
-                           [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); });
+  manifest.parts = combine_on_rank_0(
+      job_.cluster, parts, [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); });
   for (const std::unique_ptr<Worker>& worker : workers_) manifest.ledger.merge(worker->ledger());
-  manifest.ledger = combine(job_.cluster, manifest.ledger, [](Ledger& all, const Ledger& more) { all.merge(more); });
+  manifest.ledger =
+      combine_on_rank_0(job_.cluster, manifest.ledger, [](Ledger& all, const Ledger& more) { all.merge(more); });
   manifest.ledger.merge(resumed());
 
   bool replaced = false;
