@@ -68,7 +68,7 @@ std::string culprits_line(const Report& report) {
     named.push_back(fmt::format("LP {} ({}) {:.3g}%", cause.lp, report.population.type_name_of(cause.lp),
                                 100 * Report::ratio(cause.rollbacks, report.result.counts.rollbacks)));
   }
-  return fmt::format("           most rollbacks were caused by {}\n", fmt::join(named, ", "));
+  return fmt::format("           chief causes of rollbacks: {}\n", fmt::join(named, ", "));
 }
 
 std::string engine_lines(const Report& report) {

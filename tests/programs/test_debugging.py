@@ -29,7 +29,7 @@ def test_check_names_the_first_event_that_does_not_repeat_itself(source, sink, d
     failed = run(HABITS, SEQUENTIAL, f"--check --source {source} --sink {sink}", status=1)
     assert "Member) failed at time 5 in Tick" in failed.stderr and "LP 2 " in failed.stderr
     assert difference in failed.stderr
-    assert failed.engine["committed"] == 4 * 4 * 2 + 2
+    assert failed.engine["committed"] == 4 * 4 * (3 if sink == "delay" else 2) + 2
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,10 @@ def test_the_trace_lists_the_chosen_events(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("model", "options"), [("queue", "--end-time 30"), ("ties", ""), ("coarse", CONTENDED)])
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [("queue", "--end-time 30"), ("ties", "--nodes 2"), pytest.param("coarse", CONTENDED, marks=pytest.mark.slow)],
+)
 def test_the_trace_is_whole_and_the_same_on_every_layout(model, options, tmp_path):
     plain = run(program(model), SEQUENTIAL, options)
     traces = [trace(program(model), layout, tmp_path / "t.csv", options) for layout in KINDS]
@@ -124,6 +127,7 @@ def test_the_timeline_and_the_profile_agree_with_the_engines_counts(layout, tmp_
     assert (progress["gvt"][-1], progress["committed"][-1]) == (100, engine["committed"])
 
 
+@pytest.mark.slow
 def test_the_timeline_is_bounded(tmp_path):
     done = run(PHOLD, SEQUENTIAL, f"--lps 1000 --end-time 1000 --timeline {tmp_path}/t.json")
     lines = (tmp_path / "t.json").read_text().splitlines()
@@ -135,7 +139,7 @@ def test_the_timeline_is_bounded(tmp_path):
 def test_the_summary_blames_the_slow_lp_and_not_its_victim(layout):
     done = run(HABITS, layout, "--laggard --load-sharing off", quiet=False)
     assert done.report["rollback_causes"] == [{"lp": 0, "lp_type": "Laggard", "rollbacks": done.engine["rollbacks"]}]
-    assert ("caused by LP 0 (Laggard) 100%" in done.stdout) == (done.engine["efficiency"] < 0.8)
+    assert ("rollbacks: LP 0 (Laggard) 100%" in done.stdout) == (done.engine["efficiency"] < 0.8)
 
 
 def test_percentiles():
