@@ -1,6 +1,7 @@
 #include "engine/placement/node_pages.hpp"
 
 #include <numaif.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -26,17 +27,19 @@ bool can_place_on(std::span<const int> nodes) {
       nodes, [&](int node) { return node >= 0 && node < kMaxNodes && ((allowed[node / 64] >> (node % 64)) & 1) != 0; });
 }
 
+void claim_placement(std::span<std::byte> mapping) {
+  // A huge page would tie several groups to one node.
+  madvise(mapping.data(), mapping.size(), MADV_NOHUGEPAGE);
+  // Any policy of its own keeps automatic NUMA balancing off a mapping. Balancing unmaps the pages that it samples,
+  // and on some kernels, 6.1 among them, `move_pages` then passes over those.
+  mbind(mapping.data(), mapping.size(), MPOL_LOCAL, nullptr, 0, 0);
+}
+
 void populate_on_node(std::span<std::byte> pages, int node) {
-  int policy = MPOL_DEFAULT;
-  NodeMask before{};
-  NodeMask wanted{};
-  wanted.at(node / 64) = std::uint64_t{1} << (node % 64);
-  if (get_mempolicy(&policy, before.data(), kMaskBits, nullptr, 0) != 0) return;
-  if (set_mempolicy(MPOL_PREFERRED, wanted.data(), kMaskBits) != 0) return;
   for (std::size_t offset = 0; offset < pages.size(); offset += kPageBytes) {
     *static_cast<volatile std::byte*>(&pages[offset]) = std::byte{0};
   }
-  set_mempolicy(policy, before.data(), kMaskBits);
+  move_to_node(pages, node);
 }
 
 std::uint64_t move_to_node(std::span<std::byte> pages, int node) {

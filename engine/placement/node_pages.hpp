@@ -10,8 +10,11 @@ namespace tw::engine {
 /// Whether this process may have memory on all of `nodes`, and may make the calls that put it there.
 bool can_place_on(std::span<const int> nodes);
 
-/// Gives memory to untouched pages, on `node` if it has room, whichever thread calls. Unlike `mbind`, this splits no
-/// mapping.
+/// For a new mapping: stops the kernel from placing its pages by rules of its own.
+void claim_placement(std::span<std::byte> mapping);
+
+/// Gives memory to untouched pages, on `node` if it has room, whichever thread calls. Unlike a policy for each run,
+/// this splits no mapping. It is quickest from a thread on that node.
 void populate_on_node(std::span<std::byte> pages, int node);
 
 /// Returns how many pages changed node.

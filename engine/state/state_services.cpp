@@ -1,11 +1,11 @@
 #include "engine/state/state_services.hpp"
 
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
 
+#include "engine/placement/node_pages.hpp"
 #include "engine/state/tracking.hpp"
 
 namespace tw::engine {
@@ -27,11 +27,10 @@ StateServices::StateServices(CheckpointMode checkpoint_mode, const TrackerOption
                              MemoryBudget& budget)
     : mode(checkpoint_mode),
       large_checkpoint_bytes(by_node ? kOwnPagesBytes : BufferCache::kMaxBytes),
-      trackers(checkpoint_mode, options),
+      trackers(checkpoint_mode, options, by_node),
       pages(budget,
             [this, by_node](ByteRange range) {
-              // A huge page would tie several groups to one node.
-              if (by_node) madvise(range.data(), range.size(), MADV_NOHUGEPAGE);
+              if (by_node) claim_placement(range);
               trackers.admit(range);
             }),
       id_(next_id()),

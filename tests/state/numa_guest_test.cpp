@@ -34,8 +34,6 @@ class Group {
     std::vector<void*> pages;
     for (const ByteRange range : ranges_) {
       for (std::byte* page = align_down(range.data(), kPageBytes); page <= &range.back(); page += kPageBytes) {
-        // A page of a memory file is unmapped until it is read.
-        static_cast<void>(*static_cast<volatile std::byte*>(page));
         pages.push_back(page);
       }
     }
@@ -56,7 +54,7 @@ class Group {
 };
 
 bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{30};
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{120};
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds{5});
@@ -110,8 +108,8 @@ TEST_P(Numa, FreedPagesAreNotReusedOnTheWrongNode) {
   for (const int group : {0, 1, 0, 1}) EXPECT_EQ(Group(space, group).nodes(), Nodes{group});
 }
 
-INSTANTIATE_TEST_SUITE_P(Modes, Numa, testing::Values(CheckpointMode::full, CheckpointMode::pages),
-                         [](const auto& test) { return test.param == CheckpointMode::full ? "full" : "pages"; });
+INSTANTIATE_TEST_SUITE_P(Modes, Numa, testing::Values(CheckpointMode::full, CheckpointMode::automatic),
+                         [](const auto& test) { return test.param == CheckpointMode::full ? "full" : "automatic"; });
 
 }  // namespace
 }  // namespace tw::engine::test

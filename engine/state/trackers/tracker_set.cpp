@@ -7,10 +7,11 @@
 
 namespace tw::engine {
 
-TrackerSet::TrackerSet(CheckpointMode mode, const TrackerOptions& options) {
+TrackerSet::TrackerSet(CheckpointMode mode, const TrackerOptions& options, bool by_node) {
   if (mode == CheckpointMode::pages || mode == CheckpointMode::automatic) {
     if (options.allow_userfaultfd) pages_ = PageTracker::make(make_userfault_watch());
-    if (!pages_) pages_ = PageTracker::make(make_private_copy_watch());
+    // The fallback's pages belong to a file, and do not follow their group to another node.
+    if (!pages_ && (mode == CheckpointMode::pages || !by_node)) pages_ = PageTracker::make(make_private_copy_watch());
   }
   if (mode == CheckpointMode::pages && !pages_) {
     throw InputError(

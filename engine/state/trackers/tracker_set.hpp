@@ -16,8 +16,8 @@ class PebsTracker;
 
 class TrackerSet {
  public:
-  /// Throws tw::InputError if `mode` names a tracker that cannot be had.
-  TrackerSet(CheckpointMode mode, const TrackerOptions& options);
+  /// Throws tw::InputError if `mode` names a tracker that cannot be had. `by_node` says that pages are placed.
+  TrackerSet(CheckpointMode mode, const TrackerOptions& options, bool by_node);
   ~TrackerSet();
 
   /// Null if `method` is no tracker, or not one of this run's.
