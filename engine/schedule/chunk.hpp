@@ -68,6 +68,8 @@ class EventBag {
       extend(pool);
     }
     *next_++ = event;
+    // Bags are filled in turn, in no order that the processor could foresee.
+    __builtin_prefetch(next_, 1);
   }
   [[nodiscard]] bool empty() const { return chunks_ == nullptr; }
   [[nodiscard]] std::size_t size() const { return capacity_ - static_cast<std::size_t>(end_ - next_); }

@@ -11,7 +11,10 @@ constexpr std::size_t kHeapOnly = 12;
 constexpr std::size_t kCrowdedHeap = 256;
 /// More than this in a bucket would leave the cache before they ran.
 constexpr std::size_t kCrowdedBucket = 4096;
-constexpr std::size_t kEventsPerBucket = 8;
+/// Prefetching sees no further than a bucket's end, so buckets should not be small. What lay beyond a tier thins out
+/// with time, and its first buckets get several times the mean; the events of one bucket are evenly spread.
+constexpr std::size_t kMeanFromLastBucket = 32;
+constexpr std::size_t kMeanFromOtherBucket = 512;
 constexpr std::size_t kMinBuckets = 16;
 constexpr std::size_t kMaxBuckets = 4096;
 /// Finite, so that a place is never NaN.
@@ -62,14 +65,16 @@ const Event& EventQueue::reach_next_bucket() {
       --tiers_end_;
       crowded = tier_count() == 0 ? kHeapOnly / 2 : kCrowdedHeap;
     }
-    if (count == 0 || (count > crowded && spread(chunks, count))) continue;
+    if (count == 0 ||
+        (count > crowded && spread(chunks, count, index == last ? kMeanFromLastBucket : kMeanFromOtherBucket)))
+      continue;
     sort(chunks, count);
     break;
   }
   return *cursor_->event;
 }
 
-bool EventQueue::spread(Chunk* chunks, std::size_t count) {
+bool EventQueue::spread(Chunk* chunks, std::size_t count, std::size_t per_bucket) {
   if (tier_count() == kMaxTiers) return false;
   Time least = kNever;
   Time most = 0;
@@ -82,7 +87,7 @@ bool EventQueue::spread(Chunk* chunks, std::size_t count) {
   // Equal times cannot be spread, but with no tier above, later events still need one to wait in.
   if (least == most && tier_count() != 0) return false;
 
-  const std::size_t buckets = least == most ? 1 : std::clamp(count / kEventsPerBucket, kMinBuckets, kMaxBuckets);
+  const std::size_t buckets = least == most ? 1 : std::clamp(count / per_bucket, kMinBuckets, kMaxBuckets);
   const double scale = least == most ? kFinestScale : static_cast<double>(buckets) / (most - least);
   Tier& tier = add_tier(least, std::min(scale, kFinestScale), buckets);
   while (chunks != nullptr) {

@@ -87,7 +87,7 @@ class EventQueue {
   void push_late(const Event& event);
   void pop_late();
   const Event& reach_next_bucket();
-  bool spread(Chunk* chunks, std::size_t count);
+  bool spread(Chunk* chunks, std::size_t count, std::size_t per_bucket);
   void sort(Chunk* chunks, std::size_t count);
   void unsort_into(EventBag& bag);
   void drop_sorted();

@@ -25,13 +25,17 @@ constexpr double kWastePerWait = 0.3;
 Optimism::Optimism(bool several_ranks, bool shares_cores)
     : lead_(kFirstLead),
       longest_lead_(several_ranks ? 16384 : 4096),
-      most_waste_(shares_cores ? 0.15 : 0.7),
+
       shares_cores_(shares_cores) {}
 
 int Optimism::batch() const {
   // Those who would read the mail are mostly not running.
   if (shares_cores_) return std::clamp(static_cast<int>(2 * lead_), 8, 8 * kLongestBatch);
   return std::clamp(static_cast<int>(lead_ / 4), 8, kLongestBatch);
+}
+
+std::int64_t Optimism::batch_ns(double event_ns) const {
+  return static_cast<std::int64_t>(std::clamp(batch() * event_ns / 16, 30e3, 250e3));
 }
 
 void Optimism::adapt(const Totals& totals, double event_ns) {
@@ -45,13 +49,14 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
   const double waste = static_cast<double>(totals.undone - then_.undone) / static_cast<double>(processed);
   const double waiting =
       static_cast<double>(totals.held_back_ns - then_.held_back_ns) / static_cast<double>(elapsed_ns + 1);
-  const double allowed = std::min(
-      most_waste_, kWasteForShortEvents * std::sqrt(std::max(1.0, event_ns / kShortEventNs)) + kWastePerWait * waiting);
+  const double usual = kWasteForShortEvents * std::sqrt(std::max(1.0, event_ns / kShortEventNs));
+  const double allowed = shares_cores_ ? std::min(0.15, 0.75 * usual) : std::min(0.7, usual + kWastePerWait * waiting);
   // Rollbacks come in bursts, so one clean period proves little.
   usual_waste_ += (std::min(waste, 1.0) - usual_waste_) / 4;
   if (waste > allowed) {
     lead_ *= waste > 2 * allowed ? 0.6 : 0.85;
-  } else if (waiting > 0.01 && usual_waste_ < allowed) {
+  } else if ((waiting > 0.01 || lead_ < 4 * kLongestBatch) && usual_waste_ < allowed) {
+    // Even where it holds nothing back, a longer lead makes for longer batches.
     lead_ *= usual_waste_ < allowed / 4 ? 1.6 : 1.1;
   }
   lead_ = std::clamp(lead_, kShortestLead, longest_lead_);

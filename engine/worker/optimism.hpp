@@ -30,6 +30,8 @@ class Optimism {
   [[nodiscard]] std::size_t most_uncommitted() const { return static_cast<std::size_t>(3 * lead_) + 4; }
   /// How many short events to run between two looks at the mail.
   [[nodiscard]] int batch() const;
+  /// The most time that timed events and checkpoints may take between two.
+  [[nodiscard]] std::int64_t batch_ns(double event_ns) const;
 
   /// Begins a new period of measurement.
   void restart(const Totals& totals) { then_ = totals; }
@@ -39,7 +41,7 @@ class Optimism {
  private:
   double lead_;
   double longest_lead_;
-  double most_waste_;
+
   bool shares_cores_;
   double usual_waste_ = 0;
   Time time_per_event_ = kNever;

@@ -8,8 +8,6 @@
 namespace tw::engine {
 namespace {
 
-/// The most time that timed events and checkpoints may take between two looks at the mail.
-constexpr std::int64_t kBatchNs = 30'000;
 constexpr int kSoloBatch = 4096;
 constexpr std::int64_t kSoloBatchNs = 500'000;
 constexpr std::uint64_t kMostHeldBytes = std::uint64_t{64} << 20;
@@ -127,7 +125,7 @@ void Worker::set_bounds() {
   if (pending_.cluttered()) pending_.purge(commons_.pace == Pace::solo ? kNever : verdict_.gvt.time);
   const bool solo = commons_.pace == Pace::solo;
   events_left_ = solo ? kSoloBatch : optimism_.batch();
-  time_left_ns_ = solo ? kSoloBatchNs : kBatchNs;
+  time_left_ns_ = solo ? kSoloBatchNs : optimism_.batch_ns(handlers_.mean_event_ns());
   window_end_ = solo ? kNever : LpRecord::kNoEvent;
 
   if (logging() && verdict_.short_of_memory == 0 && verdict_.congested == 0) {
