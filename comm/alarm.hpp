@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -26,8 +27,10 @@ class Alarm {
 
   explicit Alarm(int rank) : ticks_to_turn_(std::min(rank, kSpeakers) * kTurnTicks) {}
 
-  void raise(std::string message) {
-    if (!raised()) message_ = std::move(message);
+  void raise(std::string message, std::optional<int> lost_rank = std::nullopt) {
+    if (raised()) return;
+    message_ = std::move(message);
+    lost_rank_ = lost_rank;
   }
   void tick() {
     if (raised() && ticks_to_turn_ > 0) --ticks_to_turn_;
@@ -38,9 +41,11 @@ class Alarm {
 
   [[nodiscard]] bool raised() const { return !message_.empty(); }
   [[nodiscard]] const std::string& message() const { return message_; }
+  [[nodiscard]] std::optional<int> lost_rank() const { return lost_rank_; }
 
  private:
   std::string message_;
+  std::optional<int> lost_rank_;
   int ticks_to_turn_;
 };
 

@@ -177,7 +177,8 @@ void Channel::tick() {
 void Channel::ping() {
   if (const auto lost = liveness_.tick([&](int rank) { send_frame(rank, FrameKind::ping); })) {
     alarm_.raise("rank " + std::to_string(*lost) + " has not answered rank " + std::to_string(rank_) + " for " +
-                 seconds_text(liveness_.limit_ticks()) + ": it has died, or the network is cut");
+                     seconds_text(liveness_.limit_ticks()) + ": it has died, or the network is cut",
+                 lost);
   }
 }
 

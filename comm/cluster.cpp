@@ -31,7 +31,7 @@ class LoneProcess final : public Cluster {
 };
 
 std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the run has no other thread yet.
+  const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 

@@ -65,13 +65,15 @@ void Keeper::tick() {
   for (Channel* channel : channels_) channel->tick();
   if (alarm_.raised() && !std::exchange(alarm_passed_on_, true)) {
     for (int speaker = 0; speaker < std::min(rank_, Alarm::kSpeakers); ++speaker) {
-      own_.send_urgent(speaker, std::as_bytes(std::span(alarm_.message())));
+      // A frozen rank would repeat the message, since a launcher wakes ranks before it ends them.
+      if (speaker != alarm_.lost_rank()) own_.send_urgent(speaker, std::as_bytes(std::span(alarm_.message())));
     }
   }
   alarm_.tick();
 }
 
 void Keeper::receive(int /*rank*/, std::span<const std::byte> packet) {
+  alarm_passed_on_ = true;  // Its sender tells both speakers.
   alarm_.raise({reinterpret_cast<const char*>(packet.data()), packet.size()});
 }
 

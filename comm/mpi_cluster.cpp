@@ -33,14 +33,12 @@ void initialise_mpi() {
   int before = 0;
   MPI_Initialized(&before);
   if (before != 0) throw Unavailable("MPI is already initialised: under a launcher, a process runs one simulation");
-  // NOLINTBEGIN(concurrency-mt-unsafe): the run has no other thread yet.
   // A yield inside a poll would give away the core of a worker that has events to run.
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
   // MPI may load UCX or PSM, which would take over the signals that contain a model's faults.
   setenv("UCX_ERROR_SIGNALS", "", 1);
   setenv("UCX_DEBUG_SIGNO", "0", 1);
   setenv("IPATH_NO_BACKTRACE", "1", 1);
-  // NOLINTEND(concurrency-mt-unsafe)
   const SignalShield shield;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);

@@ -40,7 +40,6 @@ class OfiLink final : public Link {
  public:
   explicit OfiLink(bool one_host) {
     // Left to itself, libfabric goes through the network stack even within a host.
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables by now.
     if (one_host && std::getenv("FI_PROVIDER") == nullptr) info_ = find_provider("shm");
     if (!info_) info_ = find_provider(nullptr);
     if (!info_) throw Unavailable("libfabric has no provider of reliable messages here (is FI_PROVIDER right?)");

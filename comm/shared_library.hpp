@@ -13,7 +13,10 @@ namespace tw::comm {
 class SharedLibrary {
  public:
   explicit SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_ == nullptr) throw Unavailable(dlerror());  // NOLINT(concurrency-mt-unsafe): per thread in glibc.
+    if (handle_ != nullptr) return;
+    // Read before the throw, which may itself call into the loader and so clear the error.
+    const std::string reason = dlerror();
+    throw Unavailable(reason);
   }
 
   template <class Function>

@@ -3,9 +3,8 @@
 import csv
 import functools
 import os
-import re
 from pathlib import Path
-from signal import SIGCONT, SIGSTOP, SIGUSR1
+from signal import SIGSTOP
 
 import pytest
 from slurm import call, submit
@@ -17,7 +16,7 @@ pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs o
 slow = pytest.mark.slow
 PCS = program("tw-pcs")
 SHORT = "--cells 64 --end-time 100"
-LONG = "--cells 64 --end-time 5000"
+LONG = "--cells 64 --end-time 1500"
 
 
 @functools.cache
@@ -59,31 +58,26 @@ def test_a_scaling_study(tmp_path):
     assert {row["digest"] for row in rows} == {digest(SHORT)}
 
 
-def is_pending(pid, signal):
-    pending = re.search(r"ShdPnd:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())
-    return int(pending[1], 16) >> (signal - 1) & 1
-
-
 @slow
 def test_a_long_run_is_requeued_before_its_time_limit(tmp_path):
     edits = {"model": PCS, "options": f"({LONG})", "snapshot_every_seconds": "0.2"}
     with submit("long-run.sbatch", tmp_path, **edits) as job:
         await_true((tmp_path / f"run-{job.id}/snapshot/snapshot.json").exists, "a snapshot")
-        # SLURM looks at time limits only twice a minute, so the run is held still until the warning comes.
+        # SLURM looks at time limits only twice a minute, so the run is held still. The warning comes with a SIGCONT.
         pids = ranks_in(tmp_path).values()
         assert len(pids) == 2
         for pid in pids:
             os.kill(pid, SIGSTOP)
         call("scontrol", "update", f"JobId={job.id}", "TimeLimit=4")
-        await_true(lambda: all(is_pending(pid, SIGUSR1) for pid in pids), "SLURM's warning")
+        await_true(lambda: "requeueing" in job.output(), "the job being requeued")
         call("scontrol", "update", f"JobId={job.id}", "TimeLimit=60")
-        for pid in pids:
-            os.kill(pid, SIGCONT)
         job.complete()
         assert job.field("Restarts") == ["1"]
     results = job.results(f"run-{job.id}/results.json")
     assert results["digest"] == digest(LONG)
-    assert job.output().count("requeueing") == 1
+    engine = results["engine"]
+    committed_after_resuming = round(engine["event_rate"] * engine["wall_seconds"])
+    assert 0 < committed_after_resuming < engine["committed"]
 
 
 @slow
