@@ -20,7 +20,10 @@ inline constexpr bool kPoints<std::span<T, Extent>> = true;
 template <bool Points>
 struct MemberProbe {
   template <class T, class = std::enable_if_t<kPoints<T> == Points && !std::is_aggregate_v<T>>>
-  operator T() const;  // NOLINT(google-explicit-constructor)
+  operator T() const {
+    // Never called, but Clang wants a definition where T has no linkage.
+    __builtin_unreachable();
+  }
 };
 
 /// Passes over harmless members for as long as there are any, and asks whether what stopped it is a pointer. It sees
