@@ -1,0 +1,136 @@
+// Runs one workload on a simulated machine, and prints its figures as JSON. docs/projections.md lists the inputs.
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include "engine/run/exit_status.hpp"
+#include "tests/projection/workloads.hpp"
+#include "tests/simulated/machine/machine.hpp"
+
+namespace tw::projection {
+namespace {
+
+class Nobody final : public engine::Audience {
+  void write(std::uint32_t /*stream*/, std::string_view /*text*/) override {}
+  void flush() override {}
+  void progress(const engine::ProgressReport& /*report*/) override {}
+  void warn(std::string_view /*message*/) override {}
+  std::vector<engine::TableMark> mark_tables() override { return {}; }
+  void continue_tables(const std::vector<engine::TableMark>& /*marks*/) override {}
+};
+
+simulated::Machine read_machine(Inputs& inputs) {
+  simulated::Machine machine;
+  machine.ranks = inputs.count("ranks", 1);
+  machine.seed = inputs.count("seed", 1);
+  simulated::Costs& costs = machine.costs;
+  costs.idle_ns = inputs.duration_ns("idle_us", 1);
+  costs.packet_ns = inputs.duration_ns("packet_us", 0.2);
+  costs.latency_ns = inputs.duration_ns("latency_us", 2);
+  costs.interrupt_latency_ns = inputs.duration_ns("interrupt_latency_us", 1);
+  costs.interrupt_send_ns = inputs.duration_ns("interrupt_send_us", 0.5);
+  costs.interrupt_take_ns = inputs.duration_ns("interrupt_take_us", 2);
+  costs.tick_period_ns = inputs.duration_ns("tick_us", 50);
+  return machine;
+}
+
+engine::Settings read_settings(Inputs& inputs) {
+  using enum engine::Preempt;
+  using enum engine::Progress;
+  engine::Settings settings;
+  settings.end_time = inputs.number("end_time", 100);
+  settings.threads = inputs.count("threads", 1);
+  settings.preempt = inputs.choice<engine::Preempt>(
+      "preempt", {{"auto", automatic}, {"off", off}, {"poll", poll}, {"tick", tick}, {"ipi", ipi}});
+  settings.progress = inputs.choice<engine::Progress>("progress", {{"shared", shared}, {"dedicated", dedicated}});
+  settings.tick_alpha = inputs.number("tick_alpha", 0, -1);
+  settings.load_sharing = false;
+  return settings;
+}
+
+/// What the steps of a run show.
+struct Watch {
+  /// The last rank is the furthest from the top of the reduction.
+  void see_step(int rank, const engine::Commons& commons) {
+    peak_budget_bytes = std::max(peak_budget_bytes, commons.budget.used());
+    engine::Verdict verdict;
+    if (rank + 1 != commons.job.cluster.size() || !commons.verdicts.read(verdicts_seen, verdict)) return;
+    meter.round_ended(verdict.gvt.time, simulated::Scheduler::running()->now_ns());
+    if (verdict.pause == 0) return;
+    const struct mallinfo2 heap = mallinfo2();
+    final_heap_bytes = heap.uordblks + heap.hblkhd;
+  }
+
+  GvtMeter meter;
+  std::uint64_t verdicts_seen = 0;
+  std::uint64_t peak_budget_bytes = 0;
+  /// Of all ranks, and of the simulated machine itself.
+  std::size_t final_heap_bytes = 0;
+};
+
+void print_figures(const simulated::MachineReport& report, Watch& watch) {
+  const engine::Result& result = report.ranks.front().result;
+  std::uint64_t packets = 0;
+  std::uint64_t token_packets = 0;
+  std::uint64_t most_token_packets = 0;
+  for (const simulated::RankReport& rank : report.ranks) {
+    packets += rank.traffic.packets;
+    token_packets += rank.traffic.urgent_packets;
+    most_token_packets = std::max(most_token_packets, rank.traffic.urgent_packets);
+  }
+  fmt::print(R"({{"digest": "{:016x}")", result.digest);
+  const auto put = [](const char* name, auto value) { fmt::print(R"(, "{}": {})", name, value); };
+  put("wall_seconds", result.wall_seconds);
+  put("committed", result.committed);
+  put("processed", result.counts.processed);
+  put("rollbacks", result.counts.rollbacks);
+  put("preempted_rollbacks", result.counts.preempted_rollbacks);
+  put("abandoned", result.counts.abandoned);
+  put("suspended", result.counts.suspended);
+  put("ticks", result.counts.ticks);
+  put("ipis_sent", result.counts.ipis_sent);
+  put("gvt_rounds", watch.meter.rounds());
+  put("gvt_latency_us", watch.meter.mean_latency_ns() / 1e3);
+  put("packets", packets);
+  put("token_packets", token_packets);
+  put("most_token_packets", most_token_packets);
+  put("peak_budget_bytes", watch.peak_budget_bytes);
+  put("final_heap_bytes", watch.final_heap_bytes);
+  fmt::print("}}\n");
+}
+
+void predict(Inputs inputs) {
+  const simulated::Machine machine = read_machine(inputs);
+  engine::Settings settings = read_settings(inputs);
+  settings.seed = machine.seed;
+  Watch watch;
+  detail::Population population;
+  Model model{population};
+  add_workload(model, inputs, watch.meter);
+  inputs.check_all_taken();
+
+  Nobody nobody;
+  const std::atomic<int> signal{0};
+  simulated::Probes probes;
+  probes.after_step = [&](int rank, const engine::Commons& commons) { watch.see_step(rank, commons); };
+  const simulated::MachineReport report = simulated::run_machine(
+      machine,
+      [&](comm::Cluster& cluster) {
+        return engine::Job{settings, population, 0, 0, 0, false, cluster, nobody, signal};
+      },
+      probes);
+  const engine::Result& result = report.ranks.front().result;
+  if (result.status != engine::kStatusDone) simulated::fail_run(result.message);
+  print_figures(report, watch);
+}
+
+}  // namespace
+}  // namespace tw::projection
+
+int main(int argc, char** argv) {
+  try {
+    tw::projection::predict({argc, argv});
+  } catch (const tw::InputError& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return tw::engine::kStatusBadInput;
+  }
+}

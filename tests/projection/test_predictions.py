@@ -1,0 +1,75 @@
+"""The predictor, on cases whose answers are known. Time is virtual, so every run repeats exactly."""
+
+import subprocess
+
+import pytest
+
+from predictor import PREDICT, gain, predict, predict_modes, ratio
+from setups import PAPERS, coarse, scaled
+
+# No LP ever sends to another, so a worker does nothing but run events.
+INDEPENDENT = {"lps": 4, "threads": 4, "route": "self", "job_us": 200, "end_time": 1000}
+
+
+def test_a_seed_repeats_exactly():
+    inputs = {**coarse(2, 300, 200), "ranks": 2}
+    assert predict(inputs) == predict(inputs)
+    assert predict(inputs)["digest"] != predict({**inputs, "seed": 2})["digest"]
+
+
+def test_one_worker_takes_the_sum_of_its_events():
+    figures = predict({**INDEPENDENT, "threads": 1})
+    assert figures["wall_seconds"] == pytest.approx(figures["committed"] * 200e-6, rel=0.02)
+
+
+def test_ticks_that_find_nothing_cost_their_share():
+    runs = predict_modes({**INDEPENDENT, "tick_us": 50, "interrupt_take_us": 5}, ["tick", "auto"], seeds=3)
+    assert gain(runs["tick"], runs["off"]).mean == pytest.approx(-10, abs=1)
+    assert gain(runs["auto"], runs["off"]).mean == pytest.approx(0, abs=0.5)
+
+
+@pytest.mark.parametrize("layout", ["threads", "ranks"])
+def test_preemption_pays_on_coarse_events_unless_interrupts_are_slow(layout):
+    inputs = {**coarse(2, 300, 500), layout: 2}
+    runs = predict_modes(inputs, ["auto"], seeds=4)
+    assert 5 < gain(runs["auto"], runs["off"]).mean < 16
+    assert ratio(runs["auto"], "preempted_rollbacks", "rollbacks") > 0.25
+    slow = predict_modes({**inputs, "interrupt_latency_us": 3000}, ["auto"], seeds=4)
+    assert gain(slow["auto"], slow["off"]).mean < 3
+
+
+@pytest.mark.parametrize("setup", [each for setups in PAPERS.values() for each in setups], ids=lambda each: each.name)
+def test_each_setup_is_preempted_by_its_papers_mechanism(setup):
+    runs = predict_modes({**setup.inputs, "end_time": setup.inputs["end_time"] / 10}, [setup.mode], seeds=1)
+    (off,), (on,) = runs["off"], runs[setup.mode]
+    assert off["abandoned"] + off["suspended"] == 0
+    assert on["abandoned"] + on["suspended"] > 0
+    assert (on["ipis_sent"] > 0) == (setup.mode == "auto")
+
+
+def test_gvt_latency_follows_the_network():
+    near, far = (predict({**scaled(8), "latency_us": us}) for us in (20, 200))
+    for figures, us in ((near, 20), (far, 200)):
+        assert us < 1e6 * figures["wall_seconds"] / figures["gvt_rounds"] < 1.5 * us  # One hop.
+        assert us < figures["gvt_latency_us"] < 5 * us
+
+
+def test_a_rank_costs_no_more_among_more_ranks():
+    few, many = predict(scaled(24)), predict(scaled(96))
+    assert many["most_token_packets"] <= 16 * many["gvt_rounds"]
+    assert many["gvt_latency_us"] < 2 * few["gvt_latency_us"]
+    assert many["peak_budget_bytes"] < 1.5 * few["peak_budget_bytes"]
+
+
+def test_a_rank_keeps_no_buffers_for_each_peer():
+    ranks = 96
+    all_peers, few_peers = (predict({**scaled(ranks), "route": route}) for route in ("anywhere", "neighbour"))
+    # The simulated network's own record of each pair is in this too.
+    assert (all_peers["final_heap_bytes"] - few_peers["final_heap_bytes"]) / ranks**2 < 300
+
+
+@pytest.mark.parametrize("word", ["ranks", "ranks=0", "job_us=soon", "preempt=always", "latency=2"])
+def test_bad_input_is_refused_by_name(word):
+    done = subprocess.run([PREDICT, word], capture_output=True, text=True, timeout=60, check=False)
+    assert done.returncode == 2
+    assert word.partition("=")[0] in done.stderr
