@@ -30,7 +30,9 @@ def test_a_sound_model_draws_no_report(careless, layout):
     [("overflow", "heap-buffer-overflow", "allocated by"), ("dangling", "heap-use-after-free", "freed by")],
 )
 def test_a_bad_access_is_reported_with_its_line_and_the_block_s_origin(careless, mistake, finding, origin):
-    failed = run(careless, SEQUENTIAL, f"--mistake {mistake}", status=1, env={"ASAN_OPTIONS": "fast_unwind_on_malloc=0"})
+    failed = run(
+        careless, SEQUENTIAL, f"--mistake {mistake}", status=1, env={"ASAN_OPTIONS": "fast_unwind_on_malloc=0"}
+    )
     access, _, block = failed.stderr.partition(origin)
     assert f"AddressSanitizer: {finding}" in access
     assert "Careless::err()" in access and "careless.cpp:" in access
