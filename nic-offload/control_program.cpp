@@ -10,10 +10,10 @@ namespace tw::nic {
 namespace {
 
 /// While workers take turns between short events, waking up only costs them time.
-constexpr std::int64_t kLongNapNs = 2'000'000;
+constexpr std::int64_t kLongNapNs = 4'000'000;
 constexpr std::int64_t kShortNapNs = 50'000;
 /// What one waking takes from the worker whose core it borrows.
-constexpr double kWakeCostNs = 6'000;
+constexpr double kWakeCostNs = 12'000;
 /// About the share of an event that a timely peek saves.
 constexpr double kGainFromPeeking = 0.15;
 
@@ -21,7 +21,7 @@ constexpr double kGainFromPeeking = 0.15;
 
 ControlProgram::ControlProgram(Clock& clock, comm::Transport* transport, Host& host, int workers,
                                const Escalation& escalation)
-    : clock_(clock), transport_(transport), host_(host) {
+    : clock_(clock), transport_(transport), host_(host), doorbells_(escalation.doorbells) {
   for (int i = 0; i < workers; ++i) watchdog_.watch(ports_.emplace_back(clock, escalation, transport != nullptr));
 }
 
@@ -45,7 +45,7 @@ void ControlProgram::peek(int worker, const void* message) {
 
 std::int64_t ControlProgram::supervise() {
   if (watchdog_.look(clock_.now_ns(), host_.patience_ns())) return kShortNapNs;
-  if (transport_ == nullptr) return kLongNapNs;
+  if (transport_ == nullptr || (doorbells_ != nullptr && doorbells_->reach_all())) return kLongNapNs;
 
   std::uint64_t armings = 0;
   std::int64_t longest_ns = 0;

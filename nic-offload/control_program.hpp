@@ -46,6 +46,8 @@ class ControlProgram {
   /// By the progress thread alone: runs the watchdog, and returns how long that thread may nap where it has no core
   /// of its own.
   std::int64_t supervise();
+  /// May be null.
+  [[nodiscard]] comm::Doorbells* doorbells() const { return doorbells_; }
 
   [[nodiscard]] std::uint64_t peeks() const { return peeks_; }
   [[nodiscard]] std::uint64_t peek_hits() const { return peek_hits_; }
@@ -54,6 +56,7 @@ class ControlProgram {
   Clock& clock_;
   comm::Transport* transport_;
   Host& host_;
+  comm::Doorbells* doorbells_;
   std::deque<Port> ports_;
 
   Watchdog watchdog_;

@@ -3,6 +3,8 @@
 namespace tw::nic {
 namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
+/// Waking the progress thread and interrupting the worker take a good part of this.
+constexpr std::int64_t kWorthARingNs = 100'000;
 
 /// Orders this thread's earlier stores before its later loads. ThreadSanitizer knows no fences.
 void full_fence() {
@@ -27,6 +29,8 @@ Port::Flag& Port::arm(const RunningEvent& event) {
   start_ns_.store(event.start_ns, kRelaxed);
   expected_ns_.store(event.expected_ns, kRelaxed);
   flag_.store(flag, kRelaxed);
+  wants_rings_ = escalation_.doorbells != nullptr && event.expected_ns >= kWorthARingNs;
+  if (wants_rings_) escalation_.doorbells->watch(event.timestamp);
   // Release: a sender that sees this arming raises this event's flag, not the last one's.
   arming_.store(armings() + 1, std::memory_order_release);
   full_fence();
@@ -34,6 +38,7 @@ Port::Flag& Port::arm(const RunningEvent& event) {
 }
 
 void Port::disarm() {
+  if (wants_rings_) escalation_.doorbells->unwatch();
   arming_.store(armings() + 1, kRelaxed);
   if (flag_.load(kRelaxed) == &own_flag_) return;
   slots_.stop_checking();

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "comm/doorbells.hpp"
 #include "nic-offload/clock.hpp"
 #include "nic-offload/watch_slots.hpp"
 #include "preempt/interrupter.hpp"
@@ -17,6 +18,8 @@ struct Escalation {
   std::int64_t threshold_ns = 0;
   /// Beta times TR: so is one that is expected to end within this.
   std::int64_t residual_threshold_ns = 0;
+  /// Null unless other ranks share this host.
+  comm::Doorbells* doorbells = nullptr;
 };
 
 struct RunningEvent {
@@ -80,6 +83,7 @@ class alignas(128) Port {
   Clock& clock_;
   Escalation escalation_;
   bool watched_;
+  bool wants_rings_ = false;
   preempt::Line* line_ = nullptr;
   const std::atomic<std::uint32_t>* unpreemptible_count_ = nullptr;
 

@@ -32,7 +32,7 @@ Exchange::Exchange(Commons& commons, comm::Transport* transport, const nic::Esca
       reduction_(rank_, ranks_),
       arrivals_(static_cast<std::size_t>(commons.job.settings.threads)),
       desk_(commons.job.audience) {
-  if (transport != nullptr) links_.emplace(*transport, ranks_, in_flight_, account_);
+  if (transport != nullptr) links_.emplace(*transport, ranks_, in_flight_, account_, escalation.doorbells);
 }
 
 Exchange::~Exchange() {

@@ -7,10 +7,11 @@ constexpr std::size_t kMostSpareLinks = 64;
 
 }  // namespace
 
-Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account)
+Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account, comm::Doorbells* doorbells)
     : transport_(transport),
       in_flight_(in_flight),
       account_(account),
+      doorbells_(doorbells),
       batch_bytes_(transport.batch_bytes() -
                    std::min(transport.batch_bytes(), comm::kMessageHeaderBytes + sizeof(Token))),
       links_(static_cast<std::size_t>(ranks)) {}
@@ -84,6 +85,8 @@ bool Links::flush() {
       sent = true;
     }
     if (link.open.size() != 0) sent = seal(rank, link) || sent;
+    const Time earliest = std::exchange(link.earliest, kNever);
+    if (doorbells_ != nullptr) doorbells_->ring_if_watched(rank, earliest);
     if (!link.waiting.empty()) return false;
     std::unique_ptr<Link> idle = std::move(links_[static_cast<std::size_t>(rank)]);
     if (spares_.size() < kMostSpareLinks) spares_.push_back(std::move(idle));

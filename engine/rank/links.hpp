@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "comm/doorbells.hpp"
 #include "comm/wire.hpp"
 #include "engine/gvt/in_flight.hpp"
 #include "engine/output/output_records.hpp"
@@ -17,11 +18,13 @@ class Links {
   /// The tag of a packet that holds only tokens, and is not counted.
   static constexpr std::uint64_t kNoColour = 0;
 
-  Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account);
+  Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account, comm::Doorbells* doorbells);
 
   void send(int rank, const Event& event) {
     encode(packet_with_room(rank, wire_bytes(event)), event);
     in_flight_.event_sent(event.key);
+    Time& earliest = links_[static_cast<std::size_t>(rank)]->earliest;
+    earliest = std::min(earliest, event.key.time);
   }
   /// To rank 0.
   void send(const OutputBatch& output);
@@ -38,6 +41,8 @@ class Links {
     comm::PacketWriter open;
     /// Not a deque, which allocates even while it is empty.
     std::list<std::vector<std::byte>> waiting;
+    /// Of the events batched since the last `flush`.
+    Time earliest = kNever;
   };
 
   comm::PacketWriter& packet_with_room(int rank, std::size_t bytes) {
@@ -52,6 +57,7 @@ class Links {
   comm::Transport& transport_;
   InFlight& in_flight_;
   Account& account_;
+  comm::Doorbells* doorbells_;
   /// Less room for a token.
   std::size_t batch_bytes_;
   std::vector<std::unique_ptr<Link>> links_;

@@ -13,6 +13,9 @@ Result simulate(const Job& job) {
   std::unique_ptr<comm::Transport> transport;
   if (job.cluster.size() > 1) transport = job.cluster.connect(job.settings.transport);
 
+  std::unique_ptr<comm::Doorbells> doorbells;
+  if (transport) doorbells = comm::Doorbells::join(job.cluster);
+
   const StdoutCapture capture;
   nic::SteadyClock clock;
   std::unique_ptr<preempt::Interrupter> interrupter;
@@ -22,7 +25,9 @@ Result simulate(const Job& job) {
   try {
     interrupter = preempt::make_interrupter(job.settings.interrupts);
     crew = start_threads(job.settings, *interrupter);
-    rank = std::make_unique<Rank>(job, clock, *crew, transport.get(), plan_preemption(job.settings, *interrupter));
+    PreemptionPlan preemption = plan_preemption(job.settings, *interrupter);
+    preemption.escalation.doorbells = doorbells.get();
+    rank = std::make_unique<Rank>(job, clock, *crew, transport.get(), preemption);
   } catch (const preempt::Unavailable& error) {
     trouble = {kStatusBadInput, error.what()};
   } catch (const InputError& error) {

@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -16,6 +18,21 @@ namespace {
 
 using namespace std::chrono_literals;
 using SteadyTime = std::chrono::steady_clock::time_point;
+
+/// A thread with a shorter slice than the one running takes the core as it wakes, and not when that one's slice ends.
+/// Linux honours this from 6.12, and ignores it before. 0 is the default.
+void ask_for_time_slice(std::chrono::nanoseconds slice) {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  attributes.runtime_ns = static_cast<std::uint64_t>(slice.count());
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 /// Spins at first, since mail or GVT usually comes within microseconds; then gives way; then naps.
 class Idler {
@@ -75,7 +92,10 @@ class Threads final : public Crew {
            const std::function<bool()>& go_on) override {
     const std::function<void(int)> task = [&](int index) {
       if (static_cast<std::size_t>(index) < workers.size()) work(*workers[static_cast<std::size_t>(index)]);
+      if (at_work_.fetch_sub(1, std::memory_order_relaxed) == 1 && card.doorbells() != nullptr)
+        card.doorbells()->ring_own();
     };
+    at_work_.store(threads_.size(), std::memory_order_relaxed);
     start(task);
     try {
       progress(card, go_on);
@@ -108,17 +128,21 @@ class Threads final : public Crew {
     // The default slack would double the shortest nap.
     const int slack_ns = prctl(PR_GET_TIMERSLACK);
     prctl(PR_SET_TIMERSLACK, 1000);
+    ask_for_time_slice(100us);
     Idler idler{!settings_.oversubscribed};
     while (!failed() && go_on()) {
       if (card.step(nic::Caller::progress_thread)) idler.reset();
       const std::chrono::nanoseconds nap{card.supervise()};
       if (settings_.progress == Progress::dedicated) {
         if (!idler.wait()) idler.reset();
+      } else if (card.doorbells() != nullptr && at_work_.load(std::memory_order_relaxed) != 0) {
+        card.doorbells()->nap(nap.count());
       } else if (wait_for_workers(nap) && !idler.wait()) {
         // The workers have paused and left their cores, but another rank has not.
         Idler::nap();
       }
     }
+    ask_for_time_slice({});
     prctl(PR_SET_TIMERSLACK, slack_ns);
   }
 
@@ -194,6 +218,8 @@ class Threads final : public Crew {
   std::vector<std::unique_ptr<preempt::Line>> lines_;
   std::vector<std::thread> threads_;
   alignas(64) std::atomic<bool> failed_{false};
+  /// Relaxed: it only tells the progress thread how to wait.
+  std::atomic<std::size_t> at_work_{0};
 
   alignas(64) std::mutex mutex_;
   std::condition_variable task_given_;

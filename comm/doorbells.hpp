@@ -1,0 +1,56 @@
+// Lets a rank wake the progress thread of another on its host, as a card's interrupt would.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "comm/cluster.hpp"
+
+namespace tw::comm {
+
+/// A thread that wakes to poll takes ten microseconds or more from the worker whose core it borrows, which is about
+/// all that preemption can win. With these it wakes only for a message that is in conflict with a long event.
+/// Everything here is a hint, so what is watched is read and written relaxed: a ring that is lost
+/// leaves the message to the nap's end.
+class Doorbells {
+ public:
+  /// By every rank together. Null where no other rank shares this host, or memory cannot be shared.
+  static std::unique_ptr<Doorbells> join(Cluster& cluster);
+  Doorbells(const Doorbells&) = delete;
+  Doorbells& operator=(const Doorbells&) = delete;
+  ~Doorbells();
+
+  /// Whether every rank can ring this one.
+  [[nodiscard]] bool reach_all() const { return bell_count_ == bell_of_rank_.size(); }
+
+  /// By a worker, around a long event.
+  void watch(double timestamp);
+  void unwatch();
+
+  /// After a packet whose least timestamp is this has gone to `rank`.
+  void ring_if_watched(int rank, double timestamp);
+  void ring_own() { ring(*own_); }
+  /// By the progress thread. Returns early once rung.
+  void nap(std::int64_t most_ns);
+
+ private:
+  struct alignas(64) Bell {
+    std::atomic<std::uint32_t> rung;
+    std::atomic<std::uint32_t> watchers;
+    /// Of the watched events; once one has ended, it may be too high.
+    std::atomic<double> latest;
+  };
+
+  Doorbells() = default;
+  static void ring(Bell& bell);
+
+  Bell* bells_ = nullptr;
+  std::size_t bell_count_ = 0;
+  Bell* own_ = nullptr;
+  /// Null for a rank on another host.
+  std::vector<Bell*> bell_of_rank_;
+};
+
+}  // namespace tw::comm
