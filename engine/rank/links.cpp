@@ -5,6 +5,10 @@ namespace {
 
 constexpr std::size_t kMostSpareLinks = 64;
 
+/// A packet takes a whole credit however short it is. If only bytes counted, anti-messages could wait behind thousands
+/// of short packets while the events that they cancel breed more.
+std::size_t weight_of(std::size_t packet_bytes) { return std::max<std::size_t>(packet_bytes, 4096); }
+
 }  // namespace
 
 Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account, comm::Doorbells* doorbells)
@@ -40,7 +44,7 @@ bool Links::seal(int rank, Link& link) {
   const bool sent = link.waiting.empty() && transport_.try_send(rank, link.open.bytes());
   if (!sent) {
     link.waiting.emplace_back(link.open.bytes().begin(), link.open.bytes().end());
-    waiting_bytes_ += link.open.size();
+    waiting_bytes_ += weight_of(link.open.size());
     account_.charge(link.open.size());
   }
   link.open.truncate(0);
@@ -80,7 +84,7 @@ bool Links::flush() {
   std::erase_if(unflushed_, [&](int rank) {
     Link& link = *links_[static_cast<std::size_t>(rank)];
     for (; !link.waiting.empty() && transport_.try_send(rank, link.waiting.front()); link.waiting.pop_front()) {
-      waiting_bytes_ -= link.waiting.front().size();
+      waiting_bytes_ -= weight_of(link.waiting.front().size());
       account_.release(link.waiting.front().size());
       sent = true;
     }

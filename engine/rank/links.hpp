@@ -33,6 +33,7 @@ class Links {
   /// Sends every packet that may go. Returns whether any did.
   bool flush();
 
+  /// Of the packets that wait for credit, short ones rounded up.
   [[nodiscard]] std::size_t waiting_bytes() const { return waiting_bytes_; }
 
  private:
