@@ -13,11 +13,9 @@ namespace tw::engine {
 
 class MovablePages {
  public:
+  virtual ~MovablePages() = default;
   /// Moves every page to where it now belongs, while the owner goes on using them. Returns how many changed node.
   virtual std::uint64_t move_to_target() = 0;
-
- protected:
-  ~MovablePages() = default;
 };
 
 /// Each thread wakes once a period and serves its share of the groups. So a group that changes worker several times

@@ -13,13 +13,11 @@ namespace tw::engine {
 /// Where an arena's segments come from. A segment starts 8 bytes before a multiple of 16, and ends on one.
 class SegmentSource {
  public:
+  virtual ~SegmentSource() = default;
   /// At least `bytes`, and under 4 GiB; empty if there is no room.
   virtual ByteRange grow(std::size_t bytes) = 0;
   /// The segment that starts here holds no block any more.
   virtual void release(std::byte* start) = 0;
-
- protected:
-  ~SegmentSource() = default;
 };
 
 /// Boundary tags with immediate coalescing, behind a few short lists of recently freed blocks, one for each small

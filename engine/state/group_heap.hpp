@@ -22,7 +22,7 @@ class GroupHeap final : public MovablePages, private SegmentSource {
   GroupHeap(StateServices& services, int node, std::uint32_t colour);
   GroupHeap(const GroupHeap&) = delete;
   GroupHeap& operator=(const GroupHeap&) = delete;
-  ~GroupHeap();
+  ~GroupHeap() override;
 
   /// See StateSpace::place.
   std::byte* place(std::uint32_t group, std::size_t bytes, std::size_t alignment);
