@@ -23,9 +23,6 @@ class Host : public comm::Transport::Receiver {
   virtual bool advance(Caller caller) = 0;
   /// How long an event may run before the watchdog parks it. Called outside a pass.
   [[nodiscard]] virtual std::int64_t patience_ns() const = 0;
-
- protected:
-  ~Host() = default;
 };
 
 class ControlProgram {

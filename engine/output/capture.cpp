@@ -25,6 +25,10 @@ class CapturingBuffer final : public std::streambuf {
 
  private:
   std::streamsize xsputn(const char* text, std::streamsize count) override {
+    // Read while still in the model's mode, so that a bad pointer is the model's fault.
+    for (std::streamsize at = 0; at < count; at += 4096)
+      static_cast<void>(*static_cast<const volatile char*>(text + at));
+    if (count > 0) static_cast<void>(*static_cast<const volatile char*>(text + count - 1));
     deliver(otherwise_, {text, static_cast<std::size_t>(count)});
     return count;
   }

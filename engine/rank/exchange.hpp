@@ -22,7 +22,7 @@ class Exchange final : public nic::Host {
   Exchange(Commons& commons, comm::Transport* transport, const nic::Escalation& escalation);
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange();
+  ~Exchange() override;
 
   nic::ControlProgram& card() { return card_; }
 

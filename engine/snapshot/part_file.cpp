@@ -106,7 +106,8 @@ void read_events(PartReader& reader, Worker& worker, const LpTable& lps, const M
     reader.get(event.key.time, event.key.depth, event.key.sender, serial, event.destination, type);
     event.key.serial_and_kind = Key::pack(serial, Kind::event);
     const std::span<const std::byte> payload = reader.get_sized();
-    if (std::signbit(event.key.time) || !std::isfinite(event.key.time) || type >= types.size())
+    if (std::signbit(event.key.time) || !std::isfinite(event.key.time) || type >= types.size() ||
+        event.destination >= lps.population().size())
       reader.damaged("an event is malformed");
     if (!worker.ids().contains(event.destination)) continue;
 

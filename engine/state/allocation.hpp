@@ -12,6 +12,7 @@ inline constexpr std::size_t kMaxAllocationBytes = std::size_t{1} << 40;
 /// Both are called in platform mode.
 class AllocationClient {
  public:
+  virtual ~AllocationClient() = default;
   /// The running LP's memory, opened on first use.
   virtual LpMemory& memory() = 0;
   /// Neither the budget nor the system has room for `bytes`. Leaves the event.
@@ -21,9 +22,6 @@ class AllocationClient {
   LpMemory* opened_memory = nullptr;
   /// Leaves the LP's allocations to the system's `malloc`, where a sanitizer sees them and no checkpoint does.
   bool uses_system_heap = false;
-
- protected:
-  ~AllocationClient() = default;
 };
 
 /// Allocations go to this client's LP while the thread is in application mode and outside a static initialiser.

@@ -32,7 +32,7 @@ class Activation final : public Context, public AllocationClient {
 
   /// Throws std::bad_alloc.
   Activation(const Job& job, LpTable& lps, Account& account);
-  ~Activation();
+  ~Activation() override;
 
   /// The one whose model code this thread is running, if any.
   static Activation* running() {

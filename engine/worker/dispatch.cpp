@@ -14,6 +14,16 @@ constexpr std::size_t kTimedCheckpointBytes = 4096;
 constexpr double kCheckpointOverheadNs = 60;
 constexpr double kCheckpointBytesPerNs = 12;
 
+void call_tracked(Activation& activation, const LpRecord& lp, const Handler& handler, LpMemory& memory) {
+  memory.enter();
+  activation.call(lp, [&] {
+    // An IPI that came during a restore or a checkpoint could do nothing, and no second one is sent.
+    preempt::poll();
+    handler.call(lp.state + handler.object_offset, activation, activation.event());
+  });
+  memory.leave();
+}
+
 }  // namespace
 
 void Worker::dispatch() { logging() ? dispatch_loop<true>() : dispatch_loop<false>(); }
@@ -238,19 +248,14 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
   }
   if (late_start && timing_.on) timing_.start_ns = commons_.clock.now_ns();
 
-  history.memory().enter();
-  activation.call(lp, [&] { handler.call(lp.state + handler.object_offset, activation, activation.event()); });
-  history.memory().leave();
+  call_tracked(activation, lp, handler, history.memory());
 }
 
 void Worker::coast(Activation& activation, const LpRecord& lp, History& history, std::size_t events_to_spare) {
-  LpMemory& memory = history.memory();
   for (std::size_t age = history.restore(); age > events_to_spare; --age) {
     activation.load(history.recent(age));
     const Handler& handler = handlers_.of(lp, activation.event());
-    memory.enter();
-    activation.call(lp, [&] { handler.call(lp.state + handler.object_offset, activation, activation.event()); });
-    memory.leave();
+    call_tracked(activation, lp, handler, history.memory());
     activation.discard();
   }
 }

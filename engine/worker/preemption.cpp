@@ -92,7 +92,7 @@ preempt::Exit Worker::resume() {
   current_->watch(flag);
   if (logging()) {
     arm(event);
-    if (mailbox_.least_time() <= event.key.time) port_.check(event.key.time);
+    if (mailbox_.least_time() <= event.key.time && verdict_.gvt < event.key) return preempt::Exit::interrupted;
     if ((speculation_.opened().flags & LogEntry::kInHistory) != 0) lps_.history(event.destination).memory().enter();
   }
   return current_->resume();

@@ -171,7 +171,9 @@ TEST(OutputMerger, WritesInKeyOrderAndOnlyBelowTheWatermark) {
       for (std::uint64_t left = random() % 20; left > 0; --left) {
         const std::string text = std::to_string(random() % 1000) + ",";
         const OutputRecord record{{round + static_cast<Time>(random() % 5), 0, static_cast<LpId>(random() % 9), 0},
-                                  static_cast<std::uint32_t>(random() % 4), 0, text.size()};
+                                  static_cast<std::uint32_t>(random() % 4),
+                                  0,
+                                  text.size()};
         if (!reference.emplace(std::pair{record.key, record.piece}, text).second) continue;
         batch.append(std::as_bytes(std::span{&record, 1}), record.key);
         batch.append(std::as_bytes(std::span{text}), record.key);
@@ -190,7 +192,8 @@ TEST(OutputMerger, WritesInKeyOrderAndOnlyBelowTheWatermark) {
 TEST(Digest, NeverChanges) {
   EXPECT_EQ(digest_of({0, 1, 0, Key::pack(0, Kind::event)}, 0), 0x631a2378b3473d7bU);
   EXPECT_EQ(digest_of({150.5, 0, 7, Key::pack(2, Kind::event)}, 3), 0xc089064d921bf95fU);
-  EXPECT_EQ(digest_of({1e300, UINT32_MAX, UINT32_MAX, Key::pack(1ULL << 60, Kind::event)}, UINT32_MAX), 0x4cfe79ab8a6227c9U);
+  EXPECT_EQ(digest_of({1e300, UINT32_MAX, UINT32_MAX, Key::pack(1ULL << 60, Kind::event)}, UINT32_MAX),
+            0x4cfe79ab8a6227c9U);
 }
 
 }  // namespace

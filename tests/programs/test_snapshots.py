@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness import ENVIRONMENT, RANKS, SEQUENTIAL, THREADS, Layout, program, run, start
 
 SAVED = program("saved")

@@ -98,7 +98,9 @@ TEST(Report, FitsOneScreenAndDerivesItsRatiosFromThisRun) {
   result.committed_before = 1100;
   result.wall_seconds = 2;
   result.counts = {.processed = 500, .rollbacks = 50, .preempted_rollbacks = 10, .revoked = 100};
-  const Report report{model, 1, {}, result};
+  const detail::Population population;
+  const Settings settings;
+  const Report report{model, population, settings, {}, result};
 
   EXPECT_LE(std::ranges::count(summary(report), '\n'), 24);
   EXPECT_NE(summary(report).find("and 86 more"), std::string::npos);

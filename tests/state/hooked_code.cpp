@@ -63,7 +63,7 @@ void step_sequences(Sequences& state, std::uint64_t random) {
 
 struct Scalars {
   alignas(64) std::atomic<std::uint64_t> atomic;
-  alignas(64) unsigned narrow : 3;
+  [[gnu::aligned(64)]] unsigned narrow : 3;
   alignas(64) long double extended;
   alignas(64) double sine;
   alignas(64) double cosine;
