@@ -41,7 +41,7 @@ def compile_flags(build: Path) -> dict[Path, tuple[str, ...]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         if entry["file"].endswith(".cpp"):
-            flags[Path(entry["file"])] = tuple(word for word in words if re.match(r"-(I|D|U|isystem|std=|m)", word))
+            flags[Path(entry["file"])] = tuple(word for word in words if re.match(r"-(I|D|U|isystem|std=|m(avx|sse|arch|xsave))", word))
     return flags
 
 
