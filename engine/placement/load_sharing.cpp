@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::int64_t kFirstPeriodNs = 6'000'000;
 constexpr std::int64_t kLongestPeriodNs = 250'000'000;
-constexpr std::uint64_t kFewestEvents = 128;
+constexpr std::uint64_t kFewestEvents = 512;
 /// A move must promise this much, which is more than noise can fake twice in a row.
 constexpr double kWorthMoving = 1.15;
 constexpr double kWorthKeeping = 1.05;
@@ -87,6 +87,11 @@ std::optional<Boundaries> LoadSharing::consider(Observation observation, const B
     period.total_work_ns += static_cast<double>(period.work_ns[group]);
   }
   restart(std::move(observation));
+  usual_work_ns_.resize(period.work_ns.size());
+  for (std::size_t group = 0; group < period.work_ns.size(); ++group) {
+    usual_work_ns_[group] += period.work_ns[group] - usual_work_ns_[group] / 4;
+  }
+  usual_elapsed_ns_ += period.elapsed_ns - usual_elapsed_ns_ / 4;
 
   if (trial_) return end_trial(period);
   if (then_.now_ns - std::max(last_move_ns_, last_trial_ns_) < kRunPerPause * then_.pause_ns) return std::nullopt;
@@ -103,8 +108,9 @@ std::optional<Boundaries> LoadSharing::even_out(const Period& period, const Boun
   const double even_share = period.total_work_ns / workers_in(current);
   if (now_heaviest <= kWorthMoving * even_share || then_.now_ns - last_move_ns_ < move_gap_ns_) return std::nullopt;
 
-  Boundaries plan = partition(period.work_ns, workers_in(current));
-  if (!pays(plan)) return std::nullopt;
+  Boundaries plan = partition(usual_work_ns_, workers_in(current));
+  if (!pays(plan) || kWorthMoving * heaviest(usual_work_ns_, plan) >= heaviest(usual_work_ns_, current))
+    return std::nullopt;
   if (!earlier || earlier->size() != current.size() || !pays(*earlier)) {
     candidate_ = std::move(plan);
     return std::nullopt;
@@ -123,14 +129,16 @@ std::optional<Boundaries> LoadSharing::begin_trial(const Period& period, const B
   if (then_.now_ns - last_trial_ns_ < (model_changed ? trial_gap_ns_ / 16 : trial_gap_ns_)) return std::nullopt;
 
   // How many workers the committed work would keep busy.
-  const double parallelism = period.total_work_ns / period.elapsed_ns;
+  const auto usual_total_ns = std::accumulate(usual_work_ns_.begin(), usual_work_ns_.end(), std::uint64_t{0});
+  const double parallelism =
+      std::max(period.total_work_ns / period.elapsed_ns, static_cast<double>(usual_total_ns) / usual_elapsed_ns_);
   int wanted = active;
   if (active > 1 && parallelism < 0.4 * active) {
     wanted = parallelism < 0.8 ? 1 : (active + 1) / 2;
   } else if (active < workers_) {
     wanted = std::min(2 * active, workers_);
   }
-  Boundaries plan = partition(period.work_ns, wanted);
+  Boundaries plan = partition(usual_work_ns_, wanted);
   if (plan.size() == current.size()) return std::nullopt;
   trial_ = {current, period.committed / period.elapsed_ns};
   event_ns_at_trial_ = event_ns;

@@ -56,6 +56,9 @@ class LoadSharing {
   Observation then_{};
   std::int64_t start_ns_ = -1;
   std::int64_t period_ns_ = 0;
+  /// Fading sums over the last few periods. Plans come from these, since one period is mostly chance.
+  std::vector<std::uint64_t> usual_work_ns_;
+  double usual_elapsed_ns_ = 0;
 
   /// A plan from the last period; it is adopted only if it would have paid in the next one too.
   std::optional<Boundaries> candidate_;
