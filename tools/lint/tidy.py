@@ -17,6 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / ".clang-tidy"
+MEANINGFUL_FLAG = re.compile(r"-(I|D|U|isystem|std=|m(avx|sse|arch|xsave))")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def compile_flags(build: Path) -> dict[Path, tuple[str, ...]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         if entry["file"].endswith(".cpp"):
-            flags[Path(entry["file"])] = tuple(word for word in words if re.match(r"-(I|D|U|isystem|std=|m(avx|sse|arch|xsave))", word))
+            flags[Path(entry["file"])] = tuple(filter(MEANINGFUL_FLAG.match, words))
     return flags
 
 
