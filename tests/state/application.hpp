@@ -15,7 +15,7 @@ class Application final : public AllocationClient {
   explicit Application(LpMemory& memory) : memory_(memory) {}
   Application(const Application&) = delete;
   Application& operator=(const Application&) = delete;
-  virtual ~Application() = default;
+  ~Application() override = default;
 
   /// Why the handler failed, or nothing.
   std::string run(std::function<void()> handler) {
