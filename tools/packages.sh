@@ -6,8 +6,9 @@ declare -A packages=(
            libhwloc-dev libnuma-dev libboost-dev libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcereal-dev
            libpcg-cpp-dev libxxhash-dev libcsv-dev libgtest-dev libgmock-dev libbenchmark-dev"
   [study]="python3-scipy python3-jinja2 python3-matplotlib"
-  [test]="python3-pytest qemu-system-x86 busybox-static cpio xz-utils sparse libelf1 libkmod2"
-  [slow]="git dpkg-dev file spin iproute2 munge slurmctld slurmd slurm-client"
+  [test]="python3-pytest qemu-system-x86 busybox-static cpio xz-utils sparse libelf1 libkmod2
+          iproute2 munge slurmctld slurmd slurm-client"
+  [slow]="git dpkg-dev file spin"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"
 )
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from harness import BUILD, ROOT
 from measuring import Plan
 from mechanisms import checkpoints, micro, preemption, transports
-from speed import speed
+from speed import growth, speed
 
-BENCHMARKS = {each.__name__: each for each in (speed, preemption, checkpoints, transports, micro)}
+BENCHMARKS = {each.__name__: each for each in (speed, growth, preemption, checkpoints, transports, micro)}
 
 
 def field(file: Path, name: str) -> str:

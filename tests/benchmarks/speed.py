@@ -1,11 +1,11 @@
-"""PHOLD against a bare sequential loop and other simulators, and PCS against the sequential mode."""
+"""PHOLD against a bare sequential loop and other simulators; PCS against the sequential mode; and growth."""
 
 import statistics
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from harness import BUILD, RANKS, SEQUENTIAL, THREADS, Layout, Run, program
+from harness import BUILD, KINDS, RANKS, SEQUENTIAL, THREADS, Layout, Run, program
 from measuring import (
     Cell,
     Plan,
@@ -92,3 +92,22 @@ def speed(plan: Plan) -> list[Table]:
         Table("PHOLD, in multiples of the baseline", [phold_row(plan, *row) for row in PHOLD_GOALS]),
         Table("PCS with --preset time-sharing", pcs_rows(plan)),
     ]
+
+
+def growth(plan: Plan) -> list[Table]:
+    table = Table("PHOLD with 16 events on each LP, at ten times the LPs and ten times the length")
+    sizes = [(10_000, 50 * plan.scale), (100_000, 50 * plan.scale), (10_000, 500 * plan.scale)]
+    for layout in KINDS:
+        cases = [replace(CASES["A"], lps=lps, end_time=end_time) for lps, end_time in sizes]
+        contenders = {case.options(): contender(program("tw-phold"), layout, case.options()) for case in cases}
+        for case, runs in zip(cases, interleave(contenders, plan.rounds or 3).values(), strict=True):
+            table.rows.append(
+                {
+                    "Ranks × threads": str(layout),
+                    "LPs": case.lps,
+                    "End time": case.end_time,
+                    "ns an event": 1e9 / median(runs, "event_rate"),
+                    "Peak MiB of a rank": median(runs, "peak_rss_bytes") / 2**20,
+                }
+            )
+    return [table]

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from harness import ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run
+from harness import ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, script
 from measuring import Table, compare, interleave, median_ratio
 from peers import ROOT_SIM, Case
 
@@ -43,27 +43,21 @@ def test_a_table_as_markdown():
     assert table.markdown().splitlines() == lines
 
 
-def script(folder, body):
-    (file := folder / "peer").write_text(f"#!/bin/sh\n{body}\n")
-    file.chmod(0o755)
-    return file
-
-
 def test_a_peer_gets_the_fastest_tuning_that_works(tmp_path):
-    peer = script(tmp_path, '[ "$7" -lt 100000 ] && echo "committed $7 in 0.5 s"')
+    peer = script(tmp_path / "peer", '[ "$7" -lt 100000 ] && echo "committed $7 in 0.5 s"')
     case = Case(64, 1, 1, 0, 10)
     assert ROOT_SIM.tune(peer, case, THREADS) == "10000"
     assert ROOT_SIM.rate(peer, case, THREADS, "10000") == 20000
 
 
 def test_a_peer_that_thrashes_is_ended(tmp_path, capsys):
-    assert ROOT_SIM.rate(script(tmp_path, "exec sleep 600"), Case(64, 1, 1, 0, 10), THREADS, "1000", 0.1) == 0
+    assert ROOT_SIM.rate(script(tmp_path / "peer", "exec sleep 600"), Case(64, 1, 1, 0, 10), THREADS, "1000", 0.1) == 0
     assert "status 124" in capsys.readouterr().err
 
 
 def test_a_peer_that_gives_no_count_is_refused(tmp_path):
     with pytest.raises(SystemExit, match="must print"):
-        ROOT_SIM.rate(script(tmp_path, "echo done"), Case(64, 1, 1, 0, 10), SEQUENTIAL, "1000")
+        ROOT_SIM.rate(script(tmp_path / "peer", "echo done"), Case(64, 1, 1, 0, 10), SEQUENTIAL, "1000")
 
 
 @pytest.mark.slow
@@ -74,5 +68,5 @@ def test_every_benchmark_runs(tmp_path):
     report = json.loads((tmp_path / "bench.json").read_text())
     rows = {name: [len(table["rows"]) for table in tables] for name, tables in report["benchmarks"].items()}
     assert all(rows.pop("micro")) and all(rows.pop("transports"))
-    assert rows == {"speed": [7, 3], "preemption": [32, 32], "checkpoints": [30]}
+    assert rows == {"speed": [7, 3], "growth": [9], "preemption": [32, 32], "checkpoints": [30]}
     assert report["commit"] and report["processor"]

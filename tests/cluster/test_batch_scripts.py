@@ -9,14 +9,14 @@ from signal import SIGSTOP
 import pytest
 from slurm import call, submit
 
-from harness import SEQUENTIAL, program, run
-from ranks import await_true, ranks_in
+from harness import SEQUENTIAL, await_true, program, run
+from ranks import ranks_in
 
 pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs only inside cluster/two-nodes")
 slow = pytest.mark.slow
 PCS = program("tw-pcs")
 SHORT = "--cells 64 --end-time 100"
-LONG = "--cells 64 --end-time 1500"
+LONG = "--cells 64 --end-time 15000"
 
 
 @functools.cache
@@ -60,7 +60,7 @@ def test_a_scaling_study(tmp_path):
 
 @slow
 def test_a_long_run_is_requeued_before_its_time_limit(tmp_path):
-    edits = {"model": PCS, "options": f"({LONG})", "snapshot_every_seconds": "0.2"}
+    edits = {"model": PCS, "options": f"({LONG})", "snapshot_every_seconds": "0.05"}
     with submit("long-run.sbatch", tmp_path, **edits) as job:
         await_true((tmp_path / f"run-{job.id}/snapshot/snapshot.json").exists, "a snapshot")
         # SLURM looks at time limits only twice a minute, so the run is held still. The warning comes with a SIGCONT.

@@ -14,11 +14,10 @@ class Rate : public GuestTest {};
 
 /// How often the module's timers fire while `body` runs, in a second.
 double firing_rate(const std::function<void()>& body) {
-  const auto fired = [] { return counter("ticks") + counter("ipis") + counter("deferred"); };
   const auto start = Clock::now();
-  const auto before = fired();
+  const auto before = timer_firings();
   body();
-  const auto count = static_cast<double>(fired() - before);
+  const auto count = static_cast<double>(timer_firings() - before);
   return count / std::chrono::duration<double>(Clock::now() - start).count();
 }
 

@@ -77,11 +77,12 @@ int reap(pid_t child) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+std::uint64_t timer_firings() { return counter("ticks") + counter("ipis") + counter("deferred"); }
+
 bool timers_are_silent() {
-  const auto fired = [] { return counter("ticks") + counter("ipis") + counter("deferred"); };
-  const auto before = fired();
+  const auto before = timer_firings();
   spin_for(50ms);
-  return fired() == before;
+  return timer_firings() == before;
 }
 
 // Without O_CLOEXEC, so that exec can be tested with the file open.

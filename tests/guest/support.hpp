@@ -29,6 +29,7 @@ inline constinit thread_local Seen seen;
 
 /// A file of /sys/class/misc/tw_preempt.
 std::uint64_t counter(const std::string& name);
+std::uint64_t timer_firings();
 void pin_to(int cpu);
 /// Stays in user mode, but for the clock, until `done()`. False if that takes a minute.
 bool spin_until(const std::function<bool()>& done);

@@ -1,11 +1,28 @@
 """Placement of LP state, where the kernel has two NUMA nodes."""
 
+import pytest
+
 from guest import Job, boot, skipped_tests
-from harness import BUILD
+from harness import BUILD, program
 
-NUMA_TEST = BUILD / "tests/state/numa_guest_test"
+NUMA_TEST, COARSE = BUILD / "tests/state/numa_guest_test", program("coarse")
+UNEVEN = f"{COARSE} --lps 16 --idle-lps 16 --rounds 20000 --end-time 400 --quiet --json report.json"
+PAGES = Job(str(NUMA_TEST))
+REFERENCE = Job(f"{UNEVEN} --sync sequential")
+SHARING = Job(f"{UNEVEN} --threads 2 --numa-daemons 2 --numa-period 0.01")
 
 
-def test_pages_follow_their_worker(kernel):
-    job = Job(str(NUMA_TEST))
-    assert not skipped_tests(boot(kernel, [job], [NUMA_TEST])[job])
+@pytest.fixture(scope="module")
+def outcomes(kernel):
+    return boot(kernel, [PAGES, REFERENCE, SHARING], [NUMA_TEST, COARSE])
+
+
+def test_pages_follow_their_worker(outcomes):
+    assert not skipped_tests(outcomes[PAGES])
+
+
+def test_a_whole_run_moves_the_pages_of_the_lps_that_it_moves(outcomes):
+    done = outcomes[SHARING].expect()
+    assert done.answer == outcomes[REFERENCE].expect().answer
+    assert done.engine["migrations"] > 0
+    assert done.engine["pages_moved"] > 0

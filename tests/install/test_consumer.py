@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, KINDS, ROOT, SEQUENTIAL, THREADS, Layout, agree
+from harness import BUILD, KINDS, RANKS, ROOT, SEQUENTIAL, THREADS, Layout, agree, execute, run
 
 CONSUMER = Path(__file__).parent / "consumer"
 RALLY = "0: 34 strokes, the last 99\n1: 33 strokes, the last 97\n2: 33 strokes, the last 98\n"
@@ -26,15 +26,7 @@ PROGRAMS = {
 
 
 def shell(*command, succeeds=True, cwd=None):
-    done = subprocess.run(
-        command,
-        cwd=cwd,
-        env=os.environ | {"LC_ALL": "C"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=1500,
-    )
+    done = execute(command, cwd=cwd, env=os.environ | {"LC_ALL": "C"}, stderr=subprocess.STDOUT, timeout=1500)
     assert (done.returncode == 0) == succeeds, done.stdout
     return done.stdout
 
@@ -137,8 +129,12 @@ def test_fetch_content(tmp_path):
     for step in (["init", "--initial-branch=main"], ["add", "."], [*author, "commit", "--message=Source"]):
         shell("git", *step, cwd=source)
 
-    folder = configure(tmp_path / "project", f"-DTIMEWARP_URL={source.as_uri()}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    definitions = [f"TIMEWARP_URL={source.as_uri()}", "CMAKE_EXPORT_COMPILE_COMMANDS=ON", "TW_WITH_UCX=OFF", "TW_WITH_OFI=OFF"]
+    folder = configure(tmp_path / "project", *(f"-D{each}" for each in definitions))
     for entry in json.loads((folder / "compile_commands.json").read_text()):
         assert "-Werror" not in entry["command"]
         assert "timewarp-src/tests/" not in entry["file"]
-    agree(build(folder, "rally"), KINDS, stdout=RALLY)
+    rally = build(folder, "rally")
+    agree(rally, KINDS, stdout=RALLY)
+    for transport in ("ucx", "ofi"):
+        assert run(rally, RANKS, f"--transport {transport}", status=2).stderr.count("was built without") == 1

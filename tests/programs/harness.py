@@ -72,6 +72,26 @@ def expected(name: str) -> str:
     return (Path(__file__).parent / "expected" / f"{name}.txt").read_text()
 
 
+def script(file: Path, body: str) -> Path:
+    file.write_text(f"#!/bin/sh\n{body}\n")
+    file.chmod(0o755)
+    return file
+
+
+def execute(command: Sequence[str | Path], **how: Any) -> "subprocess.CompletedProcess[str]":
+    """For what `run` cannot express. `how` overrides the arguments of subprocess.run."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    how = streams | {"env": ENVIRONMENT, "timeout": TIMEOUT_S} | how
+    return subprocess.run(command, text=True, check=False, **how)
+
+
+def await_true(holds: Callable[[], object], what: str, timeout: float = TIMEOUT_S) -> None:
+    deadline = time.monotonic() + timeout
+    while not holds():
+        assert time.monotonic() < deadline, f"{timeout:g} s passed without {what}"
+        time.sleep(0.01)
+
+
 @dataclass
 class Run:
     command: str
@@ -107,11 +127,12 @@ class Running:
 
     def await_condition(self, holds: Callable[[], object], what: str, timeout: float = TIMEOUT_S) -> None:
         """Returns once `holds()`, which must come about while the run is still going."""
-        deadline = time.monotonic() + timeout
-        while not holds():
-            assert self.process.poll() is None, f"{self.command}: ended before {what}\n{self.read('stderr')}"
-            assert time.monotonic() < deadline, f"{self.command}: {timeout:g} s passed without {what}"
-            time.sleep(0.01)
+
+        def holds_or_has_ended() -> object:
+            return self.process.poll() is not None or holds()
+
+        await_true(holds_or_has_ended, f"{what}, in {self.command}", timeout)
+        assert holds(), f"{self.command}: ended before {what}\n{self.read('stderr')}"
 
     def await_output(self, text: str, stream: str = "stdout", timeout: float = TIMEOUT_S) -> None:
         self.await_condition(lambda: text in self.read(stream), f"printing {text!r}", timeout)
@@ -168,6 +189,11 @@ def run(
 ) -> Run:
     with start(model, layout, options, quiet=quiet, env=env) as running:
         return running.finish(status, timeout)
+
+
+def has_transport(name: str) -> bool:
+    """UCX and libfabric are optional at build time."""
+    return name in (BUILD / "tests/comm/transports.txt").read_text().split(";")
 
 
 def agree(model: Path, layouts: Iterable[Layout], options: Options = "", stdout: str | None = None) -> list[Run]:

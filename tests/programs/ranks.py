@@ -1,9 +1,9 @@
 """Finds the processes of a run's ranks, and the messages that they leave."""
 
 import re
-import time
-from collections.abc import Callable
 from pathlib import Path
+
+from harness import Running, await_true
 
 # What the transport says of a lost peer or a failed library call.
 NETWORK_MESSAGE = re.compile(r"rank \d+ has not answered rank \d+ for \d+ s|the network failed on rank \d+")
@@ -23,11 +23,9 @@ def ranks_in(folder: Path) -> dict[int, int]:
     return found
 
 
-def await_true(holds: Callable[[], object], what: str, timeout: float = 120) -> None:
-    deadline = time.monotonic() + timeout
-    while not holds():
-        assert time.monotonic() < deadline, f"{timeout:g} s passed without {what}"
-        time.sleep(0.05)
+def processes_of(running: Running) -> list[int]:
+    """By rank; without a launcher, the one process."""
+    return [pid for _, pid in sorted(ranks_in(running.folder).items())] or [running.process.pid]
 
 
 def await_no_ranks(folder: Path, timeout: float = 10) -> None:

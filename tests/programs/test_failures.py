@@ -8,7 +8,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, Layout, program, run, start
+from harness import RANKS, SEQUENTIAL, Layout, program, run, script, start
 from ranks import NETWORK_MESSAGE, await_no_ranks, ranks_in
 
 slow = pytest.mark.slow
@@ -27,12 +27,9 @@ def held_run(options="", env=IMPATIENT):
         await_no_ranks(running.folder)
 
 
-def wrapped(folder, script):
+def wrapped(folder, line):
     """The model, behind a line of shell that each rank runs first."""
-    wrapper = folder / "wrapper"
-    wrapper.write_text(f'#!/bin/sh\n{script}\nexec {GATED} "$@"\n')
-    wrapper.chmod(0o755)
-    return wrapper
+    return script(folder / "wrapper", f'{line}\nexec {GATED} "$@"')
 
 
 @pytest.mark.parametrize(
@@ -58,9 +55,11 @@ def test_a_frozen_rank(rank):
 
 
 @slow
-@pytest.mark.parametrize(("frozen", "seconds"), [([2], 1), ([0, 1, 2, 3], TIMEOUT_S + 2)], ids=["briefly", "all"])
-def test_ranks_that_wake_again_change_nothing(frozen, seconds):
-    with held_run() as running:
+@pytest.mark.parametrize(
+    ("frozen", "seconds", "timeout_s"), [([2], 2, 9), ([0, 1, 2, 3], TIMEOUT_S + 2, TIMEOUT_S)], ids=["briefly", "all"]
+)
+def test_ranks_that_wake_again_change_nothing(frozen, seconds, timeout_s):
+    with held_run(env={"TW_PEER_TIMEOUT": str(timeout_s)}) as running:
         pids = ranks_in(running.folder)
         for rank in frozen:
             os.kill(pids[rank], SIGSTOP)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, agree, program, run
+from harness import execute, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, agree, program, run
 
 HAZARDS = program("hazards")
 STORM = "--preempt ipi --tick-us 20 --tick-alpha -1 --load-sharing off"
@@ -63,8 +63,7 @@ def test_a_long_certain_event_draws_one_warning():
 
 
 def calibrate(*options):
-    command = [program("tw-calibrate"), *options]
-    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
+    return execute([program("tw-calibrate"), *options])
 
 
 def test_a_model_takes_the_settings_of_tw_calibrate(tmp_path):

@@ -1,12 +1,12 @@
 """SIGINT and SIGTERM end a run at once, with the results committed so far."""
 
 import os
-from pathlib import Path
 from signal import SIGINT, SIGTERM
 
 import pytest
 
 from harness import RANKS, SEQUENTIAL, THREADS, program, run, start
+from ranks import processes_of
 
 SCENARIOS = program("scenarios")
 BEATS = "".join(f"{lp} beats at {time}\n" for time in (1, 2, 3) for lp in range(6))
@@ -25,12 +25,6 @@ def await_variant(running, variant):
         running.await_output(BEATS)
 
 
-def ranks_of(launcher):
-    return [
-        int(pid) for file in Path(f"/proc/{launcher.pid}/task").glob("*/children") for pid in file.read_text().split()
-    ]
-
-
 @pytest.mark.parametrize("layout", [SEQUENTIAL, THREADS])
 @pytest.mark.parametrize("variant", ["beating", "stuck"])
 @pytest.mark.parametrize("signal", [SIGINT, SIGTERM])
@@ -45,7 +39,7 @@ def test_a_signal_to_the_program(layout, variant, signal):
 def test_a_signal_to_one_rank_counts_for_all(variant):
     with start(SCENARIOS, RANKS, f"--scenario metronome --variant {variant}") as running:
         await_variant(running, variant)
-        os.kill(max(ranks_of(running.process)), SIGTERM)
+        os.kill(processes_of(running)[-1], SIGTERM)
         assert_partial_results(running.finish(status=128 + SIGTERM, timeout=20))
 
 

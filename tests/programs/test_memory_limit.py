@@ -8,7 +8,7 @@ from harness import KINDS, RANKS, SEQUENTIAL, THREADS, agree, expected, program,
 
 SCENARIOS = program("scenarios")
 LIMIT = "--memory-limit 128M"
-QUICK_THEN_RANKS = [THREADS, pytest.param(RANKS, marks=pytest.mark.slow)]
+PARALLEL = [THREADS, pytest.param(RANKS, marks=pytest.mark.slow)]
 
 
 def assert_within_limit(runs):
@@ -16,13 +16,13 @@ def assert_within_limit(runs):
     assert max(each.engine["peak_rss_bytes"] for each in runs) < 192 * 2**20
 
 
-@pytest.mark.parametrize("layout", QUICK_THEN_RANKS)
+@pytest.mark.parametrize("layout", PARALLEL)
 def test_runaway_speculation_is_held_back(layout):
     options = f"{LIMIT} --checkpoint full --checkpoint-interval 1"
     assert_within_limit(agree(program("runaway"), [layout], options, expected("runaway")))
 
 
-@pytest.mark.parametrize("layout", [SEQUENTIAL, *QUICK_THEN_RANKS])
+@pytest.mark.parametrize("layout", [SEQUENTIAL, *PARALLEL])
 @pytest.mark.parametrize("place", ["constructor", "handler"])
 def test_a_run_that_cannot_fit_names_the_largest_lp(layout, place):
     failed = run(SCENARIOS, layout, f"--scenario hoard --size 400 --place {place} --end-time 100 {LIMIT}", status=3)
@@ -30,14 +30,14 @@ def test_a_run_that_cannot_fit_names_the_largest_lp(layout, place):
     assert re.search(r"LP 3\b[^\n]*Hoarder", failed.stderr)
 
 
-@pytest.mark.parametrize("layout", QUICK_THEN_RANKS)
+@pytest.mark.parametrize("layout", PARALLEL)
 @pytest.mark.parametrize("place", ["constructor", "handler"])
 def test_a_run_that_fits_only_without_checkpoints_finishes(layout, place):
     options = f"--scenario hoard --size 90 --place {place} --end-time 15 {LIMIT}"
     assert_within_limit(agree(SCENARIOS, [SEQUENTIAL, layout], options))
 
 
-@pytest.mark.parametrize("layout", QUICK_THEN_RANKS)
+@pytest.mark.parametrize("layout", PARALLEL)
 @pytest.mark.parametrize("fault", ["gigabytes", "leak"])
 def test_a_speculative_peak_is_invisible(layout, fault):
     options = f"--scenario fault --variant {fault} --place speculation --end-time 20 --load-sharing off {LIMIT}"

@@ -2,11 +2,10 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
-from harness import ENVIRONMENT, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, Layout, program, run
+from harness import RANKS, SEQUENTIAL, THREADS, Layout, execute, program, run
 
 MODEL = program("options")
 
@@ -21,13 +20,6 @@ def complaint(options, layout=SEQUENTIAL, status=2, env=None):
     assert (refused.stdout, refused.report) == ("", {})
     (line,) = (line for line in refused.stderr.splitlines() if line.startswith("options: "))
     return line.removeprefix("options: ")
-
-
-def launch(*command, cpus=None):
-    bind = (lambda: os.sched_setaffinity(0, cpus)) if cpus else None
-    return subprocess.run(
-        command, env=ENVIRONMENT, capture_output=True, text=True, timeout=TIMEOUT_S, preexec_fn=bind, check=False
-    )
 
 
 def test_every_type_is_set_and_reported():
@@ -158,7 +150,7 @@ def test_ranks_complain_once(options, status, message):
 
 def test_ranks_with_different_options_all_end_with_status_2():
     rank = ["-np", "1", "sh", "-c", '"$@"; echo "status $?"', "sh", MODEL]
-    done = launch("mpirun", "--oversubscribe", *rank, ":", *rank, "--seed", "2")
+    done = execute(["mpirun", "--oversubscribe", *rank, ":", *rank, "--seed", "2"])
     assert done.stdout == "status 2\n" * 2
     assert done.stderr.count("rank 1: --seed is '2' here but '1' on rank 0") == 1
 
@@ -187,14 +179,15 @@ def test_a_warm_up_that_lasts_the_whole_run_draws_a_warning():
 
 
 def test_default_threads_follow_the_affinity_mask():
-    done = launch(MODEL, "--quiet", "--json", "/dev/stdout", cpus={min(os.sched_getaffinity(0))})
+    one_cpu = {min(os.sched_getaffinity(0))}
+    done = execute([MODEL, "--quiet", "--json", "/dev/stdout"], preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
     assert json.loads(done.stdout)["layout"]["threads"] == 1
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="no binding can narrow one CPU")
 def test_a_binding_that_crowds_the_workers_draws_one_warning():
     def warnings(binding, threads):
-        done = launch("mpirun", "-np", "2", "--use-hwthread-cpus", "--bind-to", binding, MODEL, "--threads", threads)
+        done = execute(["mpirun", "-np", "2", "--use-hwthread-cpus", "--bind-to", binding, MODEL, "--threads", threads])
         assert done.returncode == 0, done.stderr
         return done.stderr.count("give mpirun --bind-to none")
 

@@ -59,3 +59,14 @@ def test_the_build_with_store_hooks_gives_the_same_answer():
 )
 def test_a_bad_option_is_named(options):
     assert options.split()[0] in run(PHOLD, SEQUENTIAL, options, status=2).stderr
+
+
+@pytest.mark.parametrize("state_bytes", [0, 2000])
+def test_memory_grows_with_the_lps_and_not_with_the_run(state_bytes):
+    def peak_mib(lps, end_time):
+        options = f"--lps {lps} --population 1 --state-bytes {state_bytes} --end-time {end_time}"
+        return run(PHOLD, THREADS, options).engine["peak_rss_bytes"] / 2**20
+
+    base = peak_mib(10_000, 50)
+    assert peak_mib(10_000, 500) < 1.25 * base + 8
+    assert peak_mib(100_000, 50) < 10 * base

@@ -15,12 +15,18 @@ def test_each_mode(layout, mode):
     engine = done.engine
     assert done.report["layout"]["preempt"] == mode
     if mode == "off":
-        assert engine["abandoned"] < 10
+        assert engine["ticks"] == engine["ipis_sent"] == engine["peek_hits"] == 0
     if mode in ("tick", "ipi"):
         assert engine["abandoned"] > 0
         assert engine["ticks" if mode == "tick" else "ipis_sent"] > 0
     if mode != "off" and layout.ranks:
         assert engine["peek_hits"] > 0
+
+
+def test_beta_raises_the_time_that_must_be_left_for_an_ipi():
+    (done,) = agree(COARSE, [THREADS], "--preempt ipi --ipi-beta 1e6 --load-sharing off", expected("coarse"))
+    # Only overdue events are then interrupted.
+    assert done.engine["ipis_skipped"] > done.engine["ipis_sent"]
 
 
 def test_a_less_urgent_event_is_suspended_and_resumed():

@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from harness import ENVIRONMENT, KINDS, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, program, run
+from harness import ENVIRONMENT, KINDS, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, execute, program, run
 
 MODEL = program("reports")
 ENGINE_FIGURES = (
@@ -24,9 +24,7 @@ ENGINE_FIGURES = (
 
 
 def launch(layout, *options, **how):
-    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL} | how
-    command = [*layout.command(MODEL), *options]
-    return subprocess.run(command, env=ENVIRONMENT, text=True, timeout=TIMEOUT_S, check=False, **how)
+    return execute([*layout.command(MODEL), *options], **how)
 
 
 def contents(folder):

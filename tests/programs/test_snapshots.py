@@ -1,30 +1,26 @@
 """Saving a run and continuing it: the answer never changes, and what is damaged or foreign is refused."""
 
+import functools
 import json
 import os
 import random
 import resource
 import shutil
 import signal
-import subprocess
+import struct
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import ENVIRONMENT, RANKS, SEQUENTIAL, THREADS, Layout, program, run, start
+from harness import RANKS, SEQUENTIAL, THREADS, Layout, execute, program, run, start
+from ranks import processes_of
 
 SAVED = program("saved")
 FIXTURES = Path(__file__).parent / "snapshots"
-# About a second of work.
-LONG = "--rounds 5000 --end-time 4000"
-
-
-def ranks_of(running, layout):
-    if not layout.ranks:
-        return [running.process.pid]
-    tasks = Path(f"/proc/{running.process.pid}/task")
-    return [int(pid) for task in tasks.iterdir() for pid in (task / "children").read_text().split()]
+WORK = "--rounds 5000"
+# A run that is to be signalled has no end in reach, so the signal cannot come too late.
+ENDLESS = "--end-time 1e9"
 
 
 def manifest(folder):
@@ -32,19 +28,39 @@ def manifest(folder):
     return file.read_text() if file.exists() else ""
 
 
+def end_after(folder, step):
+    """The option for the first multiple of `step` that the snapshot has not reached."""
+    (reached,) = struct.unpack(">d", bytes.fromhex(json.loads(manifest(folder))["snapshot"]["last_time_bits"]))
+    return f"--end-time {(reached // step + 1) * step:g}"
+
+
+def tables(folder):
+    return {file.name: file.read_text() for file in folder.glob("*.csv")}
+
+
+@functools.cache
+def uninterrupted(model, options):
+    with start(model, SEQUENTIAL, f"{options} --out .") as running:
+        return running.finish(), tables(running.folder)
+
+
 def save_and_end(model, layout, options, folder):
     """Sends SIGUSR1 to the last rank, once the run has shown that it is under way."""
-    with start(model, layout, f"{options} --snapshot {folder} --snapshot-every 0.02") as running:
-        before = manifest(folder)
+    before = manifest(folder)
+    with start(model, layout, f"{options} {ENDLESS} --snapshot {folder} --snapshot-every 0.02") as running:
         running.await_condition(lambda: manifest(folder) != before, "a snapshot")
-        os.kill(ranks_of(running, layout)[-1], signal.SIGUSR1)
+        os.kill(processes_of(running)[-1], signal.SIGUSR1)
         return running.finish(75)
 
 
-@pytest.fixture(scope="module")
-def whole(tmp_path_factory):
-    out = tmp_path_factory.mktemp("whole")
-    return run(SAVED, SEQUENTIAL, f"{LONG} --out {out}"), (out / "seen.csv").read_text()
+def resume_and_compare(model, layout, options, out, step):
+    """Takes the run saved in `out` to an end, and returns it with the uninterrupted one."""
+    options = f"{options} {end_after(out / 'snapshot', step)}"
+    rest = run(model, layout, f"{options} --out {out} --resume {out}/snapshot")
+    whole, whole_tables = uninterrupted(model, options)
+    assert rest.answer == whole.answer, rest.command
+    assert tables(out) == whole_tables, rest.command
+    return rest, whole
 
 
 @pytest.fixture
@@ -54,17 +70,16 @@ def fixture(tmp_path):
     return f"--rounds 5000 --end-time 300 --resume {tmp_path}/snapshot"
 
 
-def test_a_run_in_pieces_on_changing_layouts_equals_a_whole_one(whole, tmp_path):
-    folder, options = tmp_path / "snapshot", f"{LONG} --out {tmp_path}"
+def test_a_run_in_pieces_on_changing_layouts_equals_a_whole_one(tmp_path):
+    folder, options = tmp_path / "snapshot", f"{WORK} --out {tmp_path}"
     pieces = [save_and_end(SAVED, THREADS, options, folder)]
     for layout in (Layout(3, 2), SEQUENTIAL):
         pieces.append(save_and_end(SAVED, layout, f"{options} --resume {folder}", folder))
-    pieces.append(run(SAVED, RANKS, f"{options} --resume {folder}"))
+    rest, whole = resume_and_compare(SAVED, RANKS, WORK, tmp_path, 4000)
 
     assert pieces[0].report["outcome"] == "interrupted"
-    assert pieces[-1].answer == whole[0].answer
-    assert "".join(piece.stdout for piece in pieces) == whole[0].stdout
-    assert (tmp_path / "seen.csv").read_text() == whole[1]
+    assert "".join(piece.stdout for piece in [*pieces, rest]) == whole.stdout
+    assert list(tables(tmp_path)) == ["seen.csv"]
     assert len(list(folder.iterdir())) == 2, "older parts were left behind"
 
 
@@ -78,8 +93,9 @@ def test_the_snapshot_of_format_1_opens_whole(fixture, tmp_path, layout, out):
     assert "opens" not in rest.stdout
 
 
-def test_a_later_end_time_is_allowed(fixture, whole):
-    assert run(SAVED, THREADS, fixture.replace("--end-time 300", "--end-time 4000")).answer == whole[0].answer
+def test_a_later_end_time_is_allowed(fixture):
+    whole, _ = uninterrupted(SAVED, f"{WORK} --end-time 4000")
+    assert run(SAVED, THREADS, fixture.replace("--end-time 300", "--end-time 4000")).answer == whole.answer
 
 
 @pytest.mark.parametrize(
@@ -139,59 +155,48 @@ def test_a_full_disk_loses_nothing_saved(fixture, tmp_path):
     folder = tmp_path / "snapshot"
     before = {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
     options = f"{fixture.replace('--end-time 300', '--end-time 1e6')} --snapshot {folder} --snapshot-every 0.001"
-    failed = subprocess.run(
+    failed = execute(
         [*THREADS.command(SAVED), *options.split()],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
-        env=ENVIRONMENT,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
     )
     assert (failed.returncode, "cannot save a snapshot" in failed.stderr) == (3, True), failed.stderr
     assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
 
 
 @pytest.mark.parametrize(
-    ("name", "options"),
+    ("name", "options", "step"),
     [
-        ("tw-pcs", "--preset myrinet --end-time 1500"),
-        ("tw-phold", "--lps 64 --state-bytes 4096 --write-bytes 64 --work-us 1 --end-time 600"),
-        ("tw-datastore", ""),
-        ("tw-traffic", ""),
+        ("tw-pcs", "--preset myrinet", 1500),
+        ("tw-phold", "--lps 64 --state-bytes 4096 --write-bytes 64 --work-us 1", 600),
+        ("tw-datastore", "", 3),
+        ("tw-traffic", "", 100_000),
     ],
 )
 @pytest.mark.slow
-def test_every_shipped_model_resumes(tmp_path, name, options):
-    uninterrupted = run(program(name), SEQUENTIAL, f"{options} --out {tmp_path}/whole")
-    save_and_end(program(name), THREADS, f"{options} --out {tmp_path}/out", tmp_path / "snapshot")
-    rest = run(program(name), RANKS, f"{options} --out {tmp_path}/out --resume {tmp_path}/snapshot")
-    assert rest.answer == uninterrupted.answer
-    for table in (tmp_path / "whole").glob("*.csv"):
-        assert (tmp_path / "out" / table.name).read_text() == table.read_text()
+def test_every_shipped_model_resumes(tmp_path, name, options, step):
+    save_and_end(program(name), THREADS, f"{options} --out {tmp_path}", tmp_path / "snapshot")
+    resume_and_compare(program(name), RANKS, options, tmp_path, step)
 
 
-def kill_and_resume(model, options, seeds, scratch):
+def kill_and_resume(model, options, step, seeds, scratch):
     """Snapshots come so often that many kills land inside one."""
-    uninterrupted = run(model, SEQUENTIAL, f"{options} --out {scratch}/whole")
     for seed in seeds:
         dice, out = random.Random(seed), scratch / str(seed)
         first, second = dice.sample([SEQUENTIAL, THREADS, Layout(threads=3), RANKS, Layout(3, 2)], 2)
-        with start(model, first, f"{options} --out {out} --snapshot {out}/saved --snapshot-every 0.003") as running:
-            running.await_condition(lambda out=out: manifest(out / "saved"), "a snapshot")
-            ranks = ranks_of(running, first)
-            time.sleep(dice.uniform(0, uninterrupted.engine["wall_seconds"] / 8))
-            os.kill(dice.choice(ranks), signal.SIGKILL)
+        saving = f"{ENDLESS} --out {out} --snapshot {out}/snapshot --snapshot-every 0.003"
+        with start(model, first, f"{options} {saving}") as running:
+            running.await_condition(lambda out=out: manifest(out / "snapshot"), "a snapshot")
+            victim = dice.choice(processes_of(running))
+            time.sleep(dice.uniform(0, 0.15))
+            os.kill(victim, signal.SIGKILL)
             assert running.process.wait(60) != 0
-        assert run(model, second, f"{options} --out {out} --resume {out}/saved").answer == uninterrupted.answer, seed
-        for table in (scratch / "whole").glob("*.csv"):
-            assert (out / table.name).read_text() == table.read_text(), seed
+        resume_and_compare(model, second, options, out, step)
 
 
 def test_a_kill_at_any_moment_loses_nothing(tmp_path):
-    kill_and_resume(SAVED, LONG, range(3), tmp_path)
+    kill_and_resume(SAVED, WORK, 4000, range(3), tmp_path)
 
 
 @pytest.mark.slow
 def test_fifty_kills_of_pcs_all_end_with_the_sequential_answer(tmp_path):
-    kill_and_resume(program("tw-pcs"), "--end-time 1000", range(50), tmp_path)
+    kill_and_resume(program("tw-pcs"), "", 1000, range(50), tmp_path)

@@ -4,6 +4,7 @@ import csv
 import itertools
 import math
 import random
+import statistics
 
 import pytest
 
@@ -141,6 +142,22 @@ def test_cars_slow_as_a_road_fills_and_flow_stops_at_capacity(tmp_path):
 def test_speeds_are_gaussian(tmp_path):
     times = one_road(tmp_path, 100, "--speed-spread 0.2 --stop-rate 0 --accident-rate 0")[0]["travel_time"]
     assert (times["p50"], times["p90"]) == pytest.approx((600, 600 / (1 - 1.2816 * 0.2)), rel=0.02)
+
+
+def test_the_time_unit_scales_a_files_times(tmp_path):
+    results, _ = one_road(tmp_path, 100, "--free-flow --time-unit h")
+    assert results["travel_time"]["mean"] == pytest.approx(10 * 3600)
+
+
+def test_more_stages_make_arrivals_steadier(tmp_path):
+    road = write_tntp(tmp_path, [(1, 2, 1000, 10, 10)], {(1, 2): 400})
+
+    def spread(stages):
+        runs = (run(TRAFFIC, SEQUENTIAL, f"{road} --arrival-stages {stages} --seed {seed}") for seed in range(40))
+        return statistics.stdev(each.results["trips_started"] for each in runs)
+
+    # The count of an hour's Erlang arrivals has a variance of its mean over the stages.
+    assert (spread(1), spread(16)) == pytest.approx((20, 5), rel=0.35)
 
 
 def test_stops_add_their_time(tmp_path):

@@ -1,27 +1,15 @@
 """Each transport gives the one answer, works with preemption and faults, and is refused by name if unavailable."""
 
-import functools
-
 import pytest
 
-from harness import RANKS, Layout, agree, expected, program, run
+from harness import RANKS, Layout, agree, expected, program, run, script
 
 slow = pytest.mark.slow
 GATED = program("gated")
+each_transport = pytest.mark.parametrize("transport", ["mpi", "ucx", "ofi"])
 
 
-@functools.cache
-def is_built(transport):
-    return "built without" not in run(GATED, RANKS, f"--transport {transport}", status=(0, 2)).stderr
-
-
-@pytest.fixture(params=["mpi", "ucx", "ofi"])
-def transport(request):
-    if request.param != "mpi" and not is_built(request.param):
-        pytest.skip(f"this build has no {request.param} transport")
-    return request.param
-
-
+@each_transport
 @pytest.mark.parametrize("layout", [Layout(3, 2), pytest.param(Layout(8, 1), marks=slow)])
 def test_the_answer_is_the_sequential_one(transport, layout):
     (done,) = agree(program("ties"), [layout], f"--transport {transport}", expected("ties"))
@@ -29,6 +17,7 @@ def test_the_answer_is_the_sequential_one(transport, layout):
 
 
 @slow
+@each_transport
 def test_ticks_interrupt_events(transport):
     options = f"--transport {transport} --preempt tick --tick-us 100 --load-sharing off"
     (done,) = agree(program("coarse"), [RANKS], options, expected("coarse"))
@@ -36,6 +25,7 @@ def test_ticks_interrupt_events(transport):
     assert done.engine["abandoned"] > 0
 
 
+@each_transport
 @pytest.mark.parametrize("fault", ["null", pytest.param("abort", marks=slow), pytest.param("divide", marks=slow)])
 def test_faults_are_contained(transport, fault):
     options = f"--transport {transport} --fault {fault} --load-sharing off"
@@ -47,7 +37,6 @@ def test_faults_are_contained(transport, fault):
 @pytest.mark.parametrize(
     ("transport", "variable", "reason"),
     [("ucx", "UCX_TLS", "ucp_init"), ("ofi", "FI_PROVIDER", "no provider")],
-    indirect=["transport"],
 )
 def test_a_library_without_a_device_is_refused_once(transport, variable, reason):
     refused = run(GATED, Layout(3, 1), f"--transport {transport}", status=2, env={variable: "absent"})
@@ -56,13 +45,22 @@ def test_a_library_without_a_device_is_refused_once(transport, variable, reason)
 
 
 @pytest.mark.parametrize(
-    ("transport", "library"), [("ucx", "libucp.so.0"), ("ofi", "libfabric.so.1")], indirect=["transport"]
+    ("transport", "library"), [("ucx", "libucp.so.0"), ("ofi", "libfabric.so.1")]
 )
 def test_a_library_that_one_rank_cannot_load_is_refused_once(transport, library, tmp_path):
     (tmp_path / library).touch()
-    wrapper = tmp_path / "wrapper"
-    wrapper.write_text(f'#!/bin/sh\n[ "$PMIX_RANK" = 1 ] && export LD_LIBRARY_PATH={tmp_path}\nexec {GATED} "$@"\n')
-    wrapper.chmod(0o755)
+    body = f'[ "$PMIX_RANK" = 1 ] && export LD_LIBRARY_PATH={tmp_path}\nexec {GATED} "$@"'
+    wrapper = script(tmp_path / "wrapper", body)
     refused = run(wrapper, Layout(3, 1), f"--transport {transport}", status=2)
     assert refused.stderr.count(f"--transport {transport} is unavailable on rank 1") == 1
     assert library in refused.stderr
+
+
+@each_transport
+@pytest.mark.parametrize(("model", "options"), [("ties", ""), ("dark_side", "--fault loop")])
+def test_a_progress_thread_with_a_core_of_its_own(transport, model, options):
+    # hwloc pretends that there are cores to spare, so this runs on any machine.
+    cores = {"HWLOC_SYNTHETIC": "core:6 pu:1"}
+    done = run(program(model), Layout(2, 2), f"--transport {transport} {options}", env=cores)
+    assert done.report["layout"]["progress"] == "dedicated"
+    assert done.stdout == expected(model)

@@ -43,7 +43,7 @@ engine::Settings read_settings(Inputs& inputs) {
       "preempt", {{"auto", automatic}, {"off", off}, {"poll", poll}, {"tick", tick}, {"ipi", ipi}});
   settings.progress = inputs.choice<engine::Progress>("progress", {{"shared", shared}, {"dedicated", dedicated}});
   settings.tick_alpha = inputs.number("tick_alpha", 0, -1);
-  settings.load_sharing = false;
+  settings.load_sharing = inputs.choice<bool>("load_sharing", {{"off", false}, {"on", true}});
   return settings;
 }
 
@@ -52,6 +52,7 @@ struct Watch {
   /// The last rank is the furthest from the top of the reduction.
   void see_step(int rank, const engine::Commons& commons) {
     peak_budget_bytes = std::max(peak_budget_bytes, commons.budget.used());
+    active_workers = commons.active_workers;
     engine::Verdict verdict;
     if (rank + 1 != commons.job.cluster.size() || !commons.verdicts.read(verdicts_seen, verdict)) return;
     meter.round_ended(verdict.gvt.time, simulated::Scheduler::running()->now_ns());
@@ -63,6 +64,7 @@ struct Watch {
   GvtMeter meter;
   std::uint64_t verdicts_seen = 0;
   std::uint64_t peak_budget_bytes = 0;
+  int active_workers = 0;
   /// Of all ranks, and of the simulated machine itself.
   std::size_t final_heap_bytes = 0;
 };
@@ -88,6 +90,11 @@ void print_figures(const simulated::MachineReport& report, Watch& watch) {
   put("suspended", result.counts.suspended);
   put("ticks", result.counts.ticks);
   put("ipis_sent", result.counts.ipis_sent);
+  put("migrations", result.counts.migrations);
+  put("active_workers", watch.active_workers);
+  std::int64_t awake_ns = 0;
+  for (const engine::WorkerTime& worker : result.profile.workers) awake_ns += worker.busy_ns + worker.waiting_ns;
+  put("awake_seconds", static_cast<double>(awake_ns) * 1e-9);
   put("gvt_rounds", watch.meter.rounds());
   put("gvt_latency_us", watch.meter.mean_latency_ns() / 1e3);
   put("packets", packets);

@@ -1,9 +1,8 @@
 """The predictor, on cases whose answers are known. Time is virtual, so every run repeats exactly."""
 
-import subprocess
-
 import pytest
 
+from harness import execute
 from predictor import PREDICT, gain, predict, predict_modes, ratio
 from setups import PAPERS, coarse, scaled
 
@@ -47,6 +46,28 @@ def test_each_setup_is_preempted_by_its_papers_mechanism(setup):
     assert (on["ipis_sent"] > 0) == (setup.mode == "auto")
 
 
+def test_a_workers_time_is_all_accounted_for():
+    figures = predict({**coarse(2, 300, 500), "threads": 2})
+    assert figures["awake_seconds"] == pytest.approx(2 * figures["wall_seconds"], rel=0.02)
+
+
+def test_load_sharing_evens_out_a_model_once():
+    inputs = {"lps": 32, "idle_lps": 32, "jobs": 4, "threads": 2, "job_us": 50, "end_time": 200, "idle_us": 5}
+    off, on = (predict({**inputs, "load_sharing": choice}) for choice in ("off", "on"))
+    assert on["digest"] == off["digest"]
+    assert off["migrations"] == 0
+    assert 12 <= on["migrations"] <= 24
+    assert on["wall_seconds"] < 0.65 * off["wall_seconds"]
+
+
+def test_load_sharing_folds_workers_that_only_wait_for_each_other():
+    inputs = {"lps": 2, "threads": 2, "job_us": 0.05, "end_time": 100_000}
+    off, on = (predict({**inputs, "load_sharing": choice}) for choice in ("off", "on"))
+    assert on["digest"] == off["digest"]
+    assert (off["active_workers"], on["active_workers"]) == (2, 1)
+    assert on["wall_seconds"] < off["wall_seconds"]
+
+
 def test_gvt_latency_follows_the_network():
     near, far = (predict({**scaled(8), "latency_us": us}) for us in (20, 200))
     for figures, us in ((near, 20), (far, 200)):
@@ -70,6 +91,6 @@ def test_a_rank_keeps_no_buffers_for_each_peer():
 
 @pytest.mark.parametrize("word", ["ranks", "ranks=0", "job_us=soon", "preempt=always", "latency=2"])
 def test_bad_input_is_refused_by_name(word):
-    done = subprocess.run([PREDICT, word], capture_output=True, text=True, timeout=60, check=False)
+    done = execute([PREDICT, word])
     assert done.returncode == 2
     assert word.partition("=")[0] in done.stderr

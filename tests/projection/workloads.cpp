@@ -51,6 +51,7 @@ class Station {
 
   struct Setup {
     Work work;
+    LpId stations;
     Topology mesh;
     Route route;
     int jobs;
@@ -61,6 +62,7 @@ class Station {
   };
 
   Station(Context& ctx, const Setup& setup) : setup_(&setup) {
+    if (ctx.self() >= setup.stations) return;
     for (int i = 0; i < setup.jobs; ++i) ctx.schedule(ctx.random().exponential(1), Job{});
   }
 
@@ -76,7 +78,7 @@ class Station {
   void on(Context& ctx, const Errand& /*errand*/) const { setup_->work(ctx, setup_->errand_ns); }
 
  private:
-  static LpId anywhere(Context& ctx) { return static_cast<LpId>(ctx.random().below(ctx.lp_count())); }
+  LpId anywhere(Context& ctx) const { return static_cast<LpId>(ctx.random().below(setup_->stations)); }
   LpId next_stop(Context& ctx) const {
     if (setup_->route == Route::neighbour) return setup_->mesh.random_neighbour(ctx.self(), ctx.random());
     return setup_->route == Route::self ? ctx.self() : anywhere(ctx);
@@ -139,7 +141,8 @@ void add_workload(Model& model, Inputs& inputs, GvtMeter& meter) {
   using enum Station::Route;
   const auto route =
       inputs.choice<Station::Route>("route", {{"anywhere", anywhere}, {"neighbour", neighbour}, {"self", self}});
-  model.add<Station>(lps, Station::Setup{work, Topology::grid(lps), route, inputs.count("jobs", 1),
+  const auto idle_lps = static_cast<LpId>(inputs.count("idle_lps", 0, 0));
+  model.add<Station>(lps + idle_lps, Station::Setup{work, lps, Topology::grid(lps), route, inputs.count("jobs", 1),
                                          inputs.duration_ns("job_us", 100), inputs.count("errands", 0, 0),
                                          inputs.duration_ns("errand_us", 100), inputs.number("errand_delay", 1)});
 }

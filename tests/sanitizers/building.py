@@ -4,15 +4,13 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, execute
 
 FOLDER = BUILD / "tests/sanitizers"
 
 
 def cmake(*arguments: str | Path) -> None:
-    done = subprocess.run(
-        ["cmake", *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
-    )
+    done = execute(["cmake", *arguments], stderr=subprocess.STDOUT, timeout=1500)
     assert done.returncode == 0, done.stdout
 
 

@@ -58,11 +58,12 @@ def test_load_sharing(models):
 
 
 def test_a_snapshot_is_saved_and_resumed(models, tmp_path):
-    options = f"--rounds 5000 --end-time 200 --out {tmp_path}"
-    whole = clean(models / "saved", SEQUENTIAL, options)
+    options = f"--rounds 5000 --out {tmp_path}"
     folder = tmp_path / "snapshot"
-    with start(models / "saved", THREADS, f"{options} --snapshot {folder} --snapshot-every 0.02", env=STRICT) as first:
+    saving = f"--end-time inf --snapshot {folder} --snapshot-every 0.02"
+    with start(models / "saved", THREADS, f"{options} {saving}", env=STRICT) as first:
         first.await_condition((folder / "snapshot.json").exists, "a snapshot")
         first.process.send_signal(signal.SIGUSR1)
-        first.finish(75)
-    assert clean(models / "saved", THREE, f"{options} --resume {folder}").answer == whole.answer
+        options += f" --end-time {first.finish(75).report['end_time'] + 100}"
+    rest = clean(models / "saved", THREE, f"{options} --resume {folder}")
+    assert rest.answer == clean(models / "saved", SEQUENTIAL, options).answer

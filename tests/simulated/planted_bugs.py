@@ -86,7 +86,11 @@ def is_caught(name: str, build: Path) -> bool:
         print(f"{name}: MISSED by seeds {SEEDS}", flush=True)
         return False
     *_, reason, failure = run.stderr.splitlines()
-    print(f"{name}: caught by {failure.removeprefix('FAILED: ').partition('.')[0]}: {reason}", flush=True)
+    seed = failure.removeprefix("FAILED: seed ").partition(".")[0]
+    clean = subprocess.run([build / "tests/simulated/tw-simulated", "cluster", seed], capture_output=True, check=False)
+    if clean.returncode != 0:
+        sys.exit(f"seed {seed} fails with no bug planted")
+    print(f"{name}: caught by seed {seed}: {reason}", flush=True)
     return True
 
 

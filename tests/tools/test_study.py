@@ -5,23 +5,16 @@ import json
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, program, run
+from harness import RANKS, SEQUENTIAL, await_true, program, run, script
 
 QUEUE = [program("queue"), "--stations", "4", "--end-time", "50"]
 
 
 def summary(folder):
     return list(csv.DictReader((folder / "summary.csv").read_text().splitlines()))
-
-
-def script(path, body):
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 def array_task(folder, seed, options=""):
@@ -85,8 +78,7 @@ def test_an_interrupt_ends_the_runs_and_none_counts(tool, tmp_path):
     log = tmp_path / "s/seed-1/output.txt"
     with subprocess.Popen([program("tw-study"), *words], cwd=tmp_path) as study:
         try:
-            while study.poll() is None and not (log.exists() and "running" in log.read_text()):
-                time.sleep(0.02)
+            await_true(lambda: log.exists() and "running" in log.read_text(), "the run starting")
             assert "another tw-study" in tool("tw-study", *words, status=2).stderr
         finally:
             study.send_signal(signal.SIGTERM)

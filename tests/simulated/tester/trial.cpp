@@ -110,7 +110,6 @@ void try_threads(const Trial& trial) {
 
   engine::Settings settings = choose_leg(dice, subject.plan(), subject.answer(), true).settings;
   settings.threads = dice.between(2, 4);
-  settings.progress = engine::Progress::shared;
   settings.oversubscribed = true;
   settings.memory_limit_bytes = UINT64_MAX;
   settings.preempt = dice.one_of({engine::Preempt::ipi, engine::Preempt::tick});
