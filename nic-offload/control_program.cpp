@@ -44,7 +44,7 @@ void ControlProgram::peek(int worker, const void* message) {
 }
 
 std::int64_t ControlProgram::supervise() {
-  if (watchdog_.look(clock_.now_ns(), host_.patience_ns())) return kShortNapNs;
+  if (watchdog_.look(clock_.now_ns(), host_.patience_ns())) return Watchdog::kRepeatNs;
   if (transport_ == nullptr || (doorbells_ != nullptr && doorbells_->reach_all())) return kLongNapNs;
 
   std::uint64_t armings = 0;

@@ -25,7 +25,6 @@ Port::Flag& Port::arm(const RunningEvent& event) {
   Flag* flag = watched_ ? slots_.start_checking(event.timestamp) : nullptr;
   if (flag == nullptr) flag = &own_flag_;
   timestamp_.store(event.timestamp, kRelaxed);
-  type_.store(event.type, kRelaxed);
   start_ns_.store(event.start_ns, kRelaxed);
   expected_ns_.store(event.expected_ns, kRelaxed);
   flag_.store(flag, kRelaxed);

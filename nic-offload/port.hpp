@@ -24,8 +24,8 @@ struct Escalation {
 
 struct RunningEvent {
   double timestamp;
-  std::uint32_t type;
   std::int64_t start_ns;
+  /// In place of the type, which the paper's table holds only to look this up.
   std::int64_t expected_ns;
 };
 
@@ -91,7 +91,6 @@ class alignas(128) Port {
   /// Odd while armed.
   alignas(64) std::atomic<std::uint64_t> arming_{0};
   std::atomic<double> timestamp_{0};
-  std::atomic<std::uint32_t> type_{0};
   std::atomic<std::int64_t> start_ns_{0};
   std::atomic<std::int64_t> expected_ns_{0};
   /// The arming for which an IPI has been sent.

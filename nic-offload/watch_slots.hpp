@@ -40,7 +40,8 @@ class BasicWatchSlots {
     control_flag_[current_.load(std::memory_order_relaxed)].store(ControlFlag::shut_down, std::memory_order_release);
   }
 
-  /// By the worker. Relaxed: the flag is a hint.
+  /// By the worker; `Context::poll` makes the same load through the pointer that `start_checking` gave. Relaxed: the
+  /// flag is a hint.
   [[nodiscard]] bool check_causality_inconsistency() const {
     return slots_[current_.load(std::memory_order_relaxed)].inconsistency_flag.load(std::memory_order_relaxed) != 0;
   }

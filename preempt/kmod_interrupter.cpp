@@ -110,6 +110,7 @@ std::int64_t measure_latency_ns() {
   std::atomic<std::size_t> done{0};
   std::atomic<Line*> line{nullptr};
   std::promise<void> all_sent;
+  std::atomic<bool> given_up{false};
 
   auto target = std::async(std::launch::async, [&] {
     KmodLine own;
@@ -117,7 +118,8 @@ std::int64_t measure_latency_ns() {
     const std::atomic_ref interrupted_at(tw_mailbox.ip);
     line.store(&own, std::memory_order_release);  // Publishes the line.
     for (auto& time : seen) {
-      while (interrupted_at.exchange(0, std::memory_order_relaxed) == 0) continue;
+      while (interrupted_at.exchange(0, std::memory_order_relaxed) == 0 && !given_up.load(std::memory_order_relaxed)) {
+      }
       time = Clock::now();
       done.fetch_add(1, std::memory_order_relaxed);
     }
@@ -128,10 +130,17 @@ std::int64_t measure_latency_ns() {
   while (line.load(std::memory_order_acquire) == nullptr) {
     if (target.wait_for(nap) == std::future_status::ready) target.get();
   }
-  for (std::size_t i = 0; i < samples; ++i) {
-    sent[i] = Clock::now();
-    line.load(std::memory_order_relaxed)->interrupt();
-    while (done.load(std::memory_order_relaxed) == i) std::this_thread::sleep_for(nap);
+  try {
+    for (std::size_t i = 0; i < samples; ++i) {
+      sent[i] = Clock::now();
+      line.load(std::memory_order_relaxed)->interrupt();
+      while (done.load(std::memory_order_relaxed) == i) std::this_thread::sleep_for(nap);
+    }
+  } catch (...) {
+    // The future's destructor waits for the thread.
+    given_up.store(true, std::memory_order_relaxed);
+    all_sent.set_value();
+    throw;
   }
   all_sent.set_value();
   target.get();

@@ -106,6 +106,11 @@ void Worker::take_extras(Activation& activation) {
 
 Worker::Admission Worker::admit(const Event& next) {
   const Key key = next.key;
+  // Before all else: a revoked event may share its key with a halt, and would hold GVT there.
+  if (key.kind() == Kind::event && pending_.awaits_twins() && pending_.annihilate_awaited()) {
+    changed_ = true;
+    return Admission::look_again;
+  }
   const Halt* halt = speculation_.least_halt();
   if (key.time >= settings_.end_time || (halt != nullptr && halt->key <= key)) return Admission::stop;
   if (!parked_.empty() && parked_.back().event.key <= key) return Admission::stop;
@@ -113,10 +118,6 @@ Worker::Admission Worker::admit(const Event& next) {
   // Whatever the window, what is known to be wrong is undone at once.
   if (key.kind() < Kind::cancellation) return meet_anti_message();
   if (key.kind() == Kind::event) {
-    if (pending_.awaits_twins() && pending_.annihilate_awaited()) {
-      changed_ = true;
-      return Admission::look_again;
-    }
     const LpId lp = next.destination;
     const auto is_its = [&](const Parked& parked) { return parked.event.destination == lp; };
     if (speculation_.has_passed(lps_.record(lp), key) || std::ranges::any_of(parked_, is_its)) {

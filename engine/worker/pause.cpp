@@ -136,8 +136,9 @@ void Worker::prepare_to_run() {
   receive();
   publish();
   now_ns_ = commons_.clock.now_ns();
-  commons_.verdicts.read(verdict_seen_, verdict_);
+  // From the GVT of the pause: the new verdict knows none yet.
   optimism_.restart(totals());
+  commons_.verdicts.read(verdict_seen_, verdict_);
 }
 
 }  // namespace tw::engine

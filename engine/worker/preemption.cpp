@@ -101,7 +101,7 @@ preempt::Exit Worker::resume() {
 void Worker::arm(const Event& event) {
   if (settings_.preempt == Preempt::off) return;
   timing_.armed = true;
-  current_->watch(port_.arm({event.key.time, event.type, timing_.start_ns, timing_.expected_ns}));
+  current_->watch(port_.arm({event.key.time, timing_.start_ns, timing_.expected_ns}));
 }
 
 void Worker::disarm() {

@@ -122,8 +122,12 @@ void Worker::relieve_memory() {
 }
 
 void Worker::set_bounds() {
-  if (pending_.cluttered()) pending_.purge(commons_.pace == Pace::solo ? kNever : verdict_.gvt.time);
   const bool solo = commons_.pace == Pace::solo;
+  if (pending_.cluttered()) {
+    pending_.purge(solo ? kNever : verdict_.gvt.time);
+    // The floor may have gone with it.
+    changed_ = true;
+  }
   events_left_ = solo ? kSoloBatch : optimism_.batch();
   time_left_ns_ = solo ? kSoloBatchNs : optimism_.batch_ns(handlers_.mean_event_ns());
   window_end_ = solo ? kNever : LpRecord::kNoEvent;

@@ -138,7 +138,7 @@ class PortTest : public testing::Test, protected Clock, protected preempt::Line 
   int conflict(std::int64_t expected_ns, std::int64_t elapsed_ns) {
     port_.idle_flag();
     port_.end_pass();
-    const Port::Flag& flag = port_.arm({5, 0, now_ns_, expected_ns});
+    const Port::Flag& flag = port_.arm({5, now_ns_, expected_ns});
     now_ns_ += elapsed_ns;
     port_.check(6);
     EXPECT_EQ(flag.load(), 0);
@@ -169,7 +169,7 @@ TEST_F(PortTest, InterruptsOnlyWhereEnoughIsLeft) {
 
 TEST_F(PortTest, SendsOneInterruptHoweverManyThreadsSeeTheConflict) {
   for (int event = 0; event < 50; ++event) {
-    port_.arm({5, 0, 0, 1000});
+    port_.arm({5, 0, 1000});
     {
       std::vector<std::jthread> senders(4);
       for (std::jthread& sender : senders) sender = std::jthread{[&] { port_.check(1); }};
@@ -190,9 +190,20 @@ TEST_F(PortTest, TheWatchdogForcesOnlyALongStretchInTheLoop) {
   EXPECT_FALSE(watchdog.look(1039, 40));
   EXPECT_EQ(flag.load(), 0);
   EXPECT_TRUE(watchdog.look(1040, 40));
-  EXPECT_TRUE(watchdog.look(1041, 40));
   EXPECT_EQ(flag.load(), 1);
-  EXPECT_EQ(interrupts_.load(), 2);
+  EXPECT_EQ(interrupts_.load(), 1);
+}
+
+TEST_F(PortTest, TheWatchdogLeavesTimeBetweenInterruptsHoweverOftenItLooks) {
+  Watchdog watchdog;
+  watchdog.watch(port_);
+  port_.beat();
+  const auto interrupts_between = [&](std::int64_t from_ns, std::int64_t until_ns) {
+    for (std::int64_t now_ns = from_ns; now_ns < until_ns; now_ns += 1000) watchdog.look(now_ns, 1000);
+    return interrupts_.exchange(0);
+  };
+  EXPECT_EQ(interrupts_between(0, 1'000'000), 20);
+  EXPECT_EQ(interrupts_between(1'000'000'000, 1'100'000'000), 25);
 }
 
 TEST(TickPolicy, FollowsEquation2) {

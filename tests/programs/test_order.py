@@ -84,6 +84,12 @@ def test_timers_that_are_mostly_cancelled():
     assert first.engine["committed"] == lps * (packets + 1 + packets // 100 + left_unanswered)
 
 
+@pytest.mark.parametrize("lps", [1, 2])
+def test_a_run_ends_when_all_that_was_left_is_cancelled(lps):
+    first = agree(SCENARIOS, KINDS, f"--scenario quitters --lps {lps} --size 20000")[0]
+    assert (first.report["outcome"], first.report["end_time"], first.engine["committed"]) == ("drained", 1, lps)
+
+
 @pytest.mark.parametrize("options", ["--scenario nothing", "--scenario juggle --lps 0 --end-time 5"])
 def test_no_lps(options):
     first = agree(SCENARIOS, KINDS, options, "")[0]

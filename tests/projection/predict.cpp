@@ -3,20 +3,12 @@
 #include <malloc.h>
 
 #include "engine/run/exit_status.hpp"
+#include "tests/engine/nobody.hpp"
 #include "tests/projection/workloads.hpp"
 #include "tests/simulated/machine/machine.hpp"
 
 namespace tw::projection {
 namespace {
-
-class Nobody final : public engine::Audience {
-  void write(std::uint32_t /*stream*/, std::string_view /*text*/) override {}
-  void flush() override {}
-  void progress(const engine::ProgressReport& /*report*/) override {}
-  void warn(std::string_view /*message*/) override {}
-  std::vector<engine::TableMark> mark_tables() override { return {}; }
-  void continue_tables(const std::vector<engine::TableMark>& /*marks*/) override {}
-};
 
 simulated::Machine read_machine(Inputs& inputs) {
   simulated::Machine machine;
@@ -115,7 +107,7 @@ void predict(Inputs inputs) {
   add_workload(model, inputs, watch.meter);
   inputs.check_all_taken();
 
-  Nobody nobody;
+  engine::test::Nobody nobody;
   const std::atomic<int> signal{0};
   simulated::Probes probes;
   probes.after_step = [&](int rank, const engine::Commons& commons) { watch.see_step(rank, commons); };

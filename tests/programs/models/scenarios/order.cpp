@@ -126,6 +126,24 @@ class Retransmitter {
   std::deque<tw::Timer> unanswered_;
 };
 
+/// Cancels --size timers in one event, which leaves it nothing to do.
+class Quitter {
+ public:
+  using Events = tw::Events<Alarm>;
+
+  Quitter(tw::Context& ctx, const Setup& setup) {
+    ctx.schedule(1, Alarm{0});
+    for (std::uint64_t i = 0; i < setup.size; ++i) timers_.push_back(ctx.schedule(10, Alarm{1}));
+  }
+
+  void on(tw::Context& ctx, const Alarm& /*alarm*/) const {
+    for (const tw::Timer& timer : timers_) ctx.cancel(timer);
+  }
+
+ private:
+  std::deque<tw::Timer> timers_;
+};
+
 /// An argument that tells how often it was copied.
 struct Witness {
   Witness() = default;
@@ -165,6 +183,7 @@ Scenarios order_scenarios() {
   return {{"juggle", populate<Juggler>},
           {"alarms", populate<Sleeper>},
           {"timeouts", populate<Retransmitter>},
+          {"quitters", populate<Quitter>},
           {"groups", add_groups},
           {"nothing", [](tw::Model& /*model*/, const Setup& /*setup*/) {}}};
 }

@@ -1,0 +1,65 @@
+// One worker, stepped by hand through orders of arrival that are too rare to wait for.
+#include "engine/worker/worker.hpp"
+
+#include <gtest/gtest.h>
+
+#include "engine/rank/exchange.hpp"
+#include "tests/engine/nobody.hpp"
+
+namespace tw::engine {
+namespace {
+
+struct Last {};
+
+struct Stopper {
+  using Events = tw::Events<Last>;
+  explicit Stopper(Context& /*ctx*/) {}
+  static void on(Context& ctx, const Last& /*event*/) { ctx.stop(); }
+};
+
+TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
+  Settings settings;
+  // So that no GVT round is made.
+  settings.progress = Progress::dedicated;
+  detail::Population population;
+  Model{population}.add<Stopper>(1);
+  const auto cluster = comm::join_cluster();
+  test::Nobody nobody;
+  const std::atomic<int> signal{0};
+  const Job job{settings, population, 0, 0, 0, false, *cluster, nobody, signal};
+  nic::SteadyClock clock;
+  Commons commons{job, clock};
+  commons.lps.assign({0, commons.lps.groups()});
+  commons.active_workers = 1;
+  Exchange exchange{commons, nullptr, {}};
+  const preempt::FaultCapture capture;
+  Worker worker{0, commons, exchange.card(), nullptr, 0};
+  worker.construct(false);
+  exchange.resume();
+  commons.verdicts.post({.gvt = {0, 1, 7, Key::pack(0, Kind::event)}});
+  worker.prepare_to_run();
+
+  const Key key{0, 1, 7, Key::pack(0, Kind::event)};
+  Mailbox& mailbox = commons.mailboxes.front();
+  const auto deliver = [&](Kind kind, std::uint32_t incarnation) {
+    Batch batch;
+    batch.add({key.as(kind), 0, incarnation, detail::event_type<Last>, 0, {}}, commons.pools.back());
+    mailbox.push(batch);
+  };
+  // The sender has rolled back and sent again. Its first message is still on its way.
+  deliver(Kind::anti_message, 0);
+  deliver(Kind::event, 1);
+  for (int step = 0; step < 10; ++step) worker.step();
+  ASSERT_EQ(worker.counts().processed, 1U);
+
+  deliver(Kind::event, 0);
+  for (int step = 0; step < 10; ++step) worker.step();
+  mailbox.begin_scan();
+  const Standing standing = mailbox.end_scan();
+  EXPECT_EQ(standing.halt, key);
+  EXPECT_LT(key, standing.floor);
+  EXPECT_EQ(worker.counts().processed, 1U);
+}
+
+}  // namespace
+}  // namespace tw::engine
