@@ -21,7 +21,7 @@ struct ThreadState {
   std::atomic<std::uint32_t> guards{0};
   /// Of those, the static initialisers, whose allocations must outlive a rollback.
   std::uint32_t static_initialisers = 0;
-  /// Returns from platform mode, for equation 2.
+  /// Returns from engine and allocator calls, for equation 2.
   std::uint32_t mode_switches = 0;
   std::atomic<std::uint64_t> ticks{0};
   Fiber* fiber = nullptr;
@@ -55,6 +55,12 @@ inline void poll() {
   }
 }
 
+/// As an engine or allocator call returns to the model.
+inline void leave_engine_call() {
+  ++this_thread.mode_switches;
+  poll();
+}
+
 /// Leaves the running fiber for good, without unwinding: its `run` or `resume` returns `Exit::failed`.
 [[noreturn]] void fail(std::string_view cause);
 
@@ -71,9 +77,8 @@ class PlatformScope {
   PlatformScope& operator=(const PlatformScope&) = delete;
   ~PlatformScope() {
     if (!from_application_) return;
-    ++this_thread.mode_switches;
     set_application(true);
-    poll();
+    leave_engine_call();
   }
 
  private:

@@ -27,7 +27,7 @@ struct Summary {
   Key halt = kLastKey;
   Key output_floor = kLastKey;
   Time horizon = kNever;
-  /// Packets sent less packets received: of the old epochs, and of all.
+  /// Packets sent less packets received: of the colour being counted, and of all.
   std::int64_t old_balance = 0;
   std::int64_t balance = 0;
   std::uint64_t committed = 0;

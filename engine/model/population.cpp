@@ -34,15 +34,5 @@ const Population::Block& Population::block_of(LpId lp) const {
 
 std::string Population::type_name_of(LpId lp) const { return engine::readable_name(*types_[block_of(lp).type].type); }
 
-std::uint64_t Population::fingerprint() const {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  const auto mix = [&](std::uint64_t value) { hash = (hash ^ value) * 0x100000001b3; };
-  for (const Block& block : blocks_) mix(std::uint64_t{block.count} << 16 | block.type);
-  for (const LpType& type : types_) {
-    for (const char letter : engine::readable_name(*type.type)) mix(static_cast<unsigned char>(letter));
-  }
-  return hash;
-}
-
 }  // namespace detail
 }  // namespace tw

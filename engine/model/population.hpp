@@ -26,9 +26,6 @@ class Population {
   [[nodiscard]] const Block& block_of(LpId lp) const;
   [[nodiscard]] std::string type_name_of(LpId lp) const;
 
-  /// A hash of the LPs' number, order and types, by which ranks check that they built the same model.
-  [[nodiscard]] std::uint64_t fingerprint() const;
-
  private:
   std::vector<LpType> types_;
   std::vector<Block> blocks_;

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/job/audience.hpp"
 #include "engine/output/progress_line.hpp"
 #include "engine/output/table_file.hpp"
-#include "engine/rank/simulate.hpp"
 
 namespace tw::engine {
 

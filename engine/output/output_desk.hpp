@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "engine/job/audience.hpp"
 #include "engine/output/output_merger.hpp"
-#include "engine/rank/simulate.hpp"
 
 namespace tw::engine {
 

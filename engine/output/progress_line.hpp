@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/rank/simulate.hpp"
+#include "engine/job/audience.hpp"
 
 namespace tw::engine {
 

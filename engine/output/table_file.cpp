@@ -4,7 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "engine/snapshot/checksum.hpp"
+#include "engine/job/checksum.hpp"
 
 namespace tw::engine {
 namespace {

@@ -6,8 +6,8 @@
 #include <tw/detail/cells.hpp>
 #include <vector>
 
+#include "engine/job/table_mark.hpp"
 #include "engine/output/output_file.hpp"
-#include "engine/output/table_mark.hpp"
 
 namespace tw::engine {
 

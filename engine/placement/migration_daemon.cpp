@@ -2,21 +2,12 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <csignal>
 #include <utility>
 
 namespace tw::engine {
-namespace {
 
-constexpr double kMinPeriodSeconds = 1e-4;
-/// Far below where the clock's arithmetic overflows.
-constexpr double kMaxPeriodSeconds = 1e8;
-
-}  // namespace
-
-MigrationDaemon::MigrationDaemon(int threads, double period_seconds)
-    : period_(std::clamp(period_seconds, kMinPeriodSeconds, kMaxPeriodSeconds)), requests_(std::max(threads, 0)) {
+MigrationDaemon::MigrationDaemon(int threads, double period_seconds) : period_(period_seconds), requests_(threads) {
   for (std::size_t share = 0; share < requests_.size(); ++share) {
     threads_.emplace_back([this, share](const std::stop_token& stop) { serve(stop, share); });
   }
@@ -24,7 +15,7 @@ MigrationDaemon::MigrationDaemon(int threads, double period_seconds)
 
 void MigrationDaemon::post(std::uint32_t group, MovablePages& pages) {
   const std::lock_guard lock{mutex_};
-  if (!requests_.empty()) requests_[group % requests_.size()].push_back(&pages);
+  requests_[group % requests_.size()].push_back(&pages);
 }
 
 void MigrationDaemon::serve(const std::stop_token& stop, std::size_t share) {

@@ -22,7 +22,6 @@ class MovablePages {
 /// in a period is moved once.
 class MigrationDaemon {
  public:
-  /// With no threads, pages stay where they are.
   MigrationDaemon(int threads, double period_seconds);
 
   /// From any thread. `pages` must outlive the daemon.

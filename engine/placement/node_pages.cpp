@@ -7,7 +7,7 @@
 #include <array>
 #include <vector>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 
 namespace tw::engine {
 namespace {

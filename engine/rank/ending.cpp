@@ -4,9 +4,9 @@
 #include <csignal>
 #include <fstream>
 
+#include "engine/job/exit_status.hpp"
 #include "engine/rank/profile_report.hpp"
 #include "engine/rank/rank.hpp"
-#include "engine/run/exit_status.hpp"
 #include "engine/worker/history.hpp"
 
 namespace tw::engine {

@@ -32,9 +32,8 @@ class Exchange final : public nic::Host {
   void request(Request reason) { requests_.fetch_or(reason, std::memory_order_relaxed); }
   /// Acquire: the pass that ended the rounds is over, and no later one does anything.
   [[nodiscard]] bool paused() const { return phase_.load(std::memory_order_acquire) == Phase::paused; }
-  /// This rank's, as of the last round. Relaxed: they only guide load sharing and the return to speculation.
+  /// This rank's, as of the last round. Relaxed: it only guides load sharing.
   [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
-  [[nodiscard]] bool short_of_memory() const;
 
   // While paused.
 
@@ -58,6 +57,7 @@ class Exchange final : public nic::Host {
   void deliver();
   bool round_is_due(nic::Caller caller);
   Summary survey();
+  [[nodiscard]] bool short_of_memory() const;
   [[nodiscard]] std::uint32_t own_requests() const;
   void relay_output(Summary& summary);
   bool conclude_round();

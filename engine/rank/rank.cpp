@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/run/exit_status.hpp"
+#include "engine/job/exit_status.hpp"
 
 namespace tw::engine {
 namespace {

@@ -5,11 +5,12 @@
 #include <optional>
 #include <vector>
 
+#include "engine/job/collective.hpp"
 #include "engine/placement/load_sharing.hpp"
-#include "engine/rank/collective.hpp"
-#include "engine/rank/crew.hpp"
 #include "engine/rank/exchange.hpp"
+#include "engine/rank/simulate.hpp"
 #include "engine/snapshot/snapshots.hpp"
+#include "engine/worker/crew.hpp"
 
 namespace tw::engine {
 
@@ -39,6 +40,7 @@ class Rank {
   void force_migrations(std::function<Boundaries(std::uint32_t)> choose) { forced_migration_ = std::move(choose); }
   /// For tests: `unreleased_bytes` is set once this object has been destroyed.
   void audit_memory(std::int64_t& unreleased_bytes) { commons_.budget.audit(unreleased_bytes); }
+  /// For tests.
   [[nodiscard]] const Commons& commons() const { return commons_; }
 
  private:

@@ -2,9 +2,10 @@
 
 #include <system_error>
 
-#include "engine/output/capture.hpp"
+#include "engine/job/exit_status.hpp"
 #include "engine/rank/rank.hpp"
-#include "engine/run/exit_status.hpp"
+#include "engine/rank/threads.hpp"
+#include "engine/worker/capture.hpp"
 
 namespace tw::engine {
 
@@ -46,6 +47,7 @@ Result simulate(const Job& job) {
     result.status = first.status;
     result.message = first.message;
     result.statistics = Statistics{job.counters, job.tallies};
+    result.profile.progress.emplace_back();
   } else {
     result = rank->run();
   }

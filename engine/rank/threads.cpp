@@ -1,4 +1,6 @@
 // The real threads: how they start, wait, and idle.
+#include "engine/rank/threads.hpp"
+
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -10,7 +12,6 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/rank/crew.hpp"
 #include "nic-offload/relax.hpp"
 
 namespace tw::engine {

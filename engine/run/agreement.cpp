@@ -6,29 +6,29 @@
 #include <new>
 #include <tw/types.hpp>
 
+#include "engine/job/exit_status.hpp"
 #include "engine/output/little_endian.hpp"
-#include "engine/run/exit_status.hpp"
 
 namespace tw::engine {
 namespace {
 
 constexpr const char* kSubject = "message between ranks";
 
-comm::Bytes encode(const Verdict& verdict) {
+comm::Bytes encode(const Trouble& trouble) {
   LittleEndianWriter writer;
-  writer.put<std::int32_t>(verdict.status);
-  writer.put_text(verdict.message);
+  writer.put<std::int32_t>(trouble.status);
+  writer.put_text(trouble.message);
   return writer.take();
 }
 
-Verdict decode(const comm::Bytes& bytes) {
+Trouble decode(const comm::Bytes& bytes) {
   LittleEndianReader reader(bytes, kSubject);
   return {reader.get<std::int32_t>(), reader.get_text()};
 }
 
-Verdict agree(comm::Cluster& cluster, const Verdict& mine) {
+Trouble agree(comm::Cluster& cluster, const Trouble& mine) {
   const std::vector<comm::Bytes> all = cluster.gather(encode(mine));
-  Verdict first;
+  Trouble first;
   for (std::size_t rank = 0; rank < all.size() && first.status == kStatusDone; ++rank) {
     first = decode(all[rank]);
     if (first.status != kStatusDone && std::ranges::count(all, all[rank]) != std::ssize(all)) {
@@ -40,7 +40,7 @@ Verdict agree(comm::Cluster& cluster, const Verdict& mine) {
 
 }  // namespace
 
-Verdict verdict_on_exception() {
+Trouble trouble_from_exception() {
   try {
     throw;
   } catch (const InputError& error) {
@@ -58,28 +58,28 @@ Verdict verdict_on_exception() {
   }
 }
 
-Verdict attempt_together(comm::Cluster& cluster, const std::function<void()>& step) {
-  Verdict mine;
+Trouble attempt_together(comm::Cluster& cluster, const std::function<void()>& step) {
+  Trouble mine;
   try {
     step();
   } catch (const comm::NetworkError&) {
     throw;
   } catch (...) {
-    mine = verdict_on_exception();
+    mine = trouble_from_exception();
   }
   return agree(cluster, mine);
 }
 
-Verdict compare_across_ranks(comm::Cluster& cluster, const Facts& mine) {
+Trouble compare_across_ranks(comm::Cluster& cluster, const std::vector<Fact>& mine) {
   LittleEndianWriter writer;
-  for (const auto& [subject, value] : mine) {
+  for (const auto& [subject, value, may_be_new] : mine) {
     writer.put_text(subject);
     writer.put_text(value);
   }
   const comm::Bytes reference = cluster.broadcast(writer.take());
   return attempt_together(cluster, [&] {
     LittleEndianReader reader(reference, kSubject);
-    for (const auto& [subject, value] : mine) {
+    for (const auto& [subject, value, may_be_new] : mine) {
       if (reader.at_end() || reader.get_text() != subject) throw InputError("the program is not the one on rank 0");
       if (const std::string theirs = reader.get_text(); theirs != value) {
         throw InputError(fmt::format("{} is '{}' here but '{}' on rank 0; every rank must build the same model",

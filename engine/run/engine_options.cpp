@@ -9,6 +9,7 @@
 
 #include "engine/run/command_line.hpp"
 #include "engine/run/config_file.hpp"
+#include "engine/run/lp_ranges.hpp"
 #include "engine/run/option_values.hpp"
 #include "engine/run/spelling.hpp"
 #include "engine/run/version.hpp"

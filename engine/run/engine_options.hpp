@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/job/settings.hpp"
 #include "engine/run/declarations.hpp"
-#include "engine/run/settings.hpp"
 
 namespace tw::engine {
 

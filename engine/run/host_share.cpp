@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "engine/job/collective.hpp"
 #include "engine/output/little_endian.hpp"
 #include "engine/placement/memory_share.hpp"
 
@@ -67,15 +68,7 @@ Neighbours meet_neighbours(comm::Cluster& cluster, const Host& host) {
 
 /// Ranks get equal parts of the model, so more workers on some would only wait for the others.
 int least_of_all_ranks(comm::Cluster& cluster, int mine) {
-  const auto encoded = [](std::int32_t number) {
-    LittleEndianWriter writer;
-    writer.put(number);
-    return writer.take();
-  };
-  for (const comm::Bytes& bytes : cluster.gather(encoded(mine))) {
-    mine = std::min(mine, LittleEndianReader(bytes, kHostSubject).get<std::int32_t>());
-  }
-  return LittleEndianReader(cluster.broadcast(encoded(mine)), kHostSubject).get<std::int32_t>();
+  return combine(cluster, mine, [](int& least, int other) { least = std::min(least, other); });
 }
 
 std::string binding_warning(int rank, const HostCpus& cpus, int threads) {
@@ -92,12 +85,9 @@ std::string binding_warning(int rank, const HostCpus& cpus, int threads) {
 }
 
 std::string first_of_all_ranks(comm::Cluster& cluster, const std::string& mine) {
-  LittleEndianWriter writer;
-  writer.put_text(mine);
-  for (const comm::Bytes& bytes : cluster.gather(writer.take())) {
-    if (std::string text = LittleEndianReader(bytes, kHostSubject).get_text(); !text.empty()) return text;
-  }
-  return "";
+  return combine_on_rank_0(cluster, mine, [](std::string& first, const std::string& other) {
+    if (first.empty()) first = other;
+  });
 }
 
 }  // namespace
@@ -110,7 +100,6 @@ std::string share_host(comm::Cluster& cluster, const Host& host, Settings& setti
   }
   if (settings.sync == Sync::sequential) {
     settings.threads = 1;
-    settings.progress = Progress::none;
     return "";
   }
   const bool networked = cluster.size() > 1;

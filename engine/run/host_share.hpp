@@ -4,9 +4,9 @@
 #include <string>
 
 #include "comm/cluster.hpp"
+#include "engine/job/settings.hpp"
 #include "engine/placement/cgroup.hpp"
 #include "engine/placement/host_cpus.hpp"
-#include "engine/run/settings.hpp"
 
 namespace tw::engine {
 

@@ -7,10 +7,10 @@
 #include <map>
 #include <optional>
 
+#include "engine/job/exit_status.hpp"
 #include "engine/output/file_audience.hpp"
 #include "engine/run/agreement.hpp"
 #include "engine/run/engine_options.hpp"
-#include "engine/run/exit_status.hpp"
 #include "engine/run/host_share.hpp"
 #include "engine/run/option_values.hpp"
 #include "engine/run/report.hpp"
@@ -41,9 +41,9 @@ class Run {
         simulate_and_report();
       }
     }
-    if (leader()) complain(model_.name, verdict_.message);
+    if (leader()) complain(model_.name, trouble_.message);
     // A launcher kills the job when any rank exits with a failure, so all wait here for rank 0's last word.
-    const auto status = static_cast<std::byte>(verdict_.status);
+    const auto status = static_cast<std::byte>(trouble_.status);
     return static_cast<int>(cluster_.broadcast({&status, 1}).front());
   }
 
@@ -51,13 +51,13 @@ class Run {
   [[nodiscard]] bool leader() const { return cluster_.rank() == 0; }
 
   bool passes(const std::function<void()>& step) {
-    verdict_ = attempt_together(cluster_, step);
-    return verdict_.status == kStatusDone;
+    trouble_ = attempt_together(cluster_, step);
+    return trouble_.status == kStatusDone;
   }
 
-  bool same_on_all_ranks(const Facts& mine) {
-    verdict_ = compare_across_ranks(cluster_, mine);
-    return verdict_.status == kStatusDone;
+  bool same_on_all_ranks(const std::vector<Fact>& mine) {
+    trouble_ = compare_across_ranks(cluster_, mine);
+    return trouble_.status == kStatusDone;
   }
 
   void parse(const std::vector<std::string>& arguments) {
@@ -94,17 +94,17 @@ class Run {
   }
 
   /// All that the ranks must have in common.
-  [[nodiscard]] Facts facts() const {
-    Facts all{{"the program", fmt::format("{} {}", model_.name, version())}};
-    for (const detail::OptionSpec& option : model_.model_options) all.emplace_back(option.flag, value_text(option));
+  [[nodiscard]] std::vector<Fact> facts() const {
+    std::vector<Fact> all{{"the program", fmt::format("{} {}", model_.name, version())}};
+    for (const detail::OptionSpec& option : model_.model_options) all.push_back({option.flag, value_text(option)});
     for (const detail::OptionSpec& option : model_.engine_options) {
       if (option.flag == "--config" || option.flag == "--memory-limit") continue;
-      all.emplace_back(model_.flag_of(option), value_text(option));
+      all.push_back({model_.flag_of(option), value_text(option)});
     }
-    all.emplace_back("the end time", fmt::format("{}", settings_.end_time));
-    all.emplace_back("the number of LPs", fmt::format("{}", population_.size()));
-    all.emplace_back("the hash of the LPs' types", fmt::format("{:016x}", population_.fingerprint()));
-    all.emplace_back("the list of results", result_names());
+    all.push_back({"the end time", fmt::format("{}", settings_.end_time)});
+    all.push_back({"the number of LPs", fmt::format("{}", population_.size())});
+    all.push_back({"the hash of the LPs' types", fmt::format("{:016x}", hash_of_lp_types(population_))});
+    all.push_back({"the list of results", result_names()});
     return all;
   }
 
@@ -183,7 +183,7 @@ class Run {
       result.message = error.what();
     }
     audience_.hide_progress();
-    verdict_ = {result.status, result.message};
+    trouble_ = {result.status, result.message};
     if (leader() && result.status != kStatusBadInput) report(result);
   }
 
@@ -234,9 +234,9 @@ class Run {
     write();
     return true;
   } catch (const std::runtime_error& error) {
-    if (verdict_.status != kStatusModelFault) verdict_.status = kStatusNoResource;
-    if (verdict_.message.find(error.what()) == std::string::npos) {
-      verdict_.message += verdict_.message.empty() ? error.what() : fmt::format("\n{}: {}", model_.name, error.what());
+    if (trouble_.status != kStatusModelFault) trouble_.status = kStatusNoResource;
+    if (trouble_.message.find(error.what()) == std::string::npos) {
+      trouble_.message += trouble_.message.empty() ? error.what() : fmt::format("\n{}: {}", model_.name, error.what());
     }
     return false;
   }
@@ -250,7 +250,7 @@ class Run {
   const std::atomic<int>* signal_ = nullptr;
   detail::Population population_;
   FileAudience audience_;
-  Verdict verdict_;
+  Trouble trouble_;
 };
 
 }  // namespace
@@ -267,11 +267,11 @@ int run_program(detail::Declarations& model, const std::vector<std::string>& arg
     ignore_write_signals(signal_actions);
     return Run(model, *cluster, signal_actions).go(arguments, build);
   } catch (...) {
-    const Verdict verdict = verdict_on_exception();
-    complain(model.name, verdict.message);
+    const Trouble trouble = trouble_from_exception();
+    complain(model.name, trouble.message);
     // The other ranks are waiting for something that this one will never send.
-    if (cluster && cluster->size() > 1) cluster->abort(verdict.status);
-    return verdict.status;
+    if (cluster && cluster->size() > 1) cluster->abort(trouble.status);
+    return trouble.status;
   }
 }
 

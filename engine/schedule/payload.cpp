@@ -4,6 +4,8 @@
 #include <cstring>
 #include <new>
 
+#include "engine/placement/sizes.hpp"
+
 namespace tw {
 namespace {
 
@@ -11,8 +13,6 @@ struct Blob {
   std::byte* bytes;
   std::size_t size;
 };
-
-constexpr std::size_t kMallocOverheadBytes = 16;
 
 Blob blob_of(const detail::Event& event) {
   Blob blob{};

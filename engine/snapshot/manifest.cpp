@@ -5,7 +5,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "engine/snapshot/checksum.hpp"
+#include "engine/job/checksum.hpp"
 
 namespace tw::engine {
 namespace {

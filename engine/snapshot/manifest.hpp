@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/rank/simulate.hpp"
+#include "engine/job/job.hpp"
 #include "engine/worker/ledger.hpp"
 
 namespace tw::engine {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <fstream>
 
+#include "engine/job/checksum.hpp"
 #include "engine/model/type_names.hpp"
 #include "engine/output/output_file.hpp"
-#include "engine/snapshot/checksum.hpp"
 
 namespace tw::engine {
 namespace {

@@ -5,10 +5,10 @@
 #include <random>
 #include <set>
 
+#include "engine/job/checksum.hpp"
+#include "engine/job/exit_status.hpp"
 #include "engine/model/type_names.hpp"
 #include "engine/output/output_file.hpp"
-#include "engine/run/exit_status.hpp"
-#include "engine/snapshot/checksum.hpp"
 #include "engine/snapshot/part_file.hpp"
 
 namespace tw::engine {
@@ -46,18 +46,6 @@ std::set<std::uint16_t> handled_types(const detail::Population& population) {
     for (const auto& handler : type.handlers) handled.insert(handler.event_type);
   }
   return handled;
-}
-
-/// The same however the build function split its calls of `add`.
-std::uint64_t hash_of_lp_types(const detail::Population& population) {
-  Checksum checksum;
-  const detail::Population::Block* last = nullptr;
-  for (const auto& block : population.blocks()) {
-    if (last == nullptr || last->type != block.type)
-      checksum.add(fmt::format("{} {};", block.first, population.type_name_of(block.first)));
-    last = &block;
-  }
-  return checksum.value();
 }
 
 /// Those of the snapshot before, and of any that was cut short.

@@ -4,9 +4,9 @@
 #include <memory>
 #include <span>
 
-#include "engine/rank/collective.hpp"
-#include "engine/rank/crew.hpp"
+#include "engine/job/collective.hpp"
 #include "engine/snapshot/manifest.hpp"
+#include "engine/worker/crew.hpp"
 
 namespace tw::engine {
 

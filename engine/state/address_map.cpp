@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 
 namespace tw::engine {
 

@@ -49,6 +49,7 @@ bool allocating_for_lp() {
 [[gnu::always_inline]] inline void* lp_allocate(std::size_t bytes) {
   void* pointer = bytes <= kMaxAllocationBytes ? running_memory().allocate(bytes) : nullptr;
   if (pointer == nullptr) refuse(bytes);
+  preempt::leave_engine_call();
   return pointer;
 }
 
@@ -61,6 +62,7 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
   }
   if (std::max(bytes, alignment) <= kMaxAllocationBytes) pointer = running_memory().allocate_aligned(bytes, alignment);
   if (pointer == nullptr) refuse(std::max(bytes, alignment));
+  preempt::leave_engine_call();
   return pointer;
 }
 
@@ -73,6 +75,7 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
     __real_free(pointer);
   } else if (in_lp()) {
     running_memory().free(pointer);
+    preempt::leave_engine_call();
   }
 }
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 #include "engine/state/store_sink.hpp"
 
 namespace tw::engine {

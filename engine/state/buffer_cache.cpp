@@ -7,7 +7,6 @@ namespace tw::engine {
 namespace {
 
 constexpr std::size_t kCreditStepBytes = std::size_t{64} << 10;
-constexpr std::size_t kMallocOverheadBytes = 16;
 
 }  // namespace
 

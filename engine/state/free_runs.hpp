@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 
 namespace tw::engine {
 

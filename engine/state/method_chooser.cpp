@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 
 namespace tw::engine {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/state/checkpoint_mode.hpp"
+#include "engine/job/checkpoint_mode.hpp"
 
 namespace tw::engine {
 

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "engine/placement/sizes.hpp"
 #include "engine/state/chunk_compare.hpp"
-#include "engine/state/sizes.hpp"
 
 namespace tw::engine {
 

@@ -9,7 +9,7 @@
 namespace tw::engine {
 namespace {
 
-/// The engine's header and the LP's generator, which are written with no hook.
+/// Covers the LP's generator and its count of sends, which are written with no hook.
 constexpr std::size_t kHeaderBytes = 32;
 /// A hook is too short to time, and costs about this much on any recent processor.
 constexpr double kHookNs = 5;

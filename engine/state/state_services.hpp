@@ -9,8 +9,8 @@
 #include <thread>
 #include <unordered_set>
 
+#include "engine/job/checkpoint_mode.hpp"
 #include "engine/state/buffer_cache.hpp"
-#include "engine/state/checkpoint_mode.hpp"
 #include "engine/state/page_pool.hpp"
 #include "engine/state/trackers/tracker_set.hpp"
 

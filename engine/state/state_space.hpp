@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/run/settings.hpp"
+#include "engine/job/settings.hpp"
 #include "engine/state/lp_memory.hpp"
 #include "engine/state/memory_budget.hpp"
 #include "engine/state/trackers/tracker_options.hpp"

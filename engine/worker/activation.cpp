@@ -17,12 +17,12 @@ constexpr std::size_t kKeptBytes = std::size_t{1} << 20;
 }  // namespace
 
 Activation::Activation(const Job& job, LpTable& lps, Account& account)
-    : staged_(kFirstSends), job_(job), lps_(lps), account_(account) {
+    : Context(detail::EngineOnly{}), staged_(kFirstSends), job_(job), lps_(lps), account_(account) {
   handled_by_all_ = lps.handled_by_all();
   seed_ = job.settings.seed;
   lp_count_ = job.population.size();
   scratch_.limit_to(detail::kMaxEventBytes);
-  uses_system_heap = preempt::has_address_sanitizer() && job.settings.sync == Sync::sequential;
+  uses_system_heap = preempt::has_address_sanitizer() && job.settings.sync == Sync::sequential && !job.settings.check;
   set_phase(Phase::event);
 }
 

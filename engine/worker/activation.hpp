@@ -8,8 +8,8 @@
 #include <tw/context.hpp>
 #include <vector>
 
+#include "engine/job/job.hpp"
 #include "engine/output/output_records.hpp"
-#include "engine/rank/simulate.hpp"
 #include "engine/schedule/account.hpp"
 #include "engine/state/allocation.hpp"
 #include "engine/worker/halt.hpp"

@@ -5,8 +5,8 @@
 #include <deque>
 
 #include "engine/gvt/verdict.hpp"
+#include "engine/job/job.hpp"
 #include "engine/output/output_post.hpp"
-#include "engine/rank/simulate.hpp"
 #include "engine/schedule/mailbox.hpp"
 #include "engine/worker/lp_table.hpp"
 #include "nic-offload/clock.hpp"

@@ -15,7 +15,8 @@ using engine::Activation;
 /// Formats on the stack, since nothing here is ever destroyed.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
-  std::array<char, 1000> text{};
+  // One more than is kept, so that the cut is marked.
+  std::array<char, 4097> text;
   const auto written = fmt::format_to_n(text.data(), text.size(), format, std::forward<Args>(args)...);
   preempt::fail({text.data(), std::min(written.size, text.size())});
 }

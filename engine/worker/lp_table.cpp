@@ -5,7 +5,7 @@
 #include <new>
 
 #include "engine/model/type_names.hpp"
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 #include "engine/worker/history.hpp"
 
 namespace tw::engine {

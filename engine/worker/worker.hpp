@@ -31,7 +31,9 @@ struct Visitor {
   std::function<void()> after;
 };
 
-/// Every call is made on the worker's own thread. worker.cpp has the housekeeping around the dispatch loop,
+/// Every call is made on the worker's own thread, but for the accessors during a pause.
+///
+/// worker.cpp has the housekeeping around the dispatch loop,
 /// dispatch.cpp the loop, preemption.cpp what follows when it is left midway, and pause.cpp the calls for pauses.
 class alignas(128) Worker {
  public:

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "comm/channel.hpp"
+#include "comm/doorbells.hpp"
 #include "tests/comm/packets.hpp"
 
 namespace tw::comm {
@@ -224,6 +225,33 @@ TEST(Collectives, CarryEachRanksBytes) {
       EXPECT_TRUE(cluster->gather_on_host(mine) == all) << size;
     }
   }
+}
+
+TEST(Collectives, ADoorbellRingsOnlyForAConflict) {
+  constexpr std::int64_t kShortNs = 20'000'000;
+  constexpr std::int64_t kPastTheTimeoutNs = 3'600'000'000'000;
+  const std::unique_ptr<Doorbells> doorbells = Doorbells::join(*cluster);
+  ASSERT_TRUE(doorbells && doorbells->reach_all());
+  const bool sleeper = cluster->rank() == 0;
+  const auto ring = [&](double timestamp) {
+    barrier();
+    if (!sleeper) doorbells->ring_if_watched(0, timestamp);
+    barrier();
+  };
+  const auto naps_in_full = [&] {
+    const auto start = std::chrono::steady_clock::now();
+    doorbells->nap(kShortNs);
+    return std::chrono::steady_clock::now() - start >= std::chrono::nanoseconds{kShortNs};
+  };
+
+  ring(0);
+  EXPECT_TRUE(naps_in_full()) << "nothing is watched";
+  if (sleeper) doorbells->watch(5);
+  ring(6);
+  EXPECT_TRUE(naps_in_full()) << "the message is later";
+  ring(5);
+  if (sleeper) doorbells->nap(kPastTheTimeoutNs);
+  EXPECT_TRUE(naps_in_full()) << "a ring counts once";
 }
 
 TEST(Huge, GatherCarriesMoreThanTwoGibibytes) {

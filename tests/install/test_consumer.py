@@ -129,7 +129,12 @@ def test_fetch_content(tmp_path):
     for step in (["init", "--initial-branch=main"], ["add", "."], [*author, "commit", "--message=Source"]):
         shell("git", *step, cwd=source)
 
-    definitions = [f"TIMEWARP_URL={source.as_uri()}", "CMAKE_EXPORT_COMPILE_COMMANDS=ON", "TW_WITH_UCX=OFF", "TW_WITH_OFI=OFF"]
+    definitions = [
+        f"TIMEWARP_URL={source.as_uri()}",
+        "CMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        "TW_WITH_UCX=OFF",
+        "TW_WITH_OFI=OFF",
+    ]
     folder = configure(tmp_path / "project", *(f"-D{each}" for each in definitions))
     for entry in json.loads((folder / "compile_commands.json").read_text()):
         assert "-Werror" not in entry["command"]

@@ -18,6 +18,21 @@ BELOW = {
     "preempt": {"kmod"},
     "kmod": set(),
 }
+# The engine's own folders, from the top down.
+FLOORS = "run rank snapshot worker output gvt schedule state placement job model random".split()  # noqa: SIM905
+    "run",
+    "rank",
+    "snapshot",
+    "worker",
+    "output",
+    "gvt",
+    "schedule",
+    "state",
+    "placement",
+    "job",
+    "model",
+    "random",
+]
 GUARDED = {"tw", "mpi.h", "tests", "tools", *BELOW}
 
 
@@ -44,6 +59,18 @@ def test_includes_go_only_down(part):
     assert not wrong
 
 
+def test_includes_go_only_down_within_the_engine():
+    assert {folder.name for folder in (ROOT / "engine").iterdir() if folder.is_dir()} == {*FLOORS, "include"}
+    wrong = [
+        f"{file.relative_to(ROOT)}: {other}"
+        for floor, folder in enumerate(FLOORS)
+        for file in (ROOT / "engine" / folder).rglob("*.[ch]pp")
+        for other in re.findall(r'#include "engine/(\w+)/', file.read_text())
+        if FLOORS.index(other) < floor
+    ]
+    assert not wrong
+
+
 @pytest.mark.parametrize(
     ("part", "include"),
     [
@@ -53,7 +80,7 @@ def test_includes_go_only_down(part):
         ("nic-offload", "tw/types.hpp"),
         ("engine", "mpi.h"),
         ("engine", "openmpi/mpi.h"),
-        (PUBLIC, "engine/run/settings.hpp"),
+        (PUBLIC, "engine/job/settings.hpp"),
         ("models", "tw/detail/event.hpp"),
         ("models", "preempt/fiber.hpp"),
     ],

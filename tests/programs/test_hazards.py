@@ -2,11 +2,10 @@
 
 import re
 import signal
-import subprocess
 
 import pytest
 
-from harness import execute, RANKS, SEQUENTIAL, THREADS, TIMEOUT_S, agree, program, run
+from harness import RANKS, SEQUENTIAL, THREADS, agree, execute, program, run
 
 HAZARDS = program("hazards")
 STORM = "--preempt ipi --tick-us 20 --tick-alpha -1 --load-sharing off"

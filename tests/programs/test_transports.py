@@ -44,9 +44,7 @@ def test_a_library_without_a_device_is_refused_once(transport, variable, reason)
     assert reason in refused.stderr
 
 
-@pytest.mark.parametrize(
-    ("transport", "library"), [("ucx", "libucp.so.0"), ("ofi", "libfabric.so.1")]
-)
+@pytest.mark.parametrize(("transport", "library"), [("ucx", "libucp.so.0"), ("ofi", "libfabric.so.1")])
 def test_a_library_that_one_rank_cannot_load_is_refused_once(transport, library, tmp_path):
     (tmp_path / library).touch()
     body = f'[ "$PMIX_RANK" = 1 ] && export LD_LIBRARY_PATH={tmp_path}\nexec {GATED} "$@"'

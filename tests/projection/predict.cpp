@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
-#include "engine/run/exit_status.hpp"
+#include "engine/job/exit_status.hpp"
 #include "tests/engine/nobody.hpp"
 #include "tests/projection/workloads.hpp"
 #include "tests/simulated/machine/machine.hpp"

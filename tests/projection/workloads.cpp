@@ -142,9 +142,10 @@ void add_workload(Model& model, Inputs& inputs, GvtMeter& meter) {
   const auto route =
       inputs.choice<Station::Route>("route", {{"anywhere", anywhere}, {"neighbour", neighbour}, {"self", self}});
   const auto idle_lps = static_cast<LpId>(inputs.count("idle_lps", 0, 0));
-  model.add<Station>(lps + idle_lps, Station::Setup{work, lps, Topology::grid(lps), route, inputs.count("jobs", 1),
-                                         inputs.duration_ns("job_us", 100), inputs.count("errands", 0, 0),
-                                         inputs.duration_ns("errand_us", 100), inputs.number("errand_delay", 1)});
+  model.add<Station>(lps + idle_lps,
+                     Station::Setup{work, lps, Topology::grid(lps), route, inputs.count("jobs", 1),
+                                    inputs.duration_ns("job_us", 100), inputs.count("errands", 0, 0),
+                                    inputs.duration_ns("errand_us", 100), inputs.number("errand_delay", 1)});
 }
 
 }  // namespace tw::projection

@@ -19,9 +19,9 @@ def careless():
     return build("modeller", "careless", *definitions) / "careless"
 
 
-@pytest.mark.parametrize("layout", [SEQUENTIAL, THREADS])
-def test_a_sound_model_draws_no_report(careless, layout):
-    done = run(careless, layout)
+@pytest.mark.parametrize(("layout", "options"), [(SEQUENTIAL, ""), (SEQUENTIAL, "--check"), (THREADS, "")])
+def test_a_sound_model_draws_no_report(careless, layout, options):
+    done = run(careless, layout, options)
     assert (done.stdout, done.stderr) == ("190\n190\n", "")
 
 

@@ -34,6 +34,27 @@ class Allocation : public testing::Test {
   Application application{*lp.memory};
 };
 
+TEST_F(Allocation, ARaisedFlagIsNoticedAsAnyCallReturns) {
+  std::atomic<std::uint32_t> flag{0};
+  preempt::this_thread.flag = &flag;
+  for (const int call : {0, 1, 2}) {
+    flag = 0;
+    bool went_on = false;
+    application.run([&] {
+      // Warms the arena, so that the call below takes the fast path.
+      std::free(hidden(std::malloc(512)));
+      void* const block = hidden(std::malloc(8));
+      flag = 1;
+      if (call == 0) hidden(std::malloc(8));
+      if (call == 1) hidden(std::aligned_alloc(64, 8));
+      if (call == 2) std::free(block);
+      went_on = hidden(true);
+    });
+    EXPECT_FALSE(went_on) << call;
+  }
+  preempt::this_thread.flag = nullptr;
+}
+
 TEST_F(Allocation, EveryCallUsesTheArenaInAHandlerAndOnlyThere) {
   struct alignas(256) Wide {};
   struct Call {

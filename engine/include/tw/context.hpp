@@ -9,6 +9,7 @@
 #include <limits>
 #include <string_view>
 #include <tw/detail/cells.hpp>
+#include <tw/detail/context_fields.hpp>
 #include <tw/detail/event_type.hpp>
 #include <tw/random.hpp>
 #include <tw/types.hpp>
@@ -17,7 +18,7 @@ namespace tw {
 
 /// Passed to an LP's constructor, handlers and `finish`, and valid only during that call. Nothing done through it
 /// takes effect until the event returns, and nothing shows until the event commits.
-class Context {
+class Context : protected detail::ContextFields {
  public:
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -95,23 +96,8 @@ class Context {
   }
 
  protected:
-  Context() = default;
+  explicit Context(detail::EngineOnly /*key*/) {}
   ~Context() = default;
-
-  // The engine derives from this class and fills these in; they are here so that a send needs no call.
-  detail::Event event_{};
-  detail::Event* next_send_ = nullptr;
-  detail::Event* sends_end_ = nullptr;
-  Random* random_ = nullptr;
-  const std::atomic<std::uint32_t>* flag_ = nullptr;
-  const std::uint8_t* handled_by_all_ = nullptr;
-  std::uint64_t serial_ = 0;
-  std::uint64_t seed_ = 0;
-  LpId lp_count_ = 0;
-  std::uint32_t incarnation_ = 0;
-  std::uint32_t engine_calls_ = 0;
-  bool stopping_ = false;
-  detail::ByteSink scratch_;
 
  private:
   template <class E>

@@ -44,7 +44,7 @@ class Random {
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return UINT64_MAX; }
 
-  /// 64 random bits. The step is spelt out here to spare every model the library's heavy header.
+  /// 64 random bits. The step is spelt out here to spare every model pcg-cpp's heavy header.
   result_type operator()() {
     constexpr Wide kMultiplier = Wide{2549297995355413924U} << 64 | 4865540595714422341U;
     constexpr Wide kIncrement = Wide{6364136223846793005U} << 64 | 1442695040888963407U;

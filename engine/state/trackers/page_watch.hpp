@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 
 namespace tw::engine {
 

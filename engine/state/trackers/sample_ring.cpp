@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "engine/state/sizes.hpp"
+#include "engine/placement/sizes.hpp"
 
 namespace tw::engine {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "engine/state/checkpoint_mode.hpp"
+#include "engine/job/checkpoint_mode.hpp"
 #include "engine/state/trackers/diff_tracker.hpp"
 #include "engine/state/trackers/hook_tracker.hpp"
 #include "engine/state/trackers/tracker_options.hpp"

@@ -5,7 +5,7 @@
 #include <functional>
 #include <set>
 
-#include "engine/rank/crew.hpp"
+#include "engine/worker/crew.hpp"
 #include "tests/simulated/machine/conditions.hpp"
 #include "tests/simulated/machine/scheduler.hpp"
 

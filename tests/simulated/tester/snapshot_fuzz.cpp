@@ -2,8 +2,8 @@
 #include <csignal>
 #include <fstream>
 
-#include "engine/run/exit_status.hpp"
-#include "engine/snapshot/checksum.hpp"
+#include "engine/job/checksum.hpp"
+#include "engine/job/exit_status.hpp"
 #include "engine/snapshot/manifest.hpp"
 #include "tests/simulated/tester/choices.hpp"
 #include "tests/simulated/tester/damage.hpp"

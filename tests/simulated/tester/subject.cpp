@@ -2,7 +2,7 @@
 
 #include <tw/simulation.hpp>
 
-#include "engine/run/exit_status.hpp"
+#include "engine/job/exit_status.hpp"
 #include "tests/simulated/machine/scheduler.hpp"
 
 namespace tw::simulated {

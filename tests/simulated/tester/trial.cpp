@@ -2,7 +2,8 @@
 
 #include <csignal>
 
-#include "engine/run/exit_status.hpp"
+#include "engine/job/exit_status.hpp"
+#include "engine/rank/threads.hpp"
 #include "tests/simulated/tester/choices.hpp"
 #include "tests/simulated/tester/subject.hpp"
 

@@ -70,7 +70,8 @@ def estimates_of(study: Study) -> list[Estimate]:
 
 def text_cell(text: str) -> str:
     """Keeps a spreadsheet from taking it for a formula."""
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and number_in(text) is None else text
+    risky = text.startswith(("\t", "\r")) or text.lstrip(" \t\r\n").startswith(tuple("=+-@"))
+    return f"'{text}" if risky and number_in(text) is None else text
 
 
 def as_csv(study: Study, estimates: list[Estimate]) -> str:

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <string>
-#include <string_view>
 #include <tw/types.hpp>
 #include <vector>
 
@@ -26,8 +24,5 @@ struct Selection {
     return from <= time && time < until && (lps.empty() || std::ranges::any_of(lps, holds));
   }
 };
-
-/// Each word is an id or `FIRST-LAST`, or several with commas between. Throws InputError, naming `flag`.
-std::vector<Selection::Range> parse_lp_ranges(const std::vector<std::string>& words, std::string_view flag);
 
 }  // namespace tw::engine

@@ -12,6 +12,7 @@ inline constexpr std::size_t kPageBytes = 4096;
 inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 /// A block of LP state that is at least this long has whole pages to itself.
 inline constexpr std::size_t kOwnPagesBytes = std::size_t{32} << 10;
+inline constexpr std::size_t kMallocOverheadBytes = 16;
 
 /// `step` is a power of two.
 constexpr std::size_t round_up(std::size_t bytes, std::size_t step) { return (bytes + step - 1) & ~(step - 1); }

@@ -8,6 +8,29 @@
 
 namespace tw::engine {
 
+/// This run's figures, summed over all workers and ranks.
+struct EngineCounts {
+  std::uint64_t processed = 0;
+  std::uint64_t rollbacks = 0;
+  /// Rollbacks that began by abandoning a running event.
+  std::uint64_t preempted_rollbacks = 0;
+  /// Sent events that a rollback took back.
+  std::uint64_t revoked = 0;
+  std::uint64_t peeks = 0;
+  std::uint64_t peek_hits = 0;
+  std::uint64_t ticks = 0;
+  std::uint64_t ipis_sent = 0;
+  std::uint64_t ipis_skipped = 0;
+  std::uint64_t abandoned = 0;
+  std::uint64_t suspended = 0;
+  std::uint64_t resumed = 0;
+  std::uint64_t faults_contained = 0;
+  std::uint64_t checkpoint_bytes = 0;
+  std::uint64_t pebs_missed_chunks = 0;
+  std::uint64_t migrations = 0;
+  std::uint64_t pages_moved = 0;
+};
+
 struct ProgressReport {
   double gvt;
   double wall_seconds;

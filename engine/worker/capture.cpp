@@ -1,4 +1,4 @@
-#include "engine/output/capture.hpp"
+#include "engine/worker/capture.hpp"
 
 #include <iostream>
 #include <new>

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "comm/transport.hpp"
-#include "engine/run/selection.hpp"
-#include "engine/state/checkpoint_mode.hpp"
+#include "engine/job/checkpoint_mode.hpp"
+#include "engine/job/selection.hpp"
 #include "preempt/interrupter.hpp"
 
 namespace tw::engine {
@@ -17,7 +17,7 @@ namespace tw::engine {
 enum class Sync { optimistic, sequential };
 enum class Preempt { automatic, off, poll, tick, ipi };
 /// Whether the progress thread has a core of its own.
-enum class Progress { none, dedicated, shared };
+enum class Progress { dedicated, shared };
 
 struct Settings {
   double end_time = std::numeric_limits<double>::infinity();

@@ -1,4 +1,4 @@
-#include "engine/run/selection.hpp"
+#include "engine/run/lp_ranges.hpp"
 
 #include <fmt/core.h>
 

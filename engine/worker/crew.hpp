@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "engine/run/settings.hpp"
+#include "engine/job/settings.hpp"
 #include "engine/worker/worker.hpp"
 #include "nic-offload/control_program.hpp"
 #include "preempt/interrupter.hpp"
@@ -24,8 +24,5 @@ class Crew {
                    const std::function<bool()>& go_on) = 0;
   virtual preempt::Line* line(int worker) = 0;
 };
-
-/// A thread for each worker; the calling thread is the progress thread.
-std::unique_ptr<Crew> start_threads(const Settings& settings, preempt::Interrupter& interrupter);
 
 }  // namespace tw::engine

@@ -1,0 +1,34 @@
+// What the engine fills in for a Context. It is in a header so that a send needs no call.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <tw/detail/archive.hpp>
+#include <tw/detail/event.hpp>
+#include <tw/random.hpp>
+
+namespace tw::detail {
+
+/// Keeps a model from deriving a Context of its own.
+struct EngineOnly {
+  explicit EngineOnly() = default;
+};
+
+class ContextFields {
+ protected:
+  Event event_{};
+  Event* next_send_ = nullptr;
+  Event* sends_end_ = nullptr;
+  Random* random_ = nullptr;
+  const std::atomic<std::uint32_t>* flag_ = nullptr;
+  const std::uint8_t* handled_by_all_ = nullptr;
+  std::uint64_t serial_ = 0;
+  std::uint64_t seed_ = 0;
+  LpId lp_count_ = 0;
+  std::uint32_t incarnation_ = 0;
+  std::uint32_t engine_calls_ = 0;
+  bool stopping_ = false;
+  ByteSink scratch_;
+};
+
+}  // namespace tw::detail

@@ -1,0 +1,20 @@
+#include "engine/job/job.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/job/checksum.hpp"
+
+namespace tw::engine {
+
+std::uint64_t hash_of_lp_types(const detail::Population& population) {
+  Checksum checksum;
+  const detail::Population::Block* last = nullptr;
+  for (const auto& block : population.blocks()) {
+    if (last == nullptr || last->type != block.type)
+      checksum.add(fmt::format("{} {};", block.first, population.type_name_of(block.first)));
+    last = &block;
+  }
+  return checksum.value();
+}
+
+}  // namespace tw::engine

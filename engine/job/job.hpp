@@ -1,0 +1,42 @@
+// All that the engine is given to simulate.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "comm/cluster.hpp"
+#include "engine/job/audience.hpp"
+#include "engine/job/settings.hpp"
+#include "engine/model/population.hpp"
+
+namespace tw::engine {
+
+/// Something that must be the same on every rank, or in a run that resumes a snapshot as in the run that saved it.
+struct Fact {
+  std::string what;
+  std::string value;
+  /// An option at its default, which a rebuilt program may have gained.
+  bool may_be_new = false;
+};
+
+struct Job {
+  const Settings& settings;
+  const detail::Population& population;
+  std::uint32_t counters;
+  std::uint32_t tallies;
+  std::uint32_t tables;
+  /// Whether table rows go anywhere. If not, they are not even formatted.
+  bool keep_rows;
+  comm::Cluster& cluster;
+  Audience& audience;
+  /// The number of the signal that asks this rank to end (SIGINT, SIGTERM) or to save and end (SIGUSR1), or 0.
+  const std::atomic<int>& signal;
+  std::vector<Fact> identity = {};
+};
+
+/// The same however the build function split its calls of `add`. Snapshots hold it, so it never changes.
+std::uint64_t hash_of_lp_types(const detail::Population& population);
+
+}  // namespace tw::engine
