@@ -36,6 +36,29 @@ void* map_shared(const std::string& name, std::size_t bytes) {
   return memory != MAP_FAILED ? memory : nullptr;
 }
 
+/// In shared memory, with a futex to sleep on.
+class HostDoorbells final : public Doorbells {
+ public:
+  HostDoorbells(std::span<Bell> mapped, std::vector<Bell*> bell_of_rank, int rank)
+      : Doorbells(std::move(bell_of_rank), rank), mapped_(mapped) {}
+  ~HostDoorbells() override { munmap(mapped_.data(), mapped_.size_bytes()); }
+
+  void nap(std::int64_t most_ns) override {
+    const timespec most{most_ns / 1'000'000'000, most_ns % 1'000'000'000};
+    syscall(SYS_futex, &own().rung, FUTEX_WAIT, 0, &most, nullptr, 0);
+    own().rung.exchange(0, std::memory_order_acquire);
+  }
+
+ private:
+  void ring(Bell& bell) override {
+    // Release and acquire: the thread that wakes finds the packet.
+    if (bell.rung.exchange(1, std::memory_order_release) == 0)
+      syscall(SYS_futex, &bell.rung, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+  }
+
+  std::span<Bell> mapped_;
+};
+
 }  // namespace
 
 std::unique_ptr<Doorbells> Doorbells::join(Cluster& cluster) {
@@ -48,46 +71,35 @@ std::unique_ptr<Doorbells> Doorbells::join(Cluster& cluster) {
       cluster, Neighbour{static_cast<std::uint64_t>(cluster.rank()), std::uint64_t{random()} << 32 | random()});
   const std::string name = "/timewarp-" + std::to_string(neighbours.front().dice);
 
-  std::unique_ptr<Doorbells> doorbells{new Doorbells};
-  doorbells->bell_count_ = neighbours.size();
-  if (neighbours.size() > 1) doorbells->bells_ = static_cast<Bell*>(map_shared(name, neighbours.size() * sizeof(Bell)));
-  const auto mapped = gather_on_host(cluster, doorbells->bells_ != nullptr ? 1 : 0);
+  const std::size_t bytes = neighbours.size() * sizeof(Bell);
+  auto* const bells = neighbours.size() > 1 ? static_cast<Bell*>(map_shared(name, bytes)) : nullptr;
+  std::unique_ptr<Doorbells> doorbells;
+  if (bells != nullptr) {
+    std::vector<Bell*> bell_of_rank(static_cast<std::size_t>(cluster.size()));
+    for (std::size_t i = 0; i < neighbours.size(); ++i) bell_of_rank[neighbours[i].rank] = bells + i;
+    doorbells =
+        std::make_unique<HostDoorbells>(std::span{bells, neighbours.size()}, std::move(bell_of_rank), cluster.rank());
+  }
+  const auto mapped = gather_on_host(cluster, doorbells ? 1 : 0);
   shm_unlink(name.c_str());
-  if (std::ranges::count(mapped, 0) != 0) return nullptr;
-
-  doorbells->bell_of_rank_.resize(static_cast<std::size_t>(cluster.size()));
-  for (std::size_t i = 0; i < neighbours.size(); ++i)
-    doorbells->bell_of_rank_[neighbours[i].rank] = doorbells->bells_ + i;
-  doorbells->own_ = doorbells->bell_of_rank_[static_cast<std::size_t>(cluster.rank())];
-  return doorbells;
+  return std::ranges::count(mapped, 0) == 0 ? std::move(doorbells) : nullptr;
 }
 
-Doorbells::~Doorbells() {
-  if (bells_ != nullptr) munmap(bells_, bell_count_ * sizeof(Bell));
-}
+Doorbells::Doorbells(std::vector<Bell*> bell_of_rank, int rank)
+    : bell_of_rank_(std::move(bell_of_rank)),
+      own_(*bell_of_rank_[static_cast<std::size_t>(rank)]),
+      reach_all_(std::ranges::count(bell_of_rank_, static_cast<Bell*>(nullptr)) == 0) {}
 
 void Doorbells::watch(double timestamp) {
-  const bool first = own_->watchers.fetch_add(1, kRelaxed) == 0;
-  if (first || own_->latest.load(kRelaxed) < timestamp) own_->latest.store(timestamp, kRelaxed);
+  const bool first = own_.watchers.fetch_add(1, kRelaxed) == 0;
+  if (first || own_.latest.load(kRelaxed) < timestamp) own_.latest.store(timestamp, kRelaxed);
 }
 
-void Doorbells::unwatch() { own_->watchers.fetch_sub(1, kRelaxed); }
+void Doorbells::unwatch() { own_.watchers.fetch_sub(1, kRelaxed); }
 
 void Doorbells::ring_if_watched(int rank, double timestamp) {
   Bell* const bell = bell_of_rank_[static_cast<std::size_t>(rank)];
   if (bell != nullptr && bell->watchers.load(kRelaxed) != 0 && timestamp <= bell->latest.load(kRelaxed)) ring(*bell);
-}
-
-void Doorbells::ring(Bell& bell) {
-  // Release and acquire: the thread that wakes finds the packet.
-  if (bell.rung.exchange(1, std::memory_order_release) == 0)
-    syscall(SYS_futex, &bell.rung, FUTEX_WAKE, 1, nullptr, nullptr, 0);
-}
-
-void Doorbells::nap(std::int64_t most_ns) {
-  const timespec most{most_ns / 1'000'000'000, most_ns % 1'000'000'000};
-  syscall(SYS_futex, &own_->rung, FUTEX_WAIT, 0, &most, nullptr, 0);
-  own_->rung.exchange(0, std::memory_order_acquire);
 }
 
 }  // namespace tw::comm

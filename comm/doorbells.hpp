@@ -16,26 +16,6 @@ namespace tw::comm {
 /// leaves the message to the nap's end.
 class Doorbells {
  public:
-  /// By every rank together. Null where no other rank shares this host, or memory cannot be shared.
-  static std::unique_ptr<Doorbells> join(Cluster& cluster);
-  Doorbells(const Doorbells&) = delete;
-  Doorbells& operator=(const Doorbells&) = delete;
-  ~Doorbells();
-
-  /// Whether every rank can ring this one.
-  [[nodiscard]] bool reach_all() const { return bell_count_ == bell_of_rank_.size(); }
-
-  /// By a worker, around a long event.
-  void watch(double timestamp);
-  void unwatch();
-
-  /// After a packet whose least timestamp is this has gone to `rank`.
-  void ring_if_watched(int rank, double timestamp);
-  void ring_own() { ring(*own_); }
-  /// By the progress thread. Returns early once rung.
-  void nap(std::int64_t most_ns);
-
- private:
   struct alignas(64) Bell {
     std::atomic<std::uint32_t> rung;
     std::atomic<std::uint32_t> watchers;
@@ -43,14 +23,36 @@ class Doorbells {
     std::atomic<double> latest;
   };
 
-  Doorbells() = default;
-  static void ring(Bell& bell);
+  /// By every rank together. Null where no other rank shares this host, or memory cannot be shared.
+  static std::unique_ptr<Doorbells> join(Cluster& cluster);
+  Doorbells(const Doorbells&) = delete;
+  Doorbells& operator=(const Doorbells&) = delete;
+  virtual ~Doorbells() = default;
 
-  Bell* bells_ = nullptr;
-  std::size_t bell_count_ = 0;
-  Bell* own_ = nullptr;
-  /// Null for a rank on another host.
+  /// Whether every rank can ring this one.
+  [[nodiscard]] bool reach_all() const { return reach_all_; }
+
+  /// By a worker, around a long event.
+  void watch(double timestamp);
+  void unwatch();
+
+  /// After a packet whose least timestamp is this has gone to `rank`.
+  void ring_if_watched(int rank, double timestamp);
+  void ring_own() { ring(own_); }
+  /// By the progress thread. Returns early once rung.
+  virtual void nap(std::int64_t most_ns) = 0;
+
+ protected:
+  /// The bell of a rank on another host is null.
+  Doorbells(std::vector<Bell*> bell_of_rank, int rank);
+  [[nodiscard]] Bell& own() const { return own_; }
+
+ private:
+  virtual void ring(Bell& bell) = 0;
+
   std::vector<Bell*> bell_of_rank_;
+  Bell& own_;
+  bool reach_all_;
 };
 
 }  // namespace tw::comm

@@ -19,7 +19,7 @@ BELOW = {
     "kmod": set(),
 }
 # The engine's own folders, from the top down.
-FLOORS = "run rank snapshot worker output gvt schedule state placement job model random".split()  # noqa: SIM905
+FLOORS = [
     "run",
     "rank",
     "snapshot",

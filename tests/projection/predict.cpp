@@ -13,6 +13,7 @@ namespace {
 simulated::Machine read_machine(Inputs& inputs) {
   simulated::Machine machine;
   machine.ranks = inputs.count("ranks", 1);
+  machine.one_host = inputs.choice<bool>("hosts", {{"many", false}, {"one", true}});
   machine.seed = inputs.count("seed", 1);
   simulated::Costs& costs = machine.costs;
   costs.idle_ns = inputs.duration_ns("idle_us", 1);

@@ -77,7 +77,7 @@ PAPERS = {
 def coarse(lps: int, event_us: float, end_time: float) -> Inputs:
     """tests/programs/models/coarse.cpp on one host, with signals."""
     workload = {"lps": lps, "jobs": 2, "lengths": "exponential", "job_us": event_us, "end_time": end_time}
-    return {**SIGNALS, **workload, "latency_us": 0.5, "idle_us": 2}
+    return {**SIGNALS, **workload, "hosts": "one", "latency_us": 0.5, "idle_us": 2}
 
 
 def scaled(ranks: int, end_time: float = 4) -> Inputs:

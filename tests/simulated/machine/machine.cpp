@@ -1,15 +1,19 @@
 #include "tests/simulated/machine/machine.hpp"
 
+#include "tests/simulated/machine/bells.hpp"
 #include "tests/simulated/machine/node.hpp"
 
 namespace tw::simulated {
 namespace {
 
-void run_rank(Site& site, Endpoint& endpoint, const engine::Job& job, const Probes& probes, RankReport& report) {
+void run_rank(Site& site, Endpoint& endpoint, std::deque<Bell>& bells, const engine::Job& job, const Probes& probes,
+              RankReport& report) {
   const int index = endpoint.rank();
   Node node{site, job.settings};
-  engine::Rank rank{job, node, node, endpoint.size() > 1 ? &endpoint : nullptr,
-                    engine::plan_preemption(job.settings, node)};
+  engine::PreemptionPlan preemption = engine::plan_preemption(job.settings, node);
+  std::optional<Bells> doorbells;
+  if (bells.size() > 1) preemption.escalation.doorbells = &doorbells.emplace(site.scheduler, site.costs, bells, index);
+  engine::Rank rank{job, node, node, endpoint.size() > 1 ? &endpoint : nullptr, preemption};
   rank.audit_memory(report.unreleased_bytes);
   if (probes.after_step) node.after_step = [&] { probes.after_step(index, rank.commons()); };
   if (probes.before_receiving) endpoint.inspect = std::bind_front(probes.before_receiving, index);
@@ -25,12 +29,13 @@ MachineReport run_machine(const Machine& machine, const std::function<engine::Jo
   Scheduler scheduler{machine.seed, machine.most_turns};
   Site site{scheduler, machine.costs, machine.faults};
   std::deque<Endpoint> endpoints;
+  std::deque<Bell> bells(machine.one_host ? static_cast<std::size_t>(machine.ranks) : 0);
   MachineReport report;
   report.ranks.resize(static_cast<std::size_t>(machine.ranks));
   for (RankReport& its : report.ranks) {
     Endpoint& endpoint =
         endpoints.emplace_back(scheduler, machine.costs, machine.faults, endpoints, static_cast<int>(endpoints.size()));
-    scheduler.start([&] { run_rank(site, endpoint, job_for(endpoint), probes, its); });
+    scheduler.start([&] { run_rank(site, endpoint, bells, job_for(endpoint), probes, its); });
   }
 
   const std::int64_t start_ns = scheduler.now_ns();

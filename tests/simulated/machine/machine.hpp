@@ -11,6 +11,8 @@ namespace tw::simulated {
 
 struct Machine {
   int ranks = 1;
+  /// Whether the ranks have doorbells.
+  bool one_host = false;
   Costs costs;
   Faults faults;
   std::uint64_t seed = 1;

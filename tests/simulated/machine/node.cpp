@@ -63,10 +63,12 @@ void Node::run(std::span<const std::unique_ptr<engine::Worker>> workers, nic::Co
     if (after_step) after_step();
     spend(costs_.pass_ns);
     const std::int64_t nap_ns = card.supervise();
-    if (settings_.progress != engine::Progress::dedicated && working_ != 0) {
-      scheduler_.doze_until(scheduler_.now_ns() + nap_ns);
-    } else {
+    if (settings_.progress == engine::Progress::dedicated || working_ == 0) {
       spend(idle_ns() - (moved ? costs_.idle_ns : 0));
+    } else if (card.doorbells() != nullptr) {
+      card.doorbells()->nap(nap_ns);
+    } else {
+      scheduler_.doze_until(scheduler_.now_ns() + nap_ns);
     }
   }
   scheduler_.wait_until([&] { return working_ == 0; });

@@ -61,6 +61,7 @@ Machine choose_machine(Dice& dice, const Plan& plan) {
   std::int64_t event_ns = 0;
   for (const Plan::Lp& lp : plan.lps) event_ns += lp.event_ns / static_cast<std::int64_t>(plan.lps.size());
   const std::int64_t unit_ns = 200 + event_ns / 4;
+  machine.one_host = machine.seed % 2 == 0;
   Costs& costs = machine.costs;
   costs.step_ns = dice.up_to(300);
   costs.pass_ns = dice.up_to(300);
