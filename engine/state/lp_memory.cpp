@@ -13,8 +13,14 @@ namespace {
 /// Under `auto`, a smaller state is copied whole: finding out what changed would take as long.
 constexpr std::size_t kWorthTrackingBytes = std::size_t{8} << 10;
 
-std::size_t untracked_limit_bytes(CheckpointMode mode) {
-  if (mode == CheckpointMode::automatic) return kWorthTrackingBytes;
+/// The shadow copy and the trials of each method cost about as much as this many full copies. So a state of middling
+/// size is tracked only once it has had as many, and an LP that is seldom saved never pays for them.
+constexpr std::uint64_t kCopiesBeforeTracking = 32;
+constexpr std::size_t kTrackedAtOnceBytes = std::size_t{256} << 10;
+
+std::size_t untracked_limit_bytes(CheckpointMode mode, std::uint64_t saves) {
+  if (mode == CheckpointMode::automatic)
+    return saves < kCopiesBeforeTracking ? kTrackedAtOnceBytes : kWorthTrackingBytes;
   return mode == CheckpointMode::full ? SIZE_MAX : 0;
 }
 
@@ -44,7 +50,8 @@ std::size_t LpMemory::state_bytes() const {
 std::size_t LpMemory::save() {
   std::size_t copied_bytes = 0;
   Checkpoint* checkpoint = nullptr;
-  if (tracking_ == nullptr) checkpoint = save_full(untracked_limit_bytes(heap_.services().mode), copied_bytes);
+  if (tracking_ == nullptr)
+    checkpoint = save_full(untracked_limit_bytes(heap_.services().mode, last_serial_), copied_bytes);
   if (checkpoint == nullptr) checkpoint = save_tracked(copied_bytes);
   if (checkpoint == nullptr) return 0;
   checkpoint->arena = arena_;

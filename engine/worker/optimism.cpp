@@ -8,6 +8,10 @@ namespace {
 
 constexpr double kFirstLead = 64;
 constexpr double kShortestLead = 2;
+constexpr double kLongestLead = 16384;
+/// Within a rank, short events gain more from a log that stays in the cache than from a longer lead.
+constexpr double kCachedLead = 4096;
+constexpr double kLongEventNs = 2000;
 constexpr int kLongestBatch = 512;
 constexpr std::uint64_t kEventsPerPeriod = 256;
 constexpr std::uint64_t kFewestEventsPerPeriod = 16;
@@ -23,10 +27,7 @@ constexpr double kWastePerWait = 0.3;
 }  // namespace
 
 Optimism::Optimism(bool several_ranks, bool shares_cores)
-    : lead_(kFirstLead),
-      longest_lead_(several_ranks ? 16384 : 4096),
-
-      shares_cores_(shares_cores) {}
+    : lead_(kFirstLead), several_ranks_(several_ranks), shares_cores_(shares_cores) {}
 
 int Optimism::batch() const {
   // Those who would read the mail are mostly not running.
@@ -59,7 +60,7 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
     // Even where it holds nothing back, a longer lead makes for longer batches.
     lead_ *= usual_waste_ < allowed / 4 ? 1.6 : 1.1;
   }
-  lead_ = std::clamp(lead_, kShortestLead, longest_lead_);
+  lead_ = std::clamp(lead_, kShortestLead, several_ranks_ || event_ns > kLongEventNs ? kLongestLead : kCachedLead);
 
   if (totals.committed != then_.committed) {
     const Time measured = (totals.gvt - then_.gvt) / static_cast<double>(totals.committed - then_.committed);

@@ -40,8 +40,7 @@ class Optimism {
 
  private:
   double lead_;
-  double longest_lead_;
-
+  bool several_ranks_;
   bool shares_cores_;
   double usual_waste_ = 0;
   Time time_per_event_ = kNever;
