@@ -12,6 +12,8 @@ constexpr double kLongestLead = 16384;
 /// Within a rank, short events gain more from a log that stays in the cache than from a longer lead.
 constexpr double kCachedLead = 4096;
 constexpr double kLongEventNs = 2000;
+constexpr double kFewestLeadsUncommitted = 3;
+constexpr double kMostLeadsUncommitted = 192;
 constexpr int kLongestBatch = 512;
 constexpr std::uint64_t kEventsPerPeriod = 256;
 constexpr std::uint64_t kFewestEventsPerPeriod = 16;
@@ -27,7 +29,10 @@ constexpr double kWastePerWait = 0.3;
 }  // namespace
 
 Optimism::Optimism(bool several_ranks, bool shares_cores)
-    : lead_(kFirstLead), several_ranks_(several_ranks), shares_cores_(shares_cores) {}
+    : lead_(kFirstLead),
+      several_ranks_(several_ranks),
+      shares_cores_(shares_cores),
+      leads_uncommitted_(kFewestLeadsUncommitted) {}
 
 int Optimism::batch() const {
   // Those who would read the mail are mostly not running.
@@ -62,6 +67,13 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
   }
   lead_ = std::clamp(lead_, kShortestLead, several_ranks_ || event_ns > kLongEventNs ? kLongestLead : kCachedLead);
 
+  if (waste > allowed) {
+    leads_uncommitted_ = std::max(leads_uncommitted_ / 2, kFewestLeadsUncommitted);
+  } else if (held_tie_ && lead_ >= kCachedLead && usual_waste_ < allowed / 4) {
+    leads_uncommitted_ = std::min(2 * leads_uncommitted_, kMostLeadsUncommitted);
+  }
+  held_tie_ = false;
+
   if (totals.committed != then_.committed) {
     const Time measured = (totals.gvt - then_.gvt) / static_cast<double>(totals.committed - then_.committed);
     time_per_event_ = time_per_event_ == kNever ? measured : std::min(time_per_event_ + measured, 8 * measured) / 2;
@@ -71,6 +83,7 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
 }
 
 void Optimism::relieve_memory() {
+  leads_uncommitted_ = kFewestLeadsUncommitted;
   lead_ = std::max(kShortestLead, lead_ / 2);
   window_ = lead_ * time_per_event_;
 }

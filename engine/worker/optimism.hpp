@@ -11,6 +11,9 @@ namespace tw::engine {
 /// Steers one quantity, the lead: how many of its own events a worker may be ahead. The window is the virtual time
 /// that so many take, which keeps it apt whatever the model's time scale; the count holds where timestamps are
 /// equal. The lead shrinks while too much work is undone, and grows while it is what holds the worker back.
+///
+/// Ties are ordered by sender, so in a model that moves in whole time steps each worker's share of a step lies wholly
+/// above the share of the worker before it. They run at once only if the count covers a share, so ties can raise it.
 class Optimism {
  public:
   /// A worker's running totals.
@@ -27,7 +30,11 @@ class Optimism {
   Optimism(bool several_ranks, bool shares_cores);
 
   [[nodiscard]] Time window() const { return window_; }
-  [[nodiscard]] std::size_t most_uncommitted() const { return static_cast<std::size_t>(3 * lead_) + 4; }
+  [[nodiscard]] std::size_t most_uncommitted() const {
+    return static_cast<std::size_t>(leads_uncommitted_ * lead_) + 4;
+  }
+  /// That count has held back an event which has the same time as GVT.
+  void note_held_tie() { held_tie_ = true; }
   /// How many short events to run between two looks at the mail.
   [[nodiscard]] int batch() const;
   /// The most time that timed events and checkpoints may take between two.
@@ -42,6 +49,8 @@ class Optimism {
   double lead_;
   bool several_ranks_;
   bool shares_cores_;
+  double leads_uncommitted_;
+  bool held_tie_ = false;
   double usual_waste_ = 0;
   Time time_per_event_ = kNever;
   Time window_ = kNever;

@@ -87,7 +87,8 @@ class Speculation {
   [[nodiscard]] std::size_t size() const { return log_.size(); }
   /// The event that keeps later entries from being freed. Only while there is one.
   [[nodiscard]] const Event& oldest() const { return log_.at(log_.tail()).event; }
-  [[nodiscard]] std::size_t held_bytes() const { return held_kib_ << 10; }
+  /// What committing everything would free.
+  [[nodiscard]] std::size_t held_bytes() const { return (held_kib_ << 10) + (log_.head() - log_.tail()); }
   /// No text in the log is below this.
   [[nodiscard]] Key output_floor() const { return with_text_.empty() ? kLastKey : with_text_.front().second; }
   [[nodiscard]] std::uint64_t undone() const { return undone_; }

@@ -144,6 +144,7 @@ void Worker::set_bounds() {
       // The log is freed oldest first, so an event that ran far ahead keeps all later ones in it. Those below it
       // must still run; once they have filled the log again, it is rolled back. That is safe only above this
       // worker's own floor, which is what holds GVT below it.
+      if (pending_.top().key.time == verdict_.gvt.time) optimism_.note_held_tie();
       const Event oldest = speculation_.oldest();
       const bool in_the_way = pending_.top().key < oldest.key;
       if (in_the_way && fullness(2)) {

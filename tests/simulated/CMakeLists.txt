@@ -33,10 +33,10 @@ endfunction()
 set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained migrations packets-overtaken credit-refused
             frugal-runs resumed-runs failed-runs stopped-runs)
 list(TRANSFORM reached PREPEND --reach=)
-tw_add_simulated_test(cluster cluster ${reached} 1..1000)
+tw_add_simulated_test(cluster cluster ${reached} 1..3500)
 # Seeds that once failed. 12484: an avalanche of rollbacks behind a backlog of short packets.
 tw_add_simulated_test(regressions cluster 12484)
-tw_add_simulated_test(replay cluster --twice 1001..1060)
+tw_add_simulated_test(replay cluster --twice 3501..3560)
 tw_add_simulated_test(threads threads --reach=migrations --reach=abandoned --reach=ticks --reach=ipis 1..40)
 tw_add_simulated_test(wire wire --reach=accepted --reach=refused 1..1000)
 tw_add_simulated_test(snapshot snapshot --reach=accepted --reach=refused 1..60)

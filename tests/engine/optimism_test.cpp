@@ -1,0 +1,52 @@
+#include "engine/worker/optimism.hpp"
+
+#include <gtest/gtest.h>
+
+namespace tw::engine {
+namespace {
+
+class OptimismTest : public testing::Test {
+ protected:
+  /// Periods in which the worker is held back for half of the time.
+  void pass(int periods, double waste, double event_ns, bool ties) {
+    constexpr std::uint64_t kEvents = 100'000;
+    const auto undone = static_cast<std::uint64_t>(waste * kEvents);
+    for (int period = 0; period < periods; ++period) {
+      if (ties) optimism_.note_held_tie();
+      totals_.now_ns += 10'000'000;
+      totals_.held_back_ns += 5'000'000;
+      totals_.processed += kEvents;
+      totals_.undone += undone;
+      totals_.committed += kEvents - undone;
+      totals_.gvt += static_cast<Time>(kEvents - undone);
+      optimism_.adapt(totals_, event_ns);
+    }
+  }
+
+  Optimism optimism_{false, false};
+  Optimism::Totals totals_;
+};
+
+TEST_F(OptimismTest, TheWindowGrowsWhileNothingIsUndoneAndShrinksWhenMuchIs) {
+  pass(30, 0, 50, false);
+  EXPECT_EQ(optimism_.window(), 4096);
+  pass(30, 0, 20'000, false);
+  EXPECT_EQ(optimism_.window(), 16384);
+  pass(30, 0.9, 50, false);
+  EXPECT_EQ(optimism_.window(), 2);
+}
+
+TEST_F(OptimismTest, OnlyTiesThatCostNothingRaiseTheCount) {
+  pass(30, 0, 50, false);
+  const std::size_t usual = optimism_.most_uncommitted();
+  EXPECT_LT(usual, 20'000U);
+  pass(10, 0, 50, true);
+  EXPECT_GT(optimism_.most_uncommitted(), 500'000U);
+  optimism_.relieve_memory();
+  EXPECT_LT(optimism_.most_uncommitted(), usual);
+  pass(30, 0.9, 50, true);
+  EXPECT_LT(optimism_.most_uncommitted(), 20U);
+}
+
+}  // namespace
+}  // namespace tw::engine
