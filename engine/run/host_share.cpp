@@ -113,7 +113,8 @@ std::string share_host(comm::Cluster& cluster, const Host& host, Settings& setti
     settings.worker_cpus.push_back(cpu.number);
     settings.worker_nodes.push_back(cpu.node);
   }
-  return first_of_all_ranks(cluster, binding_warning(cluster.rank(), host.cpus, settings.threads));
+  const std::string warning = first_of_all_ranks(cluster, binding_warning(cluster.rank(), host.cpus, settings.threads));
+  return cluster.rank() == 0 ? warning : "";
 }
 
 }  // namespace tw::engine

@@ -55,7 +55,9 @@ void History::adapt(double checkpoint_ns, double event_ns, double usual_rollback
   // An interval of n costs checkpoint / n for each event, and n / 2 events of coasting for each rollback.
   const double best = std::sqrt(2 * checkpoint_ns / (event_ns * rollback_rate));
   // The events kept for coasting should not outweigh the state by much.
-  const std::size_t longest = std::clamp<std::size_t>(2 * state_bytes_ / sizeof(Event), 1, kLongestInterval);
+  const std::size_t weight = state_bytes_ / sizeof(Event);
+  const std::size_t longest =
+      std::clamp<std::size_t>(std::max(weight, std::min<std::size_t>(2 * weight, 16)), 1, kLongestInterval);
   interval_ = static_cast<std::uint32_t>(std::clamp(best + 0.5, 1.0, static_cast<double>(longest)));
 }
 

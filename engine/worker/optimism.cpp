@@ -25,6 +25,7 @@ constexpr double kWasteForShortEvents = 0.04;
 constexpr double kShortEventNs = 300;
 /// A worker that would otherwise wait may waste this share of the wait.
 constexpr double kWastePerWait = 0.3;
+constexpr double kAllWasted = 0.9;
 
 }  // namespace
 
@@ -45,6 +46,8 @@ std::int64_t Optimism::batch_ns(double event_ns) const {
 }
 
 void Optimism::adapt(const Totals& totals, double event_ns) {
+  const bool has_committed = totals.committed != then_.committed;
+  suspended_ = suspended_ && !has_committed;
   const std::uint64_t processed = totals.processed - then_.processed;
   const std::int64_t elapsed_ns = totals.now_ns - then_.now_ns;
   const bool enough = processed >= std::max(kEventsPerPeriod, static_cast<std::uint64_t>(2 * lead_));
@@ -74,7 +77,8 @@ void Optimism::adapt(const Totals& totals, double event_ns) {
   }
   held_tie_ = false;
 
-  if (totals.committed != then_.committed) {
+  suspended_ = !has_committed && waste > kAllWasted;
+  if (has_committed) {
     const Time measured = (totals.gvt - then_.gvt) / static_cast<double>(totals.committed - then_.committed);
     time_per_event_ = time_per_event_ == kNever ? measured : std::min(time_per_event_ + measured, 8 * measured) / 2;
   }

@@ -33,6 +33,9 @@ class Optimism {
   [[nodiscard]] std::size_t most_uncommitted() const {
     return static_cast<std::size_t>(leads_uncommitted_ * lead_) + 4;
   }
+  /// Whether only the event at GVT may run. A wrong message and its anti-message can chase each other among the LPs
+  /// for ever, each hop undone as the next is sent, and no window ends that; waiting for GVT does.
+  [[nodiscard]] bool suspended() const { return suspended_; }
   /// That count has held back an event which has the same time as GVT.
   void note_held_tie() { held_tie_ = true; }
   /// How many short events to run between two looks at the mail.
@@ -51,6 +54,7 @@ class Optimism {
   bool shares_cores_;
   double leads_uncommitted_;
   bool held_tie_ = false;
+  bool suspended_ = false;
   double usual_waste_ = 0;
   Time time_per_event_ = kNever;
   Time window_ = kNever;

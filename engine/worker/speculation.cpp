@@ -73,7 +73,7 @@ void Speculation::roll_back(LpId id, const Key& from) {
   ++lp.incarnation;
   std::erase_if(halts_, [&](const Halt& halt) {
     if (halt.lp != id || halt.key < from) return false;
-    if (halt.cause == Halt::Cause::fault) ++counts_.faults_contained;
+    if (halt.cause != Halt::Cause::stop) ++counts_.faults_contained;
     return true;
   });
 }

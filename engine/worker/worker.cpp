@@ -132,7 +132,7 @@ void Worker::set_bounds() {
   time_left_ns_ = solo ? kSoloBatchNs : optimism_.batch_ns(handlers_.mean_event_ns());
   window_end_ = solo ? kNever : LpRecord::kNoEvent;
 
-  if (logging() && verdict_.short_of_memory == 0 && verdict_.congested == 0) {
+  if (logging() && verdict_.short_of_memory == 0 && verdict_.congested == 0 && !optimism_.suspended()) {
     window_end_ = std::max(verdict_.horizon, verdict_.gvt.time) + optimism_.window();
     const std::uint64_t most_held =
         std::min(kMostHeldBytes, commons_.budget.limit() / 4 / static_cast<std::uint64_t>(commons_.active_workers));

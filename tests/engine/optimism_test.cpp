@@ -48,5 +48,17 @@ TEST_F(OptimismTest, OnlyTiesThatCostNothingRaiseTheCount) {
   EXPECT_LT(optimism_.most_uncommitted(), 20U);
 }
 
+TEST_F(OptimismTest, AWorkerWhoseWorkIsAllUndoneWaitsUntilSomethingCommits) {
+  pass(30, 0.95, 50, false);
+  EXPECT_FALSE(optimism_.suspended());
+  pass(1, 1, 50, false);
+  EXPECT_TRUE(optimism_.suspended());
+  optimism_.adapt(totals_, 50);
+  EXPECT_TRUE(optimism_.suspended());
+  ++totals_.committed;
+  optimism_.adapt(totals_, 50);
+  EXPECT_FALSE(optimism_.suspended());
+}
+
 }  // namespace
 }  // namespace tw::engine

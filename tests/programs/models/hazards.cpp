@@ -1,7 +1,9 @@
 // A victim that runs ahead of its slower prodder stays in a hazard until the prodder's message undoes the event.
+// Each prod answers a request of the victim's, so the prodder cannot get ahead however the threads are scheduled.
 #include <tw/tw.hpp>
 
 #include <chrono>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -18,7 +20,7 @@ constexpr int kProdderShare = 3;
 struct Setup {
   std::string hazard_name = "libm";
   int calls = 10;
-  double engine_fault_at = -1;
+  double engine_fault_at = std::numeric_limits<double>::infinity();
   double stall_seconds = 0;
   std::uint64_t (*hazard)(std::uint64_t) = nullptr;
 
@@ -39,18 +41,17 @@ class Prodder {
   using Events = tw::Events<Step, Stall>;
 
   Prodder(tw::Context& ctx, const Setup& setup) : setup_(setup), hash_(ctx.self()) {
-    ctx.schedule(1, Step{});
+    ctx.schedule(1.4, Step{});
     if (ctx.self() == 0 && setup.stall_seconds > 0) ctx.schedule(2.75, Stall{});
   }
 
   void on(tw::Context& ctx, const Step& /*step*/) {
-    if (ctx.now() == setup_.engine_fault_at) {
+    if (ctx.now() >= setup_.engine_fault_at) {
       const tw::preempt::PlatformScope as_if_in_the_engine;
       __builtin_trap();
     }
     hash_ = setup_.work(hash_, kProdderShare);
-    ctx.send(ctx.self() + kPairs, 0.25, Prod{hash_});
-    ctx.schedule(1, Step{});
+    ctx.send(ctx.self() + kPairs, 0.05, Prod{hash_});
   }
 
   void on(tw::Context& /*ctx*/, const Stall& /*stall*/) const {
@@ -76,6 +77,7 @@ class Victim {
       hash_ = setup_.work(hash_, kVictimShare);
     } while (!prodded_);
     prodded_ = false;
+    ctx.send(ctx.self() - kPairs, 0.9, Step{});
     // The delay brings the hash into the digest.
     ctx.schedule(1 + static_cast<double>(hash_ % 1024) / (1 << 30), Step{});
   }
