@@ -12,13 +12,12 @@
 #include <mutex>
 #include <thread>
 
-#include "nic-offload/relax.hpp"
+#include "engine/rank/idler.hpp"
 
 namespace tw::engine {
 namespace {
 
 using namespace std::chrono_literals;
-using SteadyTime = std::chrono::steady_clock::time_point;
 
 /// A thread with a shorter slice than the one running takes the core as it wakes, and not when that one's slice ends.
 /// Linux honours this from 6.12, and ignores it before. 0 is the default.
@@ -34,33 +33,6 @@ void ask_for_time_slice(std::chrono::nanoseconds slice) {
   attributes.runtime_ns = static_cast<std::uint64_t>(slice.count());
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
-
-/// Spins at first, since mail or GVT usually comes within microseconds; then gives way; then naps.
-class Idler {
- public:
-  explicit Idler(bool may_spin) : spins_(may_spin ? 256 : 0) {}
-
-  void reset() { idle_steps_ = 0; }
-
-  /// Returns false if it is time to nap.
-  bool wait() {
-    if (++idle_steps_ <= spins_) {
-      for (int i = 0; i < 4; ++i) nic::relax();
-      return true;
-    }
-    const SteadyTime now = std::chrono::steady_clock::now();
-    if (idle_steps_ == spins_ + 1) since_ = now;
-    if (now - since_ > 5ms) return false;
-    std::this_thread::yield();
-    return true;
-  }
-  static void nap() { std::this_thread::sleep_for(200us); }
-
- private:
-  std::uint64_t spins_;
-  std::uint64_t idle_steps_ = 0;
-  SteadyTime since_;
-};
 
 class Threads final : public Crew {
  public:
