@@ -14,7 +14,9 @@ constexpr std::uint64_t kFewestEvents = 512;
 /// A move must promise this much, which is more than noise can fake twice in a row.
 constexpr double kWorthMoving = 1.15;
 constexpr double kWorthKeeping = 1.05;
-/// Pauses may take about one part in this many of the run.
+/// A move waits until it would have saved this many pauses, so a mild imbalance must last longer than a gross one.
+constexpr double kPausesSaved = 3;
+/// Trials may take about one part in this many of the run.
 constexpr std::int64_t kRunPerPause = 20;
 constexpr std::int64_t kFirstTrialGapNs = 250'000'000;
 constexpr std::int64_t kLongestGapNs = 60'000'000'000;
@@ -94,9 +96,9 @@ std::optional<Boundaries> LoadSharing::consider(Observation observation, const B
   usual_elapsed_ns_ += period.elapsed_ns - usual_elapsed_ns_ / 4;
 
   if (trial_) return end_trial(period);
-  if (then_.now_ns - std::max(last_move_ns_, last_trial_ns_) < kRunPerPause * then_.pause_ns) return std::nullopt;
   if (std::optional<Boundaries> plan = even_out(period, current)) return plan;
-  return candidate_ ? std::nullopt : begin_trial(period, current);
+  const bool affordable = then_.now_ns - std::max(last_move_ns_, last_trial_ns_) >= kRunPerPause * then_.pause_ns;
+  return affordable && !candidate_ ? begin_trial(period, current) : std::nullopt;
 }
 
 std::optional<Boundaries> LoadSharing::even_out(const Period& period, const Boundaries& current) {
@@ -109,9 +111,11 @@ std::optional<Boundaries> LoadSharing::even_out(const Period& period, const Boun
   if (now_heaviest <= kWorthMoving * even_share || then_.now_ns - last_move_ns_ < move_gap_ns_) return std::nullopt;
 
   Boundaries plan = partition(usual_work_ns_, workers_in(current));
-  if (!pays(plan) || kWorthMoving * heaviest(usual_work_ns_, plan) >= heaviest(usual_work_ns_, current))
-    return std::nullopt;
-  if (!earlier || earlier->size() != current.size() || !pays(*earlier)) {
+  const double remaining = heaviest(usual_work_ns_, plan) / heaviest(usual_work_ns_, current);
+  if (!pays(plan) || kWorthMoving * remaining >= 1) return std::nullopt;
+  const double saved_ns = (1 - remaining) * static_cast<double>(then_.now_ns - std::max(last_move_ns_, last_trial_ns_));
+  const bool repaid = saved_ns >= kPausesSaved * static_cast<double>(then_.pause_ns);
+  if (!repaid || !earlier || earlier->size() != current.size() || !pays(*earlier)) {
     candidate_ = std::move(plan);
     return std::nullopt;
   }

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::int64_t kShortestFrugalNs = 1'000'000;
 constexpr std::int64_t kLongestFrugalNs = 10'000'000'000;
-/// A pause that moves LPs walks their events and drops their checkpoints.
-constexpr std::uint64_t kPauseBytesPerNs = 4;
+/// A pause that moves LPs walks their events and drops their checkpoints, which must then be taken again.
+constexpr std::uint64_t kPauseBytesPerNs = 1;
 
 }  // namespace
 

@@ -44,13 +44,14 @@ struct Outcome {
 };
 
 /// Twenty seconds in which every group gets one event a beat. Each worker beyond the first adds `sync_ns` to a beat.
-Outcome play(const std::vector<std::uint64_t>& event_ns, int workers, std::uint64_t sync_ns, double noise) {
+Outcome play(const std::vector<std::uint64_t>& event_ns, int workers, std::uint64_t sync_ns, double noise,
+             std::int64_t pause_ns = 100'000) {
   constexpr std::int64_t kStepNs = 2'000'000;
   constexpr int kSteps = 10'000;
   std::mt19937_64 random{1};
   std::uniform_real_distribution<double> jitter{1 - noise, 1 + noise};
   Outcome outcome{even_blocks(static_cast<std::uint32_t>(event_ns.size()), workers)};
-  LoadSharing::Observation seen{0, 0, std::vector<std::uint64_t>(event_ns.size()), 100'000};
+  LoadSharing::Observation seen{0, 0, std::vector<std::uint64_t>(event_ns.size()), pause_ns};
   LoadSharing policy{workers};
   policy.restart(seen);
   for (int step = 0; step < kSteps; ++step) {
@@ -77,6 +78,16 @@ TEST(LoadSharing, EvensOutAnUnevenModelAndThenRests) {
   const Outcome outcome = play(event_ns, 2, 0, 0.3);
   EXPECT_NEAR(outcome.blocks[1], 16, 2);
   EXPECT_LE(outcome.moves, 2);
+}
+
+TEST(LoadSharing, ADearPauseIsPaidOnlyForAGrossImbalance) {
+  const auto moves = [](std::uint64_t heavy_ns) {
+    std::vector<std::uint64_t> event_ns(64, 1000);
+    std::fill_n(event_ns.begin(), 32, heavy_ns);
+    return play(event_ns, 2, 0, 0, 2'000'000'000).moves;
+  };
+  EXPECT_EQ(moves(1600), 0);
+  EXPECT_EQ(moves(50'000), 1);
 }
 
 TEST(LoadSharing, DoesNotFlapUnderNoise) { EXPECT_EQ(play(std::vector<std::uint64_t>(64, 1000), 4, 0, 0.5).moves, 0); }
