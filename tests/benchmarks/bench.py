@@ -49,7 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, help="runs of each contender, in place of the benchmark's own number")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the length of each run")
     parser.add_argument("--ross", type=Path, help="ROSS's phold program, to measure beside ours")
-    parser.add_argument("--root-sim", type=Path, help="a PHOLD program on ROOT-Sim; see docs/building.md")
+    parser.add_argument("--root-sim", type=Path, help="a PHOLD program on ROOT-Sim; see docs/performance.md")
     arguments = parser.parse_args()
     for name in arguments.names:
         if name not in BENCHMARKS:
