@@ -13,7 +13,7 @@ namespace tw::engine::test {
 namespace {
 
 struct Client final : AllocationClient {
-  virtual ~Client() = default;
+  ~Client() override = default;
   LpMemory& memory() override { return *lp.memory; }
   [[noreturn]] void out_of_memory(std::size_t /*bytes*/) override { std::abort(); }
 

@@ -81,8 +81,8 @@ def script(file: Path, body: str) -> Path:
 def execute(command: Sequence[str | Path], **how: Any) -> "subprocess.CompletedProcess[str]":
     """For what `run` cannot express. `how` overrides the arguments of subprocess.run."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    how = streams | {"env": ENVIRONMENT, "timeout": TIMEOUT_S} | how
-    return subprocess.run(command, text=True, check=False, **how)
+    arguments: dict[str, Any] = {**streams, "env": ENVIRONMENT, "timeout": TIMEOUT_S, **how}
+    return subprocess.run(command, text=True, check=False, **arguments)
 
 
 def await_true(holds: Callable[[], object], what: str, timeout: float = TIMEOUT_S) -> None:

@@ -23,10 +23,10 @@ def test_each_mode(layout, mode):
         assert engine["peek_hits"] > 0
 
 
-def test_beta_raises_the_time_that_must_be_left_for_an_ipi():
-    (done,) = agree(COARSE, [THREADS], "--preempt ipi --ipi-beta 1e6 --load-sharing off", expected("coarse"))
-    # Only overdue events are then interrupted.
-    assert done.engine["ipis_skipped"] > done.engine["ipis_sent"]
+def test_no_ipi_is_sent_where_none_could_arrive_in_time():
+    options = "--preempt ipi --ipi-latency-us 1e6 --ipi-beta 2 --load-sharing off"
+    (done,) = agree(COARSE, [THREADS], options, expected("coarse"))
+    assert done.engine["ipis_skipped"] > done.engine["ipis_sent"] == 0
 
 
 def test_a_less_urgent_event_is_suspended_and_resumed():
