@@ -4,6 +4,7 @@
 #include <new>
 
 #include "engine/worker/activation.hpp"
+#include "engine/worker/printf_hooks.hpp"
 
 namespace tw::engine {
 namespace {
@@ -54,12 +55,14 @@ StdoutCapture::StdoutCapture() : real_stdout_(stdout), buffer_(std::make_unique<
   std::setvbuf(capturing, nullptr, _IONBF, 0);
   std::cout.flush();
   std::fflush(stdout);
+  lock_printf_on(capturing);
   stdout = capturing;
   real_buffer_ = std::cout.rdbuf(buffer_.get());
 }
 
 StdoutCapture::~StdoutCapture() {
   std::cout.rdbuf(real_buffer_);
+  lock_printf_on(nullptr);
   std::fclose(std::exchange(stdout, real_stdout_));
 }
 

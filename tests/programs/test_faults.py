@@ -26,6 +26,7 @@ CAUSES = {
     "abort": "abort",
     "trap": "illegal instruction",
     "null": "segmentation",
+    "printf": "segmentation",
     "frame": "stack overflow",
     "malloc": "alloc",
     "observe-nan": "nan",

@@ -17,6 +17,12 @@ def test_printf_puts_and_cout_act_as_print():
     assert any(each.engine["rollbacks"] for each in runs)
 
 
+def test_a_long_printf_takes_no_letter_from_another_thread():
+    # Without the stream's lock, over half of these runs go wrong.
+    options = "--scenario print --end-time 200 --load-sharing off --variant libraries"
+    agree(SCENARIOS, [SEQUENTIAL, *[THREADS] * 30], options)
+
+
 @pytest.mark.parametrize("layout", KINDS)
 def test_output_appears_while_the_run_goes_on(layout):
     with start(SCENARIOS, layout, "--scenario metronome") as running:

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cereal/types/vector.hpp>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
@@ -126,6 +127,7 @@ class Saboteur {
   void misuse_memory(const std::string& fault) {
     int* const volatile nowhere = nullptr;
     if (fault == "null") *nowhere = 1;
+    if (fault == "printf") std::printf("%s!", reinterpret_cast<const char*>(nowhere) + 1);
     if (fault == "index") hoard_[hoard_.size()] = 1;
     if (fault == "frame") overflow_in_one_frame();
     if (fault == "malloc") block_ = std::malloc((std::size_t{1} << 40) + 1);
