@@ -24,7 +24,8 @@ MODES = {
     "tick": "--preempt tick --tick-us 200",
     # Ticks are too rare to do the IPIs' work, and the emulator's latency does not decide which are sent.
     "ipi": "--preempt ipi --tick-us 1000000 --ipi-latency-us 5",
-    "both": "--preempt ipi --tick-us 200",
+    # Ticks stay on, since equation 2 would turn them off wherever the emulator is fast.
+    "both": "--preempt ipi --tick-us 200 --tick-alpha -1",
 }
 CASES = [("pcs", "both"), ("coarse", "tick"), ("coarse", "ipi"), ("loop", "ipi"), ("recurse", "both")]
 LATENCY_IPIS = 5  # What each rank sends at its start.
