@@ -13,7 +13,7 @@ namespace tw::comm {
 namespace {
 
 constexpr int kDefaultPeerTimeoutSeconds = 30;
-/// An answer can take several ticks of the keeper while a connection is set up.
+/// An answer can take several ticks of the heartbeat while a connection is set up.
 constexpr int kLeastPeerTimeoutSeconds = 3;
 constexpr int kMostPeerTimeoutSeconds = 86400;
 

@@ -11,7 +11,7 @@
 namespace tw::comm {
 
 /// The tags in use. Each transport that is opened takes the next one after these.
-enum MpiTag { kCollectiveTag, kKeeperTag, kFirstTransportTag };
+enum MpiTag { kCollectiveTag, kHeartbeatTag, kFirstTransportTag };
 
 [[noreturn, gnu::cold]] inline void throw_mpi_error(int code) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "comm/kept_transport.hpp"
+#include "comm/monitored_transport.hpp"
 #include "comm/mpi.hpp"
 #include "comm/signal_shield.hpp"
 
@@ -62,10 +62,10 @@ class MpiCluster final : public Cluster {
  public:
   explicit MpiCluster(int peer_timeout_seconds)
       : peer_timeout_seconds_(peer_timeout_seconds),
-        keeper_(std::make_unique<Keeper>(open_mpi_link(kKeeperTag, 4), rank_, size_, limit_ticks())),
-        world_(*keeper_, ranks_below(size_), rank_),
-        host_(*keeper_, ranks_on_host(), rank_) {
-    greet(keeper_->own_channel(), keeper_->peers(), *keeper_, world_);
+        heartbeat_(std::make_unique<Heartbeat>(open_mpi_link(kHeartbeatTag, 4), rank_, size_, limit_ticks())),
+        world_(*heartbeat_, ranks_below(size_), rank_),
+        host_(*heartbeat_, ranks_on_host(), rank_) {
+    greet(heartbeat_->own_channel(), heartbeat_->peers(), *heartbeat_, world_);
   }
   MpiCluster(const MpiCluster&) = delete;
   MpiCluster& operator=(const MpiCluster&) = delete;
@@ -74,12 +74,12 @@ class MpiCluster final : public Cluster {
     // The other ranks may never come. An exit without MPI_Finalize makes the launcher end them.
     if (std::uncaught_exceptions() > 0) return;
     try {
-      drain(keeper_->own_channel(), *keeper_, world_);
+      drain(heartbeat_->own_channel(), *heartbeat_, world_);
     } catch (const std::exception& error) {
       std::fprintf(stderr, "error: %s\n", error.what());
       abort(kNetworkFailureStatus);
     }
-    keeper_.reset();
+    heartbeat_.reset();
     std::jthread deadline;
     if (peer_timeout_seconds_ > 0) {
       deadline = exit_after(std::chrono::seconds(peer_timeout_seconds_), kNetworkFailureStatus,
@@ -105,16 +105,16 @@ class MpiCluster final : public Cluster {
     const std::vector<Bytes> addresses = world_.gather_everywhere(address);
     all_or_none(kind, [&] { link->meet(addresses); });
     link->all_met();
-    auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), keeper_->alarm());
+    auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->alarm());
     Channel& kept = *channel;
-    std::unique_ptr<Transport> transport = keep_transport(std::move(channel), *keeper_, world_);
-    if (size_ <= kMostRanksFullyConnected) greet(kept, ranks_below(rank_), *keeper_, world_);
+    std::unique_ptr<Transport> transport = monitor_transport(std::move(channel), *heartbeat_, world_);
+    if (size_ <= kMostRanksFullyConnected) greet(kept, ranks_below(rank_), *heartbeat_, world_);
     return transport;
   }
 
   [[noreturn]] void abort(int status) override {
     const std::jthread deadline = exit_after(3s, status, "");
-    const std::lock_guard guard(keeper_->lock());
+    const std::lock_guard guard(heartbeat_->lock());
     MPI_Abort(MPI_COMM_WORLD, status);
     std::_Exit(status);
   }
@@ -126,7 +126,7 @@ class MpiCluster final : public Cluster {
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
     int length = 0;
     {
-      const std::lock_guard guard(keeper_->lock());
+      const std::lock_guard guard(heartbeat_->lock());
       MPI_Get_processor_name(name.data(), &length);
     }
     const std::vector<Bytes> names = world_.gather_everywhere(std::as_bytes(std::span(name.data(), length)));
@@ -138,7 +138,7 @@ class MpiCluster final : public Cluster {
   std::unique_ptr<Link> open_link(TransportKind kind) {
     if (kind == TransportKind::ucx) return open_ucx_link(size_);
     if (kind == TransportKind::ofi) return open_ofi_link(host_.size() == world_.size());
-    const std::lock_guard guard(keeper_->lock());
+    const std::lock_guard guard(heartbeat_->lock());
     return open_mpi_link(next_tag_++, kPostedReceives);
   }
 
@@ -163,7 +163,7 @@ class MpiCluster final : public Cluster {
   int size_ = ask_world(MPI_Comm_size);
   int peer_timeout_seconds_;
   int next_tag_ = kFirstTransportTag;
-  std::unique_ptr<Keeper> keeper_;
+  std::unique_ptr<Heartbeat> heartbeat_;
   MpiGroup world_;
   MpiGroup host_;
 };

@@ -12,10 +12,10 @@ constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 
 /// Starts one send or receive by `start(request)`, and waits for it.
 template <class Start>
-void transfer(Keeper& keeper, int rank, Start start) {
+void transfer(Heartbeat& heartbeat, int rank, Start start) {
   MPI_Request request = MPI_REQUEST_NULL;
   try {
-    keeper.wait(rank, [&] {
+    heartbeat.wait(rank, [&] {
       if (request == MPI_REQUEST_NULL) check_mpi(start(&request));
       int done = 0;
       check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
@@ -23,17 +23,17 @@ void transfer(Keeper& keeper, int rank, Start start) {
     });
   } catch (const NetworkError&) {
     // The buffer is about to go, so a peer that comes back late must not be able to fill it.
-    const std::lock_guard guard(keeper.lock());
+    const std::lock_guard guard(heartbeat.lock());
     if (request != MPI_REQUEST_NULL) MPI_Cancel(&request);
     throw;
   }
 }
 
 template <class Byte, class Call>
-void transfer_chunks(Keeper& keeper, int rank, std::span<Byte> bytes, Call call) {
+void transfer_chunks(Heartbeat& heartbeat, int rank, std::span<Byte> bytes, Call call) {
   for (std::size_t offset = 0; offset < bytes.size(); offset += kChunkBytes) {
     const auto length = static_cast<int>(std::min(kChunkBytes, bytes.size() - offset));
-    transfer(keeper, rank, [&](MPI_Request* request) {
+    transfer(heartbeat, rank, [&](MPI_Request* request) {
       return call(bytes.data() + offset, length, MPI_BYTE, rank, kCollectiveTag, MPI_COMM_WORLD, request);
     });
   }
@@ -43,20 +43,22 @@ void append(Bytes& to, std::span<const std::byte> bytes) { to.insert(to.end(), b
 
 }  // namespace
 
-MpiGroup::MpiGroup(Keeper& keeper, std::vector<int> members, int rank)
-    : keeper_(&keeper), members_(std::move(members)), place_(std::ranges::find(members_, rank) - members_.begin()) {}
+MpiGroup::MpiGroup(Heartbeat& heartbeat, std::vector<int> members, int rank)
+    : heartbeat_(&heartbeat),
+      members_(std::move(members)),
+      place_(std::ranges::find(members_, rank) - members_.begin()) {}
 
 void MpiGroup::send(int rank, std::span<const std::byte> bytes) {
   const std::uint64_t size = bytes.size();
-  transfer_chunks(*keeper_, rank, bytes_of(size), MPI_Isend);
-  transfer_chunks(*keeper_, rank, bytes, MPI_Isend);
+  transfer_chunks(*heartbeat_, rank, bytes_of(size), MPI_Isend);
+  transfer_chunks(*heartbeat_, rank, bytes, MPI_Isend);
 }
 
 Bytes MpiGroup::receive(int rank) {
   std::uint64_t size = 0;
-  transfer_chunks(*keeper_, rank, std::as_writable_bytes(std::span(&size, 1)), MPI_Irecv);
+  transfer_chunks(*heartbeat_, rank, std::as_writable_bytes(std::span(&size, 1)), MPI_Irecv);
   Bytes bytes(size);
-  transfer_chunks(*keeper_, rank, std::span(bytes), MPI_Irecv);
+  transfer_chunks(*heartbeat_, rank, std::span(bytes), MPI_Irecv);
   return bytes;
 }
 

@@ -1,15 +1,15 @@
 // Collectives among some of the ranks.
 #pragma once
 
-#include "comm/keeper.hpp"
+#include "comm/heartbeat.hpp"
 
 namespace tw::comm {
 
 /// Built on point-to-point messages, because MPI's own collectives spin, count bytes in an int, and cannot say which
-/// rank they are waiting for. The first member is the root. Every call takes the keeper's lock for itself.
+/// rank they are waiting for. The first member is the root. Every call takes the heartbeat's lock for itself.
 class MpiGroup {
  public:
-  MpiGroup(Keeper& keeper, std::vector<int> members, int rank);
+  MpiGroup(Heartbeat& heartbeat, std::vector<int> members, int rank);
 
   /// Empty but on the root.
   std::vector<Bytes> gather(std::span<const std::byte> mine);
@@ -24,7 +24,7 @@ class MpiGroup {
   void send(int rank, std::span<const std::byte> bytes);
   Bytes receive(int rank);
 
-  Keeper* keeper_;
+  Heartbeat* heartbeat_;
   std::vector<int> members_;
   std::size_t place_;
 };

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "engine/gvt/summary.hpp"
+#include "engine/gvt/round_summary.hpp"
 
 namespace tw::engine {
 
@@ -35,7 +35,7 @@ class InFlight {
   void output_sent(const Key& key) { lower(current_.output, key); }
 
   /// Adds this rank's packets to its contribution. No packet begun before may grow afterwards.
-  void contribute(Summary& summary) {
+  void contribute(RoundSummary& summary) {
     if (std::exchange(last_was_valid_, false)) {
       ++colour_;
       last_ = std::exchange(current_, {});
@@ -49,7 +49,7 @@ class InFlight {
   }
 
   /// With the result of the round last contributed to. Returns whether it is valid.
-  bool conclude(const Summary& result) {
+  bool conclude(const RoundSummary& result) {
     last_was_valid_ = result.old_balance == 0;
     if (last_was_valid_) balance_of(colour_ - 2) = 0;
     return last_was_valid_;

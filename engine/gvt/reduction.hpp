@@ -1,4 +1,4 @@
-// Merges one Summary from every rank, round after round, without ever waiting.
+// Merges one RoundSummary from every rank, round after round, without ever waiting.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "engine/gvt/summary.hpp"
+#include "engine/gvt/round_summary.hpp"
 
 namespace tw::engine {
 
@@ -15,7 +15,7 @@ struct Token {
 
   std::uint64_t round;
   Way way;
-  Summary summary;
+  RoundSummary summary;
 };
 
 /// The first eight ranks tell each other, so a small run needs one hop. The others hang below them in a tree, and
@@ -31,7 +31,7 @@ class Reduction {
   /// Whether this rank has contributed to a round whose result it does not yet have.
   [[nodiscard]] bool waiting() const { return rounds_[round_ % 2].contributed; }
 
-  void contribute(const Summary& summary) {
+  void contribute(const RoundSummary& summary) {
     Round& round = rounds_[round_ % 2];
     round.below.merge(summary);
     round.contributed = true;
@@ -48,7 +48,7 @@ class Reduction {
 
   /// Calls `send(rank, token)` for what is ready to go, and gives the round's result once.
   template <class Send>
-  std::optional<Summary> advance(Send send) {
+  std::optional<RoundSummary> advance(Send send) {
     Round& round = rounds_[round_ % 2];
     if (!round.contributed || round.heard_from_below < children_) return std::nullopt;
     const bool on_top = rank_ < kRadix;
@@ -60,7 +60,7 @@ class Reduction {
     }
     if (round.heard_from_others < (on_top ? peers_ - 1 : 1)) return std::nullopt;
 
-    const Summary result = std::exchange(round, {}).all;
+    const RoundSummary result = std::exchange(round, {}).all;
     for (int i = 0; i < children_; ++i) send(first_child_ + i, Token{round_, Token::Way::down, result});
     ++round_;
     return result;
@@ -70,8 +70,8 @@ class Reduction {
   static constexpr int kRadix = 8;
 
   struct Round {
-    Summary below;
-    Summary all;
+    RoundSummary below;
+    RoundSummary all;
     int heard_from_below = 0;
     int heard_from_others = 0;
     bool contributed = false;

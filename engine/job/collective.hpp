@@ -38,7 +38,7 @@ T combine(comm::Cluster& cluster, T mine, Merge merge) {
 }
 
 /// How a run ends other than by its model's choice.
-struct Trouble {
+struct Error {
   int status = 0;
   std::string message;
 
@@ -50,8 +50,8 @@ struct Trouble {
 };
 
 /// That of the first rank that has any.
-inline Trouble first_trouble(comm::Cluster& cluster, Trouble mine) {
-  return combine(cluster, std::move(mine), [](Trouble& all, const Trouble& more) {
+inline Error first_error(comm::Cluster& cluster, Error mine) {
+  return combine(cluster, std::move(mine), [](Error& all, const Error& more) {
     if (!all) all = more;
   });
 }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/job/checksum.hpp"
-#include "engine/model/type_names.hpp"
+#include "engine/lp/type_names.hpp"
 
 namespace tw::engine {
 

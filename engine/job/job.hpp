@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "comm/cluster.hpp"
-#include "engine/job/audience.hpp"
+#include "engine/job/output_sink.hpp"
 #include "engine/job/settings.hpp"
-#include "engine/model/population.hpp"
+#include "engine/lp/population.hpp"
 
 namespace tw::engine {
 
@@ -30,7 +30,7 @@ struct Job {
   /// Whether table rows go anywhere. If not, they are not even formatted.
   bool keep_rows;
   comm::Cluster& cluster;
-  Audience& audience;
+  OutputSink& sink;
   /// The number of the signal that asks this rank to end (SIGINT, SIGTERM) or to save and end (SIGUSR1), or 0.
   const std::atomic<int>& signal;
   std::vector<Fact> identity = {};

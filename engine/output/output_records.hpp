@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/schedule/keys.hpp"
+#include "engine/queue/keys.hpp"
 
 namespace tw::engine {
 

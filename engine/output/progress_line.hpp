@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/job/audience.hpp"
+#include "engine/job/output_sink.hpp"
 
 namespace tw::engine {
 

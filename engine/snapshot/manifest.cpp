@@ -63,15 +63,15 @@ Manifest read_body(const Json& body) {
   for (const Json& each : body.at("tables")) {
     manifest.tables.push_back({each.at("path"), each.at("bytes"), hex_at(each, "tail_checksum")});
   }
-  manifest.ledger.committed = body.at("committed");
-  manifest.ledger.digest = hex_at(body, "digest");
-  manifest.ledger.last_time = std::bit_cast<Time>(hex_at(body, "last_time_bits"));
+  manifest.totals.committed = body.at("committed");
+  manifest.totals.digest = hex_at(body, "digest");
+  manifest.totals.last_time = std::bit_cast<Time>(hex_at(body, "last_time_bits"));
   const std::string digits = body.at("statistics");
   std::vector<std::byte> statistics;
   for (std::size_t at = 0; at < digits.size(); at += 2) {
     statistics.push_back(static_cast<std::byte>(from_hex(std::string_view{digits}.substr(at, 2))));
   }
-  manifest.ledger.statistics = Statistics::decode(statistics);
+  manifest.totals.statistics = Statistics::decode(statistics);
   return manifest;
 }
 
@@ -85,10 +85,10 @@ std::string Manifest::text() const {
             {"folder", folder},
             {"parts", Json::array()},
             {"tables", Json::array()},
-            {"committed", ledger.committed},
-            {"digest", hex(ledger.digest)},
-            {"last_time_bits", hex(std::bit_cast<std::uint64_t>(ledger.last_time))},
-            {"statistics", fmt::format("{:02x}", fmt::join(ledger.statistics.encode(), ""))}};
+            {"committed", totals.committed},
+            {"digest", hex(totals.digest)},
+            {"last_time_bits", hex(std::bit_cast<std::uint64_t>(totals.last_time))},
+            {"statistics", fmt::format("{:02x}", fmt::join(totals.statistics.encode(), ""))}};
   for (const Fact& fact : identity) body["identity"].push_back({{"what", fact.what}, {"value", fact.value}});
   for (const EventType& type : event_types) body["event_types"].push_back({{"name", type.name}, {"size", type.size}});
   for (const Part& part : parts) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/job/job.hpp"
-#include "engine/worker/ledger.hpp"
+#include "engine/output/committed_totals.hpp"
 
 namespace tw::engine {
 
@@ -42,7 +42,7 @@ struct Manifest {
   std::string folder;
   /// In id order, and covering every LP.
   std::vector<Part> parts;
-  Ledger ledger;
+  CommittedTotals totals;
   std::vector<TableMark> tables;
 
   [[nodiscard]] std::string text() const;

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "engine/job/checksum.hpp"
-#include "engine/model/type_names.hpp"
+#include "engine/lp/type_names.hpp"
 #include "engine/output/output_file.hpp"
 
 namespace tw::engine {

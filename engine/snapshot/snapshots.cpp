@@ -7,7 +7,7 @@
 
 #include "engine/job/checksum.hpp"
 #include "engine/job/exit_status.hpp"
-#include "engine/model/type_names.hpp"
+#include "engine/lp/type_names.hpp"
 #include "engine/output/output_file.hpp"
 #include "engine/snapshot/part_file.hpp"
 
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPartsPrefix = "tw-parts-";
 
-Trouble attempt(int status, const std::string& prefix, const std::function<void()>& task) {
+Error attempt(int status, const std::string& prefix, const std::function<void()>& task) {
   try {
     task();
   } catch (const std::runtime_error& error) {
@@ -58,19 +58,19 @@ void remove_other_parts(const fs::path& folder, const std::string& kept) {
 
 }  // namespace
 
-Trouble Snapshots::on_rank_0(int status, const std::string& prefix, const std::function<void()>& task) {
-  return first_trouble(job_.cluster, job_.cluster.rank() == 0 ? attempt(status, prefix, task) : Trouble{});
+Error Snapshots::on_rank_0(int status, const std::string& prefix, const std::function<void()>& task) {
+  return first_error(job_.cluster, job_.cluster.rank() == 0 ? attempt(status, prefix, task) : Error{});
 }
 
-Trouble Snapshots::on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task) {
-  std::vector<Trouble> troubles(workers_.size());
-  crew_.each([&](int index) {
+Error Snapshots::on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task) {
+  std::vector<Error> errors(workers_.size());
+  thread_pool_.each([&](int index) {
     Worker& worker = *workers_[static_cast<std::size_t>(index)];
     if (worker.ids().count != 0)
-      troubles[static_cast<std::size_t>(index)] = attempt(status, prefix, [&] { task(worker); });
+      errors[static_cast<std::size_t>(index)] = attempt(status, prefix, [&] { task(worker); });
   });
-  const auto first = std::ranges::find_if(troubles, [](const Trouble& each) { return each.status != 0; });
-  return first_trouble(job_.cluster, first != troubles.end() ? *first : Trouble{});
+  const auto first = std::ranges::find_if(errors, [](const Error& each) { return each.status != 0; });
+  return first_error(job_.cluster, first != errors.end() ? *first : Error{});
 }
 
 std::string Snapshots::refusal() const {
@@ -112,9 +112,9 @@ void Snapshots::check_resumed() const {
   if (!saved.empty())
     throw std::runtime_error(fmt::format("the saved run had {}, and this one has not", saved.begin()->first));
 
-  if (resumed_.ledger.committed != 0 && job_.settings.end_time <= resumed_.ledger.last_time) {
+  if (resumed_.totals.committed != 0 && job_.settings.end_time <= resumed_.totals.last_time) {
     throw std::runtime_error(fmt::format("it was saved at time {}, which is not before the end time {}",
-                                         resumed_.ledger.last_time, job_.settings.end_time));
+                                         resumed_.totals.last_time, job_.settings.end_time));
   }
   std::uint64_t next = 0;
   for (const Manifest::Part& part : resumed_.parts) next = part.first_lp == next ? next + part.lps : UINT64_MAX;
@@ -124,10 +124,10 @@ void Snapshots::check_resumed() const {
   }
 }
 
-Trouble Snapshots::prepare() {
+Error Snapshots::prepare() {
   const Settings& settings = job_.settings;
   if (settings.snapshot_dir.empty() && settings.resume_dir.empty()) return {};
-  if (Trouble trouble = attempt(kStatusBadInput, "", [&] { check_model(); })) return trouble;
+  if (Error error = attempt(kStatusBadInput, "", [&] { check_model(); })) return error;
 
   if (!settings.resume_dir.empty()) {
     std::string text;
@@ -137,13 +137,13 @@ Trouble Snapshots::prepare() {
       if (!file || !fs::is_regular_file(path)) throw std::runtime_error("it holds no readable snapshot.json");
       text.assign(std::istreambuf_iterator<char>{file}, {});
     };
-    if (Trouble trouble = on_rank_0(kStatusBadInput, refusal(), read)) return trouble;
+    if (Error error = on_rank_0(kStatusBadInput, refusal(), read)) return error;
     text = from_rank_0(job_.cluster, text);
     const auto check = [&] {
       resumed_ = Manifest::parse(text);
       check_resumed();
     };
-    if (Trouble trouble = first_trouble(job_.cluster, attempt(kStatusBadInput, refusal(), check))) return trouble;
+    if (Error error = first_error(job_.cluster, attempt(kStatusBadInput, refusal(), check))) return error;
   }
   if (settings.snapshot_dir.empty()) return {};
   return on_rank_0(kStatusBadInput, "cannot save snapshots: ", [&] {
@@ -152,7 +152,7 @@ Trouble Snapshots::prepare() {
   });
 }
 
-Trouble Snapshots::load() {
+Error Snapshots::load() {
   std::vector<std::optional<std::uint16_t>> types(resumed_.event_types.size());
   for (const std::uint16_t type : handled_types(job_.population)) {
     const Manifest::EventType ours = stored_form(event_types()[type]);
@@ -162,49 +162,49 @@ Trouble Snapshots::load() {
   }
   const fs::path folder = job_.settings.resume_dir / resumed_.folder;
   const auto read = [&](Worker& worker) { read_parts(worker, lps_, folder, resumed_, types); };
-  if (Trouble trouble = on_workers(kStatusBadInput, refusal(), read)) return trouble;
+  if (Error error = on_workers(kStatusBadInput, refusal(), read)) return error;
   // Last, so that a snapshot that is refused harms no table.
   return on_rank_0(kStatusBadInput, refusal(), [&] {
     for (TableMark& table : resumed_.tables) table.path = (job_.settings.resume_dir / table.path).string();
-    if (job_.keep_rows) job_.audience.continue_tables(resumed_.tables);
+    if (job_.keep_rows) job_.sink.continue_tables(resumed_.tables);
   });
 }
 
-Trouble Snapshots::save() {
+Error Snapshots::save() {
   const fs::path& root = job_.settings.snapshot_dir;
   const std::string prefix = "cannot save a snapshot: ";
   Manifest manifest;
   manifest.folder = from_rank_0(job_.cluster, fmt::format("{}{:08x}", kPartsPrefix, std::random_device{}()));
   const fs::path folder = root / manifest.folder;
-  Trouble trouble = on_rank_0(kStatusNoResource, prefix, [&] {
+  Error error = on_rank_0(kStatusNoResource, prefix, [&] {
     if (!fs::create_directory(folder)) throw std::runtime_error(folder.string() + " exists");
   });
-  if (trouble) return trouble;
+  if (error) return error;
 
   std::vector<Manifest::Part> parts(workers_.size());
   std::vector<std::optional<Halt>> halts(workers_.size());
-  trouble = on_workers(kStatusNoResource, prefix, [&](Worker& worker) {
+  error = on_workers(kStatusNoResource, prefix, [&](Worker& worker) {
     const auto index = static_cast<std::size_t>(worker.index());
     parts[index] = write_part(worker, folder / fmt::format("{}.bin", worker.ids().first), halts[index]);
   });
   const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
-  if (!trouble)
-    trouble = first_trouble(job_.cluster,
-                            halt != halts.end() ? Trouble{kStatusModelFault, prefix + (*halt)->message} : Trouble{});
+  if (!error)
+    error =
+        first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, prefix + (*halt)->message} : Error{});
 
   std::erase_if(parts, [](const Manifest::Part& part) { return part.lps == 0; });
   manifest.parts = combine_on_rank_0(
       job_.cluster, parts, [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); });
-  for (const std::unique_ptr<Worker>& worker : workers_) manifest.ledger.merge(worker->ledger());
-  manifest.ledger =
-      combine_on_rank_0(job_.cluster, manifest.ledger, [](Ledger& all, const Ledger& more) { all.merge(more); });
-  manifest.ledger.merge(resumed());
+  for (const std::unique_ptr<Worker>& worker : workers_) manifest.totals.merge(worker->totals());
+  manifest.totals = combine_on_rank_0(job_.cluster, manifest.totals,
+                                      [](CommittedTotals& all, const CommittedTotals& more) { all.merge(more); });
+  manifest.totals.merge(resumed());
 
   bool replaced = false;
   const auto publish = [&] {
     manifest.identity = identity();
     for (const EventType& type : event_types()) manifest.event_types.push_back(stored_form(type));
-    manifest.tables = job_.audience.mark_tables();
+    manifest.tables = job_.sink.mark_tables();
     // Relative, so that a run's folders can be moved together.
     for (TableMark& table : manifest.tables) table.path = fs::relative(table.path, root).string();
     sync_folder(folder);
@@ -219,9 +219,9 @@ Trouble Snapshots::save() {
     sync_folder(root);
     remove_other_parts(root, manifest.folder);
   };
-  if (!trouble) trouble = on_rank_0(kStatusNoResource, prefix, publish);
+  if (!error) error = on_rank_0(kStatusNoResource, prefix, publish);
   if (std::error_code ignored; job_.cluster.rank() == 0 && !replaced) fs::remove_all(folder, ignored);
-  return trouble;
+  return error;
 }
 
 }  // namespace tw::engine

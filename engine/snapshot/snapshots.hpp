@@ -6,26 +6,27 @@
 
 #include "engine/job/collective.hpp"
 #include "engine/snapshot/manifest.hpp"
-#include "engine/worker/crew.hpp"
+#include "engine/worker/thread_pool.hpp"
 
 namespace tw::engine {
 
 /// Every rank makes each call together, in a pause, and gets the same answer.
 class Snapshots {
  public:
-  Snapshots(const Job& job, const LpTable& lps, Crew& crew, const std::vector<std::unique_ptr<Worker>>& workers)
-      : job_(job), lps_(lps), crew_(crew), workers_(workers) {}
+  Snapshots(const Job& job, const LpTable& lps, ThreadPool& thread_pool,
+            const std::vector<std::unique_ptr<Worker>>& workers)
+      : job_(job), lps_(lps), thread_pool_(thread_pool), workers_(workers) {}
 
   /// Before the constructors: refuses a model that cannot be saved, a folder that cannot be written, and a snapshot
   /// that is not of this run.
-  Trouble prepare();
+  Error prepare();
   /// After the constructors.
-  Trouble load();
+  Error load();
   /// Once every LP is settled. The snapshot before stays whole until this one is, and is on disk.
-  Trouble save();
+  Error save();
 
   /// What had committed before the snapshot that this run resumed.
-  [[nodiscard]] const Ledger& resumed() const { return resumed_.ledger; }
+  [[nodiscard]] const CommittedTotals& resumed() const { return resumed_.totals; }
 
  private:
   void check_model() const;
@@ -33,12 +34,12 @@ class Snapshots {
   [[nodiscard]] std::vector<Fact> identity() const;
   [[nodiscard]] std::string refusal() const;
   /// Runs `task` on every worker that has LPs.
-  Trouble on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task);
-  Trouble on_rank_0(int status, const std::string& prefix, const std::function<void()>& task);
+  Error on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task);
+  Error on_rank_0(int status, const std::string& prefix, const std::function<void()>& task);
 
   const Job& job_;
   const LpTable& lps_;
-  Crew& crew_;
+  ThreadPool& thread_pool_;
   const std::vector<std::unique_ptr<Worker>>& workers_;
   Manifest resumed_;
 };

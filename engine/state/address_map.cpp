@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 
 namespace tw::engine {
 

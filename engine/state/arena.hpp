@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 #include "engine/state/store_sink.hpp"
 
 namespace tw::engine {

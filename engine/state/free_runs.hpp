@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 
 namespace tw::engine {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/placement/node_pages.hpp"
+#include "engine/host/node_pages.hpp"
 #include "engine/state/state_services.hpp"
 
 namespace tw::engine {

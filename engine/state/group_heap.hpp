@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "engine/placement/migration_daemon.hpp"
+#include "engine/host/migration_daemon.hpp"
 #include "engine/state/arena.hpp"
 #include "engine/state/page_pool.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <new>
 
-#include "engine/placement/prefetch.hpp"
+#include "engine/host/prefetch.hpp"
 #include "engine/state/arena.hpp"
 #include "engine/state/segments.hpp"
 

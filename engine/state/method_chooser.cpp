@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 
 namespace tw::engine {
 namespace {

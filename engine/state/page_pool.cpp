@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/placement/node_pages.hpp"
+#include "engine/host/node_pages.hpp"
 #include "engine/state/address_map.hpp"
 
 namespace tw::engine {

@@ -6,9 +6,9 @@
 #include <map>
 #include <mutex>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/memory_budget.hpp"
+#include "engine/host/sizes.hpp"
 #include "engine/state/free_runs.hpp"
-#include "engine/state/memory_budget.hpp"
 
 namespace tw::engine {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 #include "engine/state/chunk_compare.hpp"
 
 namespace tw::engine {

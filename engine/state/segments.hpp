@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 
 namespace tw::engine {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "engine/placement/node_pages.hpp"
+#include "engine/host/node_pages.hpp"
 #include "engine/state/tracking.hpp"
 
 namespace tw::engine {

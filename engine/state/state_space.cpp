@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
-#include "engine/placement/migration_daemon.hpp"
-#include "engine/placement/node_pages.hpp"
+#include "engine/host/migration_daemon.hpp"
+#include "engine/host/node_pages.hpp"
 #include "engine/state/group_heap.hpp"
 #include "engine/state/state_services.hpp"
 

@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
+#include "engine/host/memory_budget.hpp"
 #include "engine/job/settings.hpp"
 #include "engine/state/lp_memory.hpp"
-#include "engine/state/memory_budget.hpp"
 #include "engine/state/trackers/tracker_options.hpp"
 
 namespace tw::engine {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "engine/model/type_names.hpp"
-#include "engine/schedule/payload.hpp"
+#include "engine/lp/type_names.hpp"
+#include "engine/queue/payload.hpp"
 #include "engine/worker/history.hpp"
 #include "preempt/address_sanitizer.hpp"
 

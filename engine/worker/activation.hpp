@@ -8,9 +8,9 @@
 #include <tw/context.hpp>
 #include <vector>
 
+#include "engine/host/account.hpp"
 #include "engine/job/job.hpp"
 #include "engine/output/output_records.hpp"
-#include "engine/schedule/account.hpp"
 #include "engine/state/allocation.hpp"
 #include "engine/worker/halt.hpp"
 #include "engine/worker/lp_table.hpp"

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "engine/model/type_names.hpp"
-#include "engine/schedule/pending_set.hpp"
+#include "engine/lp/type_names.hpp"
+#include "engine/queue/pending_set.hpp"
 #include "engine/worker/activation.hpp"
 
 namespace tw {

@@ -79,7 +79,7 @@ void Worker::dispatch_loop() {
     if constexpr (Logged) {
       speculation_.close(activation, lp);
     } else {
-      ledger_.commit(activation.event());
+      totals_.commit(activation.event());
       release_payload(activation.event(), account_);
       for (const Event& sent : activation.sends()) router_.route(sent);
       activation.clear_sends();
@@ -93,8 +93,8 @@ void Worker::dispatch_loop() {
 void Worker::take_extras(Activation& activation) {
   const Event& event = activation.event();
   if (!logging()) {
-    ledger_.apply(activation.effects());
-    if (!activation.text().empty()) ledger_.output.append(activation.text(), event.key);
+    totals_.apply(activation.effects());
+    if (!activation.text().empty()) totals_.output.append(activation.text(), event.key);
   }
   if (activation.stopping()) {
     speculation_.add_halt({event.key, event.destination, Halt::Cause::stop, {}});
@@ -121,7 +121,7 @@ Worker::Admission Worker::admit(const Event& next) {
     const LpId lp = next.destination;
     const auto is_its = [&](const Parked& parked) { return parked.event.destination == lp; };
     if (speculation_.has_passed(lps_.record(lp), key) || std::ranges::any_of(parked_, is_its)) {
-      inspection_.blame(key.sender);
+      tracer_.blame(key.sender);
       roll_back(lp, just_after(key));
       return Admission::look_again;
     }
@@ -142,7 +142,7 @@ Worker::Admission Worker::admit(const Event& next) {
   if (key.depth == UINT32_MAX) {
     // Its own sends could not be ordered after it.
     const LpId lp = next.destination;
-    if (key <= verdict_.gvt || commons_.pace == Pace::solo) {
+    if (key <= verdict_.gvt || rank_state_.mode == ExecutionMode::sequential) {
       speculation_.add_halt(describe({Halt::Cause::fault, "a chain of 2^32 events took no time"}, key, lp, "an event"));
       release_payload(next, account_);
       pending_.pop(next);
@@ -152,7 +152,7 @@ Worker::Admission Worker::admit(const Event& next) {
   }
   if (!parked_.empty() && !std::exchange(parked_.back().overtaken, true)) {
     ++counts_.suspended;
-    inspection_.mark(TimelineRecord::Kind::suspension, parked_.back().event);
+    tracer_.mark(TimelineRecord::Kind::suspension, parked_.back().event);
   }
   return Admission::run;
 }
@@ -166,7 +166,7 @@ Worker::Admission Worker::meet_anti_message() {
              parked.event.incarnation == anti_message.incarnation;
     };
     if (speculation_.has_processed_twin_of(anti_message) || std::ranges::any_of(parked_, is_twin)) {
-      inspection_.blame(anti_message.key.sender);
+      tracer_.blame(anti_message.key.sender);
       roll_back(anti_message.destination, anti_message.key);
       pending_.push(anti_message);
     } else {
@@ -183,7 +183,7 @@ void Worker::roll_back(LpId lp, const Key& from) {
   const std::uint64_t undone_before = speculation_.undone();
   if (abandon_parked(lp)) ++counts_.preempted_rollbacks;
   speculation_.roll_back(lp, from);
-  if (inspection_.on()) inspection_.rolled_back(lp, from.time, speculation_.undone() - undone_before);
+  if (tracer_.on()) tracer_.rolled_back(lp, from.time, speculation_.undone() - undone_before);
 }
 
 bool Worker::begin_timing(const Handler& handler, const Event& next) {
@@ -194,7 +194,7 @@ bool Worker::begin_timing(const Handler& handler, const Event& next) {
   const bool has_run = counts_.processed != processed_before_step_;
   if (is_long && (!router_.flushed() || (has_run && timing_.expected_ns > time_left_ns_))) return false;
 
-  timing_.start_ns = commons_.clock.now_ns();
+  timing_.start_ns = rank_state_.clock.now_ns();
   if (is_long) {
     arm(next);
     if (mailbox_.least_time() <= next.key.time && verdict_.gvt < next.key) {
@@ -203,18 +203,18 @@ bool Worker::begin_timing(const Handler& handler, const Event& next) {
     }
   }
   timing_.on = true;
-  inspection_.began(timing_.start_ns);
+  tracer_.began(timing_.start_ns);
   current_->take_engine_calls();
   return true;
 }
 
 std::uint32_t Worker::end_timing(Handler& handler, LpId lp) {
-  const std::int64_t duration_ns = commons_.clock.now_ns() - timing_.start_ns;
+  const std::int64_t duration_ns = rank_state_.clock.now_ns() - timing_.start_ns;
   timing_.on = false;
   disarm();
   spend(duration_ns);
   tick_policy_.sample(duration_ns, current_->take_engine_calls());
-  if (inspection_.on()) inspection_.finished(*current_);
+  if (tracer_.on()) tracer_.finished(*current_);
   const std::uint32_t work_ns = handlers_.learn(handler, lp, duration_ns);
   time_.event_ns += work_ns;
   return work_ns;
@@ -243,9 +243,9 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
   bool late_start = false;
   if (history.stale()) {
     const bool timed = history.state_bytes() >= kTimedCheckpointBytes;
-    const std::int64_t start_ns = timed ? commons_.clock.now_ns() : 0;
+    const std::int64_t start_ns = timed ? rank_state_.clock.now_ns() : 0;
     coast(activation, lp, history, 1);
-    const std::int64_t cost_ns = timed ? commons_.clock.now_ns() - start_ns : 0;
+    const std::int64_t cost_ns = timed ? rank_state_.clock.now_ns() - start_ns : 0;
     recovery_ns_ += cost_ns;
     spend(cost_ns);
     activation.load(history.recent(1));
@@ -253,10 +253,10 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
   }
   if (history.checkpoint_due(settings_.checkpoint_interval)) {
     const bool timed = history.state_bytes() == 0 || history.state_bytes() >= kTimedCheckpointBytes;
-    const std::int64_t start_ns = timed ? commons_.clock.now_ns() : 0;
+    const std::int64_t start_ns = timed ? rank_state_.clock.now_ns() : 0;
     const std::size_t copied = history.checkpoint();
     if (copied == 0) activation.out_of_memory(history.state_bytes());
-    const double cost_ns = timed ? static_cast<double>(commons_.clock.now_ns() - start_ns)
+    const double cost_ns = timed ? static_cast<double>(rank_state_.clock.now_ns() - start_ns)
                                  : kCheckpointOverheadNs + static_cast<double>(copied) / kCheckpointBytesPerNs;
     history.adapt(cost_ns, handlers_.mean_event_ns(),
                   static_cast<double>(counts_.rollbacks + 1) / static_cast<double>(counts_.processed));
@@ -266,7 +266,7 @@ void Worker::run_with_history(Activation& activation, LpRecord& lp, const Handle
     speculation_.hold(speculation_.opened(), copied);
     late_start = true;
   }
-  if (late_start && timing_.on) timing_.start_ns = commons_.clock.now_ns();
+  if (late_start && timing_.on) timing_.start_ns = rank_state_.clock.now_ns();
 
   call_tracked(activation, lp, handler, history.memory());
 }

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <span>
 
-#include "engine/schedule/account.hpp"
-#include "engine/schedule/keys.hpp"
-#include "engine/schedule/mapping.hpp"
+#include "engine/host/account.hpp"
+#include "engine/host/mapping.hpp"
+#include "engine/queue/keys.hpp"
 
 namespace tw::engine {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "engine/schedule/keys.hpp"
+#include "engine/queue/keys.hpp"
 
 namespace tw::engine {
 

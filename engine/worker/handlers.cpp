@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/model/type_names.hpp"
+#include "engine/lp/type_names.hpp"
 #include "engine/worker/event_log.hpp"
 #include "engine/worker/rehearsal.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/schedule/payload.hpp"
+#include "engine/queue/payload.hpp"
 
 namespace tw::engine {
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "engine/schedule/account.hpp"
-#include "engine/schedule/keys.hpp"
+#include "engine/host/account.hpp"
+#include "engine/queue/keys.hpp"
 #include "engine/state/lp_memory.hpp"
 
 namespace tw::engine {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <new>
 
-#include "engine/model/type_names.hpp"
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
+#include "engine/lp/type_names.hpp"
 #include "engine/worker/history.hpp"
 
 namespace tw::engine {

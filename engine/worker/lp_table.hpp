@@ -7,10 +7,10 @@
 #include <tw/random.hpp>
 #include <vector>
 
-#include "engine/model/population.hpp"
-#include "engine/placement/prefetch.hpp"
-#include "engine/schedule/keys.hpp"
-#include "engine/schedule/mapping.hpp"
+#include "engine/host/mapping.hpp"
+#include "engine/host/prefetch.hpp"
+#include "engine/lp/population.hpp"
+#include "engine/queue/keys.hpp"
 #include "engine/state/state_space.hpp"
 
 namespace tw::engine {

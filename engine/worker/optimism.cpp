@@ -65,7 +65,7 @@ void Optimism::pause(const Totals& totals) {
 }
 
 void Optimism::resume(const Totals& totals) {
-  // After a pause, verdicts know no GVT until a round is valid.
+  // After a pause, gvt_result know no GVT until a round is valid.
   const Time gvt = std::max(last_.gvt, totals.gvt);
   last_ = totals;
   last_.gvt = gvt;

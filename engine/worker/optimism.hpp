@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/schedule/keys.hpp"
+#include "engine/queue/keys.hpp"
 
 namespace tw::engine {
 

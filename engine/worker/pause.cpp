@@ -11,7 +11,7 @@ constexpr LpId kPrefetchFromLps = 4096;
 }  // namespace
 
 template <class Code>
-std::optional<Halt> Worker::perform(Activation::Phase phase, std::string_view name, Time now, Ceremony* ceremony,
+std::optional<Halt> Worker::perform(Activation::Phase phase, std::string_view name, Time now, PhaseResult* ceremony,
                                     Code code) {
   if (!current_) current_ = spare_activation();
   Activation& activation = *current_;
@@ -47,12 +47,12 @@ std::optional<Halt> Worker::perform(Activation::Phase phase, std::string_view na
   if (exit == preempt::Exit::failed) halt = describe(activation.failure(), key(), id, name);
   activation.discard();
   activation.set_phase(Activation::Phase::event);
-  account_.settle();
+  account_.flush();
   return halt;
 }
 
-Ceremony Worker::construct(bool resuming) {
-  Ceremony ceremony;
+PhaseResult Worker::construct(bool resuming) {
+  PhaseResult ceremony;
   const detail::Population::Block* block = nullptr;
   const auto construct = [&](Activation& activation, LpId id, LpRecord& lp) {
     if (block == nullptr || id - block->first >= block->count) block = &lps_.population().block_of(id);
@@ -70,8 +70,8 @@ Ceremony Worker::construct(bool resuming) {
   return ceremony;
 }
 
-Ceremony Worker::finish(Time now) {
-  Ceremony ceremony;
+PhaseResult Worker::finish(Time now) {
+  PhaseResult ceremony;
   ceremony.halt =
       perform(Activation::Phase::finish, "finish", now, &ceremony, [&](Activation& activation, LpId, LpRecord& lp) {
         const auto finish = lps_.population().types()[lp.type].finish;
@@ -88,7 +88,7 @@ std::optional<Halt> Worker::visit(const Visitor& visitor) {
         lp, [&] { visitor.as_lp(lp.state + lps_.layout(lp.type).object_offset, lps_.population().types()[lp.type]); });
     visitor.after();
   };
-  return perform(Activation::Phase::finish, "serialize", ledger_.last_time, nullptr, visit);
+  return perform(Activation::Phase::finish, "serialize", totals_.last_time, nullptr, visit);
 }
 
 void Worker::drop_checkpoints() {
@@ -96,12 +96,12 @@ void Worker::drop_checkpoints() {
   for (LpId id = router_.own().first; id != router_.own().end(); ++id) {
     if (lps_.record(id).has_history && !lps_.history(id).stale()) lps_.history(id).forget(account_);
   }
-  account_.settle();
+  account_.flush();
 }
 
 std::optional<Halt> Worker::settle() {
   drop_checkpoints();
-  return perform(Activation::Phase::event, "the replay of an event that had not failed", ledger_.last_time, nullptr,
+  return perform(Activation::Phase::event, "the replay of an event that had not failed", totals_.last_time, nullptr,
                  [&](Activation& activation, LpId id, LpRecord& lp) {
                    if (!lp.has_history || !lps_.history(id).stale()) return;
                    coast(activation, lp, lps_.history(id), 0);
@@ -135,10 +135,10 @@ void Worker::prepare_to_run() {
   certain_halt_.reset();
   receive();
   publish();
-  now_ns_ = commons_.clock.now_ns();
+  now_ns_ = rank_state_.clock.now_ns();
   // From the GVT of the pause: the new verdict knows none yet.
-  optimism_.resume(totals());
-  commons_.verdicts.read(verdict_seen_, verdict_);
+  optimism_.resume(optimism_totals());
+  rank_state_.gvt_result.read(verdict_seen_, verdict_);
 }
 
 }  // namespace tw::engine

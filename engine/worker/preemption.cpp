@@ -1,7 +1,7 @@
 // Entering the dispatch loop, and what follows when it is left midway.
 #include <algorithm>
 
-#include "engine/model/type_names.hpp"
+#include "engine/lp/type_names.hpp"
 #include "engine/worker/history.hpp"
 #include "engine/worker/worker.hpp"
 
@@ -44,7 +44,7 @@ preempt::Exit Worker::run() {
 std::unique_ptr<Activation> Worker::spare_activation() {
   if (spares_.empty() && parked_.size() < kMostParked) {
     try {
-      return std::make_unique<Activation>(commons_.job, lps_, account_);
+      return std::make_unique<Activation>(rank_state_.job, lps_, account_);
     } catch (const std::bad_alloc&) {
       if (parked_.empty()) throw;
     }
@@ -58,10 +58,10 @@ std::unique_ptr<Activation> Worker::spare_activation() {
 void Worker::park() {
   // While an LP coasts forward, the activation holds an older event than the one that it is to run.
   const Event& event = logging() ? speculation_.opened().event : current_->event();
-  inspection_.left(event);
+  tracer_.left(event);
   Parked& parked = parked_.emplace_back();
   parked.event = event;
-  parked.parked_ns = commons_.clock.now_ns();
+  parked.parked_ns = rank_state_.clock.now_ns();
   parked.timing = std::exchange(timing_, {});
   if (!parked.timing.on) parked.timing = {.on = true, .start_ns = now_ns_};
   if (logging()) {
@@ -78,9 +78,9 @@ preempt::Exit Worker::resume() {
   if (current_) spares_.push_back(std::move(current_));
   current_ = std::move(parked.activation);
   timing_ = parked.timing;
-  const std::int64_t resumed_ns = commons_.clock.now_ns();
+  const std::int64_t resumed_ns = rank_state_.clock.now_ns();
   timing_.start_ns += resumed_ns - parked.parked_ns;
-  inspection_.began(resumed_ns);
+  tracer_.began(resumed_ns);
   const Event event = parked.event;
   if (logging()) std::memcpy(static_cast<void*>(&speculation_.opened()), parked.entry.data(), parked.entry.size());
   parked_.pop_back();
@@ -121,7 +121,7 @@ void Worker::abandon(std::size_t parked_index) {
   Parked& parked = parked_[parked_index];
   const Event event = parked.event;
   ++counts_.abandoned;
-  inspection_.mark(TimelineRecord::Kind::abandon, event);
+  tracer_.mark(TimelineRecord::Kind::abandon, event);
   time_.event_ns += parked.parked_ns - parked.timing.start_ns;
   time_.undone_ns += parked.parked_ns - parked.timing.start_ns;
   parked.activation->discard();
@@ -140,7 +140,7 @@ void Worker::abandon(std::size_t parked_index) {
 void Worker::fail() {
   timing_ = {};
   const Event event = logging() ? speculation_.opened().event : current_->event();
-  inspection_.left(event);
+  tracer_.left(event);
   Activation::Failure failure = current_->failure();
   if (logging() && failure.cause == Halt::Cause::out_of_memory) failure.cause = Halt::Cause::memory_in_use;
   if (current_->event().key != event.key && failure.cause == Halt::Cause::fault) {
@@ -168,7 +168,7 @@ void Worker::warn_if_stuck(const Parked& parked) {
   const bool certain = !logging() || event.key <= verdict_.gvt;
   if (!certain || parked.parked_ns - parked.timing.start_ns < kStuckNs || warned_about_ == event.key) return;
   warned_about_ = event.key;
-  commons_.job.audience.warn(fmt::format(
+  rank_state_.job.sink.warn(fmt::format(
       "LP {} ({}) has been handling {} at time {} for 10 s, and no message can undo it; is it in an endless loop?",
       event.destination, lps_.population().type_name_of(event.destination),
       readable_name(*event_types()[event.type].type), event.key.time));

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "engine/model/type_names.hpp"
-#include "engine/schedule/payload.hpp"
+#include "engine/lp/type_names.hpp"
+#include "engine/queue/payload.hpp"
 #include "engine/worker/activation.hpp"
 #include "engine/worker/history.hpp"
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <vector>
 
-#include "engine/schedule/mailbox.hpp"
-#include "engine/schedule/pending_set.hpp"
+#include "engine/queue/mailbox.hpp"
+#include "engine/queue/pending_set.hpp"
 #include "engine/worker/lp_table.hpp"
 #include "nic-offload/control_program.hpp"
 

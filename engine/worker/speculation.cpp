@@ -111,7 +111,7 @@ void Speculation::commit(const Key& bound) {
     LogEntry& entry = log_.at(log_.tail());
     if ((entry.flags & LogEntry::kUndone) == 0) {
       if (entry.event.key.time >= bound.time && bound <= entry.event.key) break;
-      if ((entry.flags & LogEntry::kInert) == 0) ledger_.commit(entry.event);
+      if ((entry.flags & LogEntry::kInert) == 0) totals_.commit(entry.event);
       const std::uint32_t rest = entry.work_ns | entry.held_kib | entry.effect_count | entry.text_bytes | entry.flags;
       if (rest != 0 || entry.event.size == Event::kBlob) commit_rest(entry, bound);
     }
@@ -122,8 +122,8 @@ void Speculation::commit(const Key& bound) {
 
 void Speculation::commit_rest(LogEntry& entry, const Key& bound) {
   const LpId id = entry.event.destination;
-  ledger_.apply(entry.effects());
-  if (entry.text_bytes != 0) ledger_.output.append(entry.text(), entry.event.key);
+  totals_.apply(entry.effects());
+  if (entry.text_bytes != 0) totals_.output.append(entry.text(), entry.event.key);
   if (entry.work_ns != 0) lps_.add_work(id, entry.work_ns);
   if ((entry.flags & LogEntry::kInHistory) == 0) release_payload(entry.event, account_);
   if ((entry.flags & LogEntry::kCheckpointed) != 0) lps_.history(id).collect(bound, account_);

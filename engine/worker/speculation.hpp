@@ -4,9 +4,9 @@
 #include <deque>
 #include <vector>
 
+#include "engine/output/committed_totals.hpp"
 #include "engine/worker/activation.hpp"
 #include "engine/worker/event_log.hpp"
-#include "engine/worker/ledger.hpp"
 #include "engine/worker/router.hpp"
 
 namespace tw::engine {
@@ -22,12 +22,13 @@ inline void copy_state(std::byte* to, const std::byte* from, std::size_t bytes) 
 
 class Speculation {
  public:
-  Speculation(LpTable& lps, PendingSet& pending, Router& router, Ledger& ledger, Account& account, EngineCounts& counts)
+  Speculation(LpTable& lps, PendingSet& pending, Router& router, CommittedTotals& totals, Account& account,
+              EngineCounts& counts)
       : log_(account),
         lps_(lps),
         pending_(pending),
         router_(router),
-        ledger_(ledger),
+        totals_(totals),
         account_(account),
         counts_(counts) {}
   Speculation(const Speculation&) = delete;
@@ -119,7 +120,7 @@ class Speculation {
   LpTable& lps_;
   PendingSet& pending_;
   Router& router_;
-  Ledger& ledger_;
+  CommittedTotals& totals_;
   Account& account_;
   EngineCounts& counts_;
   std::vector<Halt> halts_;

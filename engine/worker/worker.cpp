@@ -15,27 +15,28 @@ constexpr std::int64_t kReliefPeriodNs = 10'000'000;
 
 }  // namespace
 
-Worker::Worker(int index, Commons& commons, nic::ControlProgram& card, preempt::Line* line, std::int64_t tick_period_ns)
-    : commons_(commons),
-      settings_(commons.job.settings),
-      lps_(commons.lps),
-      mailbox_(commons.mailboxes[static_cast<std::size_t>(index)]),
-      pool_(commons.pools[static_cast<std::size_t>(index)]),
+Worker::Worker(int index, RankState& rank_state, nic::ControlProgram& card, preempt::Line* line,
+               std::int64_t tick_period_ns)
+    : rank_state_(rank_state),
+      settings_(rank_state.job.settings),
+      lps_(rank_state.lps),
+      mailbox_(rank_state.mailboxes[static_cast<std::size_t>(index)]),
+      pool_(rank_state.pools[static_cast<std::size_t>(index)]),
       card_(card),
       port_(card.port(index)),
       line_(line),
       index_(index),
-      account_(commons.budget),
+      account_(rank_state.budget),
       pending_(pool_, account_, lps_.ids().first),
-      router_(lps_, pending_, pool_, commons.mailboxes),
-      speculation_(lps_, pending_, router_, ledger_, account_, counts_),
+      router_(lps_, pending_, pool_, rank_state.mailboxes),
+      speculation_(lps_, pending_, router_, totals_, account_, counts_),
       handlers_(lps_, settings_),
-      optimism_(commons.job.cluster.size() > 1, settings_.oversubscribed),
+      optimism_(rank_state.job.cluster.size() > 1, settings_.oversubscribed),
       tick_policy_(line != nullptr ? tick_period_ns : 0, settings_.tick_alpha),
-      current_(std::make_unique<Activation>(commons.job, lps_, account_)),
+      current_(std::make_unique<Activation>(rank_state.job, lps_, account_)),
       dispatch_body_([this] { dispatch(); }),
-      inspection_(commons.job, lps_, commons.clock, index) {
-  ledger_.statistics = Statistics{commons.job.counters, commons.job.tallies};
+      tracer_(rank_state.job, lps_, rank_state.clock, index) {
+  totals_.statistics = Statistics{rank_state.job.counters, rank_state.job.tallies};
   port_.connect(line, &preempt::this_thread.guards);
   take_ownership();
 }
@@ -46,20 +47,20 @@ Worker::~Worker() {
 }
 
 Worker::Activity Worker::step() {
-  const std::int64_t before_ns = std::exchange(now_ns_, commons_.clock.now_ns());
+  const std::int64_t before_ns = std::exchange(now_ns_, rank_state_.clock.now_ns());
   if (std::exchange(held_back_, false) && counts_.processed == processed_before_step_)
     held_back_ns_ += now_ns_ - before_ns;
   processed_before_step_ = counts_.processed;
   (std::exchange(was_idle_, false) ? time_.waiting_ns : time_.busy_ns) += now_ns_ - before_ns;
 
-  if (commons_.verdicts.read(verdict_seen_, verdict_)) obey_verdict();
+  if (rank_state_.gvt_result.read(verdict_seen_, verdict_)) obey_verdict();
   changed_ = receive() || changed_;
   // An unlogged event cannot be taken back, so it is finished first.
-  if (verdict_.pause != 0 && (logging() || parked_.empty() || commons_.ending_now.load(std::memory_order_relaxed))) {
+  if (verdict_.pause != 0 && (logging() || parked_.empty() || rank_state_.ending_now.load(std::memory_order_relaxed))) {
     return pause();
   }
 
-  const bool parked = !commons_.output.full() && run() == preempt::Exit::interrupted;
+  const bool parked = !rank_state_.output.full() && run() == preempt::Exit::interrupted;
   const bool busy = changed_ || counts_.processed != processed_before_step_;
   if (busy) publish();
   // Whatever parked an event is waiting in the inbox, and comes first.
@@ -95,17 +96,17 @@ Key Worker::commit_bound() const {
   return halt != nullptr ? std::min(verdict_.gvt, halt->bound()) : verdict_.gvt;
 }
 
-Optimism::Totals Worker::totals() const {
+Optimism::Totals Worker::optimism_totals() const {
   return {now_ns_,           held_back_ns_,    recovery_ns_, counts_.processed, speculation_.undone(),
-          ledger_.committed, verdict_.gvt.time};
+          totals_.committed, verdict_.gvt.time};
 }
 
 void Worker::obey_verdict() {
   if (!logging() || verdict_.pause != 0) return;
   const Key output_floor = speculation_.output_floor();
   speculation_.commit(commit_bound());
-  changed_ = changed_ || output_floor != speculation_.output_floor() || !ledger_.output.records.empty();
-  optimism_.adapt(totals(), handlers_.mean_event_ns());
+  changed_ = changed_ || output_floor != speculation_.output_floor() || !totals_.output.records.empty();
+  optimism_.adapt(optimism_totals(), handlers_.mean_event_ns());
   if (verdict_.short_of_memory != 0 && now_ns_ - last_relief_ns_ > kReliefPeriodNs) relieve_memory();
 }
 
@@ -119,11 +120,11 @@ void Worker::relieve_memory() {
     // A parked event is in its history and not below the bound, so its LP is passed over.
     if (history.all_committed(bound)) history.forget(account_);
   }
-  account_.settle();
+  account_.flush();
 }
 
 void Worker::set_bounds() {
-  const bool solo = commons_.pace == Pace::solo;
+  const bool solo = rank_state_.mode == ExecutionMode::sequential;
   if (pending_.cluttered()) {
     pending_.purge(solo ? kNever : verdict_.gvt.time);
     // The floor may have gone with it.
@@ -135,8 +136,8 @@ void Worker::set_bounds() {
 
   if (logging() && verdict_.short_of_memory == 0 && verdict_.congested == 0 && !optimism_.suspended()) {
     window_end_ = std::max(verdict_.horizon, verdict_.gvt.time) + optimism_.window();
-    const std::uint64_t most_held =
-        std::min(kMostHeldBytes, commons_.budget.limit() / 4 / static_cast<std::uint64_t>(commons_.active_workers));
+    const std::uint64_t most_held = std::min(
+        kMostHeldBytes, rank_state_.budget.limit() / 4 / static_cast<std::uint64_t>(rank_state_.active_workers));
     const auto fullness = [&](std::size_t times) {
       return speculation_.size() >= times * optimism_.most_uncommitted() ||
              speculation_.held_bytes() >= times * most_held;
@@ -164,15 +165,15 @@ void Worker::set_bounds() {
 
 void Worker::publish() {
   router_.flush(settings_.preempt != Preempt::off ? &card_ : nullptr);
-  if (!ledger_.output.records.empty()) commons_.output.leave(ledger_.output);
+  if (!totals_.output.records.empty()) rank_state_.output.leave(totals_.output);
 
-  Standing standing{pending_.top().key, kLastKey, speculation_.output_floor(), ledger_.committed, counts_.processed};
-  if (!parked_.empty()) lower(standing.floor, parked_.back().event.key);
+  LocalMinimum minimum{pending_.top().key, kLastKey, speculation_.output_floor(), totals_.committed, counts_.processed};
+  if (!parked_.empty()) lower(minimum.floor, parked_.back().event.key);
   if (const Halt* halt = speculation_.least_halt()) {
-    standing.halt = halt->key;
-    lower(standing.floor, just_after(halt->key));
+    minimum.halt = halt->key;
+    lower(minimum.floor, just_after(halt->key));
   }
-  mailbox_.publish(standing);
+  mailbox_.publish(minimum);
   changed_ = false;
 }
 
@@ -186,12 +187,12 @@ Worker::Activity Worker::pause() {
   speculation_.cut(bound);
   // What a pause takes back says nothing of the model.
   counts_ = before;
-  if (logging()) optimism_.pause(totals());
+  if (logging()) optimism_.pause(optimism_totals());
 
   set_ticks(0);
   publish();
-  account_.settle();
-  commons_.paused_workers.fetch_add(1, std::memory_order_release);
+  account_.flush();
+  rank_state_.paused_workers.fetch_add(1, std::memory_order_release);
   return Activity::paused;
 }
 

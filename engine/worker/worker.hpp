@@ -6,18 +6,18 @@
 #include <optional>
 #include <vector>
 
-#include "engine/worker/commons.hpp"
 #include "engine/worker/handlers.hpp"
-#include "engine/worker/inspection.hpp"
 #include "engine/worker/optimism.hpp"
+#include "engine/worker/rank_state.hpp"
 #include "engine/worker/speculation.hpp"
+#include "engine/worker/tracer.hpp"
 #include "nic-offload/control_program.hpp"
 #include "nic-offload/tick_policy.hpp"
 
 namespace tw::engine {
 
 /// What the constructors or the `finish` calls of one worker's LPs produced, in id order, up to the first that failed.
-struct Ceremony {
+struct PhaseResult {
   std::vector<std::pair<LpId, Effect>> effects;
   OutputBatch output;
   std::optional<Halt> halt;
@@ -40,7 +40,7 @@ class alignas(128) Worker {
   enum class Activity { busy, idle, paused };
 
   /// `line` may be null; `tick_period_ns` is 0 for no ticks.
-  Worker(int index, Commons& commons, nic::ControlProgram& card, preempt::Line* line, std::int64_t tick_period_ns);
+  Worker(int index, RankState& rank_state, nic::ControlProgram& card, preempt::Line* line, std::int64_t tick_period_ns);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -53,8 +53,8 @@ class alignas(128) Worker {
   // While paused, when nothing is speculative and nothing is in flight.
 
   /// When `resuming` a snapshot, what the constructors send, count and write is discarded.
-  Ceremony construct(bool resuming);
-  Ceremony finish(Time now);
+  PhaseResult construct(bool resuming);
+  PhaseResult finish(Time now);
   /// Visits each LP in turn, and stops at the first failure.
   std::optional<Halt> visit(const Visitor& visitor);
   /// Frees what can go without running any of the model's code.
@@ -73,10 +73,10 @@ class alignas(128) Worker {
   [[nodiscard]] IdRange ids() const { return router_.own(); }
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] static std::uint64_t ticks() { return preempt::this_thread.ticks.load(std::memory_order_relaxed); }
-  Ledger& ledger() { return ledger_; }
+  CommittedTotals& totals() { return totals_; }
   Account& account() { return account_; }
   [[nodiscard]] const EngineCounts& counts() const { return counts_; }
-  [[nodiscard]] const Inspection& inspection() const { return inspection_; }
+  [[nodiscard]] const Tracer& tracer() const { return tracer_; }
   [[nodiscard]] WorkerTime time_spent() const;
 
  private:
@@ -110,9 +110,9 @@ class alignas(128) Worker {
   void publish();
   Activity pause();
   void set_ticks(std::int64_t period_ns);
-  [[nodiscard]] Optimism::Totals totals() const;
+  [[nodiscard]] Optimism::Totals optimism_totals() const;
   [[nodiscard]] Key commit_bound() const;
-  [[nodiscard]] bool logging() const { return commons_.pace == Pace::speculative; }
+  [[nodiscard]] bool logging() const { return rank_state_.mode == ExecutionMode::optimistic; }
 
   // dispatch.cpp
   void dispatch();
@@ -148,9 +148,10 @@ class alignas(128) Worker {
 
   // pause.cpp
   template <class Code>
-  std::optional<Halt> perform(Activation::Phase phase, std::string_view name, Time now, Ceremony* ceremony, Code code);
+  std::optional<Halt> perform(Activation::Phase phase, std::string_view name, Time now, PhaseResult* ceremony,
+                              Code code);
 
-  Commons& commons_;
+  RankState& rank_state_;
   const Settings& settings_;
   LpTable& lps_;
   Mailbox& mailbox_;
@@ -162,7 +163,7 @@ class alignas(128) Worker {
 
   Account account_;
   EngineCounts counts_;
-  Ledger ledger_;
+  CommittedTotals totals_;
   PendingSet pending_;
   Router router_;
   Speculation speculation_;
@@ -183,7 +184,7 @@ class alignas(128) Worker {
   bool held_back_ = false;
   std::uint64_t processed_before_step_ = 0;
 
-  Verdict verdict_;
+  GvtResult verdict_;
   std::uint64_t verdict_seen_ = 0;
   std::optional<Halt> certain_halt_;
   bool changed_ = false;
@@ -199,7 +200,7 @@ class alignas(128) Worker {
   Key warned_about_ = kLastKey;
   std::function<void()> dispatch_body_;
 
-  Inspection inspection_;
+  Tracer tracer_;
   WorkerTime time_;
   bool was_idle_ = false;
 };

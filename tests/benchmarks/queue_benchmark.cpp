@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "engine/schedule/pending_set.hpp"
+#include "engine/queue/pending_set.hpp"
 
 namespace tw::engine {
 namespace {

@@ -1,4 +1,4 @@
-add_executable(engine_test queue_test.cpp gvt_test.cpp links_test.cpp load_sharing_test.cpp
+add_executable(engine_test queue_test.cpp gvt_test.cpp links_test.cpp load_balancer_test.cpp
                optimism_test.cpp worker_test.cpp)
 tw_own_target(engine_test)
 target_link_libraries(engine_test PRIVATE tw_engine GTest::gtest_main)

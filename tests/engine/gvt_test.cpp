@@ -6,7 +6,7 @@
 
 #include "engine/gvt/in_flight.hpp"
 #include "engine/gvt/reduction.hpp"
-#include "engine/schedule/mailbox.hpp"
+#include "engine/queue/mailbox.hpp"
 
 namespace tw::engine {
 namespace {
@@ -87,7 +87,7 @@ class Ranks {
 
   void drive(Rank& rank) {
     if (!rank.reduction.waiting()) {
-      Summary summary{.floor = floor_of(rank.pending), .processed = 1};
+      RoundSummary summary{.floor = floor_of(rank.pending), .processed = 1};
       rank.in_flight.contribute(summary);
       rank.reduction.contribute(summary);
     }

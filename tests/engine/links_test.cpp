@@ -1,5 +1,5 @@
 // Packets that wait for credit.
-#include "engine/rank/links.hpp"
+#include "engine/net/links.hpp"
 
 #include <gtest/gtest.h>
 

@@ -23,7 +23,7 @@ class OptimismTest : public testing::Test {
     }
   }
 
-  /// A few events, and then a pause that takes back all but one. Its verdicts begin again with no GVT.
+  /// A few events, and then a pause that takes back all but one. Its gvt_result begin again with no GVT.
   void run_briefly_and_pause() {
     constexpr std::uint64_t kEvents = 10;
     Optimism::Totals before_a_valid_round = totals_;

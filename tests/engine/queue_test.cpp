@@ -8,7 +8,7 @@
 #include <set>
 
 #include "engine/output/output_merger.hpp"
-#include "engine/schedule/pending_set.hpp"
+#include "engine/queue/pending_set.hpp"
 
 namespace tw::engine {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/rank/exchange.hpp"
-#include "tests/engine/nobody.hpp"
+#include "engine/run/exchange.hpp"
+#include "tests/engine/null_sink.hpp"
 
 namespace tw::engine {
 namespace {
@@ -24,26 +24,26 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   detail::Population population;
   Model{population}.add<Stopper>(1);
   const auto cluster = comm::join_cluster();
-  test::Nobody nobody;
+  test::NullSink sink;
   const std::atomic<int> signal{0};
-  const Job job{settings, population, 0, 0, 0, false, *cluster, nobody, signal};
+  const Job job{settings, population, 0, 0, 0, false, *cluster, sink, signal};
   nic::SteadyClock clock;
-  Commons commons{job, clock};
-  commons.lps.assign({0, commons.lps.groups()});
-  commons.active_workers = 1;
-  Exchange exchange{commons, nullptr, {}};
+  RankState rank_state{job, clock};
+  rank_state.lps.assign({0, rank_state.lps.groups()});
+  rank_state.active_workers = 1;
+  Exchange exchange{rank_state, nullptr, {}};
   const preempt::FaultCapture capture;
-  Worker worker{0, commons, exchange.card(), nullptr, 0};
+  Worker worker{0, rank_state, exchange.card(), nullptr, 0};
   worker.construct(false);
   exchange.resume();
-  commons.verdicts.post({.gvt = {0, 1, 7, Key::pack(0, Kind::event)}});
+  rank_state.gvt_result.post({.gvt = {0, 1, 7, Key::pack(0, Kind::event)}});
   worker.prepare_to_run();
 
   const Key key{0, 1, 7, Key::pack(0, Kind::event)};
-  Mailbox& mailbox = commons.mailboxes.front();
+  Mailbox& mailbox = rank_state.mailboxes.front();
   const auto deliver = [&](Kind kind, std::uint32_t incarnation) {
     Batch batch;
-    batch.add({key.as(kind), 0, incarnation, detail::event_type<Last>, 0, {}}, commons.pools.back());
+    batch.add({key.as(kind), 0, incarnation, detail::event_type<Last>, 0, {}}, rank_state.pools.back());
     mailbox.push(batch);
   };
   // The sender has rolled back and sent again. Its first message is still on its way.
@@ -55,9 +55,9 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   deliver(Kind::event, 0);
   for (int step = 0; step < 10; ++step) worker.step();
   mailbox.begin_scan();
-  const Standing standing = mailbox.end_scan();
-  EXPECT_EQ(standing.halt, key);
-  EXPECT_LT(key, standing.floor);
+  const LocalMinimum minimum = mailbox.end_scan();
+  EXPECT_EQ(minimum.halt, key);
+  EXPECT_LT(key, minimum.floor);
   EXPECT_EQ(worker.counts().processed, 1U);
 }
 

@@ -20,17 +20,19 @@ BELOW = {
 }
 # The engine's own folders, from the top down.
 FLOORS = [
+    "app",
     "run",
-    "rank",
     "snapshot",
+    "balance",
+    "net",
+    "gvt",
     "worker",
     "output",
-    "gvt",
-    "schedule",
+    "queue",
     "state",
-    "placement",
     "job",
-    "model",
+    "lp",
+    "host",
     "random",
 ]
 GUARDED = {"tw", "mpi.h", "tests", "tools", *BELOW}
@@ -74,8 +76,8 @@ def test_includes_go_only_down_within_the_engine():
 @pytest.mark.parametrize(
     ("part", "include"),
     [
-        ("comm", "engine/rank/simulate.hpp"),
-        ("comm", "../engine/rank/simulate.hpp"),
+        ("comm", "engine/run/simulate.hpp"),
+        ("comm", "../engine/run/simulate.hpp"),
         ("preempt", "comm/transport.hpp"),
         ("nic-offload", "tw/types.hpp"),
         ("engine", "mpi.h"),

@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "engine/job/exit_status.hpp"
-#include "tests/engine/nobody.hpp"
+#include "tests/engine/null_sink.hpp"
 #include "tests/projection/workloads.hpp"
 #include "tests/simulated/machine/machine.hpp"
 
@@ -43,11 +43,11 @@ engine::Settings read_settings(Inputs& inputs) {
 /// What the steps of a run show.
 struct Watch {
   /// The last rank is the furthest from the top of the reduction.
-  void see_step(int rank, const engine::Commons& commons) {
-    peak_budget_bytes = std::max(peak_budget_bytes, commons.budget.used());
-    active_workers = commons.active_workers;
-    engine::Verdict verdict;
-    if (rank + 1 != commons.job.cluster.size() || !commons.verdicts.read(verdicts_seen, verdict)) return;
+  void see_step(int rank, const engine::RankState& rank_state) {
+    peak_budget_bytes = std::max(peak_budget_bytes, rank_state.budget.used());
+    active_workers = rank_state.active_workers;
+    engine::GvtResult verdict;
+    if (rank + 1 != rank_state.job.cluster.size() || !rank_state.gvt_result.read(results_seen, verdict)) return;
     meter.round_ended(verdict.gvt.time, simulated::Scheduler::running()->now_ns());
     if (verdict.pause == 0) return;
     const struct mallinfo2 heap = mallinfo2();
@@ -55,7 +55,7 @@ struct Watch {
   }
 
   GvtMeter meter;
-  std::uint64_t verdicts_seen = 0;
+  std::uint64_t results_seen = 0;
   std::uint64_t peak_budget_bytes = 0;
   int active_workers = 0;
   /// Of all ranks, and of the simulated machine itself.
@@ -108,15 +108,13 @@ void predict(Inputs inputs) {
   add_workload(model, inputs, watch.meter);
   inputs.check_all_taken();
 
-  engine::test::Nobody nobody;
+  engine::test::NullSink sink;
   const std::atomic<int> signal{0};
   simulated::Probes probes;
-  probes.after_step = [&](int rank, const engine::Commons& commons) { watch.see_step(rank, commons); };
+  probes.after_step = [&](int rank, const engine::RankState& rank_state) { watch.see_step(rank, rank_state); };
   const simulated::MachineReport report = simulated::run_machine(
       machine,
-      [&](comm::Cluster& cluster) {
-        return engine::Job{settings, population, 0, 0, 0, false, cluster, nobody, signal};
-      },
+      [&](comm::Cluster& cluster) { return engine::Job{settings, population, 0, 0, 0, false, cluster, sink, signal}; },
       probes);
   const engine::Result& result = report.ranks.front().result;
   if (result.status != engine::kStatusDone) simulated::fail_run(result.message);

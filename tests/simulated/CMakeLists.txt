@@ -1,6 +1,6 @@
 # The simulated cluster. Its own copies of the mailboxes and ports take the place of the engine's, and let threads be
 # switched on the way into and out of each of their functions.
-set(meeting_places ${PROJECT_SOURCE_DIR}/engine/schedule/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
+set(meeting_places ${PROJECT_SOURCE_DIR}/engine/queue/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
 set_source_files_properties(${meeting_places} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS "-finstrument-functions;-finstrument-functions-exclude-file-list=.hpp,/c++/")
 file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp)

@@ -27,13 +27,13 @@ class Bug(NamedTuple):
 
 BUGS = {
     "anti-message-not-in-gvt": Bug(
-        "engine/rank/links.hpp",
+        "engine/net/links.hpp",
         "in_flight_.event_sent(event.key);",
         "if (event.key.kind() == Kind::event) in_flight_.event_sent(event.key);",
-        "engine/rank/exchange.cpp",
+        "engine/run/exchange.cpp",
     ),
     "missed-dirty-chunk": Bug("engine/state/shadow.cpp", "region.mark(offset, home.size());", ""),
-    "mail-missed-between-scans": Bug("engine/schedule/mailbox.cpp", "lower(least_in_scan_, least);", ""),
+    "mail-missed-between-scans": Bug("engine/queue/mailbox.cpp", "lower(least_in_scan_, least);", ""),
     "twins-not-told-apart": Bug("engine/worker/speculation.cpp", "++lp.incarnation;", ""),
     "abandoned-event-sends": Bug("engine/worker/preemption.cpp", "parked.activation->discard();", ""),
     "coasting-loses-its-place": Bug(
@@ -43,7 +43,7 @@ BUGS = {
         "const Event* const end = &history.recent(1) + 1;\n"
         "for (std::size_t age = history.restore(); age > events_to_spare; --age) { activation.load(*(end - age));",
     ),
-    "cancelled-payload-leaks": Bug("engine/schedule/pending_set.cpp", "release_payload(*twin, account_);", ""),
+    "cancelled-payload-leaks": Bug("engine/queue/pending_set.cpp", "release_payload(*twin, account_);", ""),
 }
 
 

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/placement/node_pages.hpp"
+#include "engine/host/node_pages.hpp"
 #include "tests/state/fixture.hpp"
 
 namespace tw::engine::test {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 
 namespace tw::engine {
 

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "engine/placement/sizes.hpp"
+#include "engine/host/sizes.hpp"
 
 namespace tw::engine {
 namespace {

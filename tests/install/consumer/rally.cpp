@@ -6,7 +6,7 @@
 #ifndef _GLIBCXX_ASSERTIONS
 #error "tw_add_model must turn on the standard library's assertions"
 #endif
-#if __has_include("engine/rank/simulate.hpp") || __has_include("comm/transport.hpp")
+#if __has_include("engine/run/simulate.hpp") || __has_include("comm/transport.hpp")
 #error "a model must not see the engine's private headers"
 #endif
 

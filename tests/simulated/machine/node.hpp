@@ -5,7 +5,7 @@
 #include <functional>
 #include <set>
 
-#include "engine/worker/crew.hpp"
+#include "engine/worker/thread_pool.hpp"
 #include "tests/simulated/machine/conditions.hpp"
 #include "tests/simulated/machine/scheduler.hpp"
 
@@ -25,7 +25,7 @@ struct Site {
 };
 
 /// Made and destroyed on the thread that is to be the rank's progress thread.
-class Node final : public engine::Crew, public nic::Clock, public preempt::Interrupter {
+class Node final : public engine::ThreadPool, public nic::Clock, public preempt::Interrupter {
  public:
   Node(Site& site, const engine::Settings& settings);
   Node(const Node&) = delete;

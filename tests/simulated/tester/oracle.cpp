@@ -1,6 +1,6 @@
 #include "tests/simulated/tester/oracle.hpp"
 
-#include "engine/rank/messages.hpp"
+#include "engine/net/messages.hpp"
 #include "preempt/thread_state.hpp"
 #include "tests/simulated/machine/scheduler.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/rank/simulate.hpp"
-#include "engine/schedule/keys.hpp"
+#include "engine/queue/keys.hpp"
+#include "engine/run/simulate.hpp"
 #include "tests/simulated/tester/plan.hpp"
 
 namespace tw::simulated {

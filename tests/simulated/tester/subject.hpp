@@ -32,7 +32,7 @@ struct EngineWorld {
 /// Adds the plan's LPs.
 void populate(detail::Population& population, const EngineWorld& world);
 
-class Subject final : public engine::Audience {
+class Subject final : public engine::OutputSink {
  public:
   explicit Subject(Plan plan);
 

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "engine/job/exit_status.hpp"
-#include "engine/rank/threads.hpp"
+#include "engine/run/threads.hpp"
 #include "tests/simulated/tester/choices.hpp"
 #include "tests/simulated/tester/subject.hpp"
 
@@ -32,7 +32,7 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   Dice dice{leg.machine.seed, 1};
   const auto ranks = static_cast<std::size_t>(leg.machine.ranks);
   std::vector<std::atomic<int>> signals(ranks);
-  std::vector<std::uint64_t> verdicts_seen(ranks);
+  std::vector<std::uint64_t> results_seen(ranks);
   bool frugal = false;
 
   Probes probes;
@@ -40,10 +40,10 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
     if (!leg.forces_migrations || (index != 0 && dice.chance(0.3))) return;
     rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, leg.settings.threads); });
   };
-  probes.after_step = [&](int rank, const engine::Commons& commons) {
-    if (engine::Verdict verdict; commons.verdicts.read(verdicts_seen[rank], verdict)) oracle.see_gvt(verdict.gvt);
+  probes.after_step = [&](int rank, const engine::RankState& rank_state) {
+    if (engine::GvtResult verdict; rank_state.gvt_result.read(results_seen[rank], verdict)) oracle.see_gvt(verdict.gvt);
     if (oracle.passed() >= leg.signal_after_events) signals[leg.signalled_rank] = leg.signal;
-    frugal = frugal || commons.pace == engine::Pace::frugal;
+    frugal = frugal || rank_state.mode == engine::ExecutionMode::low_memory;
   };
   probes.before_receiving = [&](int /*rank*/, std::span<const std::byte> packet) { oracle.see_packet(packet); };
   const MachineReport report = run_machine(
@@ -123,8 +123,8 @@ void try_threads(const Trial& trial) {
   const engine::Job job = subject.job(settings, *cluster, signal);
   nic::SteadyClock clock;
   const auto interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
-  const std::unique_ptr<engine::Crew> crew = engine::start_threads(settings, *interrupter);
-  engine::Rank rank{job, clock, *crew, nullptr, engine::plan_preemption(settings, *interrupter)};
+  const std::unique_ptr<engine::ThreadPool> thread_pool = engine::start_threads(settings, *interrupter);
+  engine::Rank rank{job, clock, *thread_pool, nullptr, engine::plan_preemption(settings, *interrupter)};
   rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, settings.threads); });
   engine::Result result = rank.run();
   // The engine leaves out of its figures the events that a pause abandons, which here are nearly all.

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "engine/net/messages.hpp"
 #include "engine/output/output_merger.hpp"
-#include "engine/rank/messages.hpp"
 #include "tests/simulated/machine/scheduler.hpp"
 #include "tests/simulated/tester/damage.hpp"
 #include "tests/simulated/tester/trial.hpp"
@@ -130,7 +130,7 @@ void try_wire(const Trial& trial) {
       ++trial.coverage.counts[Coverage::refused];
     }
   }
-  account.settle();
+  account.flush();
   if (budget.used() != 0) fail_run("a refused packet left a payload behind");
 }
 

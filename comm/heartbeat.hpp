@@ -1,0 +1,56 @@
+// Keeps a rank answering, and watching its peers, whatever the rest of the program is doing.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "comm/channel.hpp"
+
+namespace tw::comm {
+
+/// Owns the lock that every call into a communication library holds, and a thread that ticks all open channels. So
+/// a rank that is busy reading input, saving, or blocked on its output still answers pings. The heartbeat's own
+/// channel watches the next rank of a ring, so that every dead rank and every partition is noticed, and carries
+/// alarms to the ranks that report them.
+class Heartbeat final : private Transport::Receiver {
+ public:
+  Heartbeat(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks);
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
+  ~Heartbeat() override = default;
+
+  static constexpr int kNoPeer = -1;
+
+  /// Calls `done` under the lock until it returns true: at first yielding, then napping. Meanwhile the channels
+  /// make progress, since the ranks that are awaited may be waiting for their packets. Throws NetworkError.
+  void wait(int peer, const std::function<bool()>& done);
+
+  /// The ranks that the heartbeat's own channel may have to send to.
+  [[nodiscard]] std::vector<int> peers() const;
+
+  std::mutex& lock() { return lock_; }
+  /// The rest need the lock.
+  Alarm& alarm() { return alarm_; }
+  Channel& own_channel() { return own_; }
+  void add(Channel& channel) { channels_.push_back(&channel); }
+  void remove(Channel& channel) { std::erase(channels_, &channel); }
+
+ private:
+  void run(const std::stop_token& stop);
+  void tick();
+  void receive(int rank, std::span<const std::byte> packet) override;
+
+  int rank_;
+  int ranks_;
+  std::mutex lock_;
+  Alarm alarm_;
+  bool alarm_passed_on_ = false;
+  Channel own_;
+  std::vector<Channel*> channels_;
+  /// Last, so that it stops before the rest goes.
+  std::jthread thread_;
+};
+
+}  // namespace tw::comm

@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "engine/app/option_values.hpp"
+#include "engine/app/report.hpp"
+#include "engine/app/version.hpp"
+
+namespace tw::engine {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+/// JSON has no infinity.
+Json real(std::optional<double> number) {
+  if (!number) return nullptr;
+  return std::isinf(*number) ? Json(*number > 0 ? "inf" : "-inf") : Json(*number);
+}
+
+/// Beyond 64 bits it is a string of digits, which no reader rounds.
+Json whole(Int128 number) {
+  if (number < INT64_MIN || number > UINT64_MAX) return fmt::format("{}", number);
+  return number < 0 ? Json(static_cast<std::int64_t>(number)) : Json(static_cast<std::uint64_t>(number));
+}
+
+Json parameter(const detail::OptionSpec& option) {
+  Json values = Json::array();
+  for (const detail::Value& value : option.get()) {
+    if (option.kind == detail::ValueKind::boolean) {
+      values.push_back(value.number != 0);
+    } else if (option.kind == detail::ValueKind::integer) {
+      values.push_back(whole(static_cast<Int128>(value.number)));
+    } else if (option.kind == detail::ValueKind::real) {
+      values.push_back(real(real_of(option, value)));
+    } else {
+      values.push_back(value.text);
+    }
+  }
+  return option.list ? values : values.front();
+}
+
+Json tally(const Distribution& values) {
+  return {{"count", values.count()},
+          {"mean", real(values.mean())},
+          {"stddev", real(values.stddev())},
+          {"min", real(values.min())},
+          {"max", real(values.max())},
+          {"p50", real(values.percentile(50))},
+          {"p90", real(values.percentile(90))},
+          {"p99", real(values.percentile(99))}};
+}
+
+Json layout(const RunLayout& ran) {
+  return {{"ranks", ran.ranks},           {"threads", ran.threads},  {"sync", ran.sync},
+          {"transport", ran.transport},   {"preempt", ran.preempt},  {"interrupts", ran.interrupts},
+          {"checkpoint", ran.checkpoint}, {"progress", ran.progress}};
+}
+
+Json engine_figures(const Report& report) {
+  const Result& result = report.result;
+  const EngineCounts& counts = result.counts;
+  Json figures{{"committed", result.committed},
+               {"processed", counts.processed},
+               {"wall_seconds", result.wall_seconds},
+               {"event_rate", report.event_rate()},
+               {"efficiency", report.efficiency()},
+               {"rollbacks", counts.rollbacks},
+               {"rollback_frequency", Report::ratio(counts.rollbacks, counts.processed)},
+               {"revoked_per_committed", Report::ratio(counts.revoked, report.committed())},
+               {"preempted_fraction", Report::ratio(counts.preempted_rollbacks, counts.rollbacks)},
+               {"peeks", counts.peeks},
+               {"peek_hits", counts.peek_hits},
+               {"ticks", counts.ticks},
+               {"ipis_sent", counts.ipis_sent},
+               {"ipis_skipped", counts.ipis_skipped},
+               {"abandoned", counts.abandoned},
+               {"suspended", counts.suspended},
+               {"resumed", counts.resumed},
+               {"faults_contained", counts.faults_contained},
+               {"checkpoint_bytes", counts.checkpoint_bytes},
+               {"migrations", counts.migrations},
+               {"pages_moved", counts.pages_moved},
+               {"peak_rss_bytes", result.peak_rss_bytes}};
+  if (report.layout.checkpoint == "pebs") figures["pebs_missed_chunks"] = counts.pebs_missed_chunks;
+  return figures;
+}
+
+Json percentiles(const Report& report) {
+  Json all = Json::object();
+  for (const auto& each : report.model.statistics) {
+    if (!each.is_tally) continue;
+    const Distribution& values = report.result.statistics.tallies()[each.index];
+    Json& list = all[each.name] = Json::array();
+    if (values.count() == 0) continue;
+    list.push_back(real(values.min()));
+    for (unsigned percent = 1; percent < 100; ++percent) list.push_back(real(values.percentile(percent)));
+    list.push_back(real(values.max()));
+  }
+  return all;
+}
+
+Json progress(const Profile& profile) {
+  const auto column = [&](auto member) {
+    Json values = Json::array();
+    for (const ProgressReport& point : profile.progress) values.push_back(point.*member);
+    return values;
+  };
+  return {{"wall_seconds", column(&ProgressReport::wall_seconds)},
+          {"gvt", column(&ProgressReport::gvt)},
+          {"committed", column(&ProgressReport::committed)},
+          {"processed", column(&ProgressReport::processed)}};
+}
+
+Json workers(const Report& report) {
+  const auto seconds = [](std::int64_t ns) { return static_cast<double>(std::max<std::int64_t>(ns, 0)) / 1e9; };
+  const auto wall_ns = static_cast<std::int64_t>(report.result.wall_seconds * 1e9);
+  const auto threads = static_cast<std::size_t>(report.layout.threads);
+  Json all = Json::array();
+  for (const WorkerTime& time : report.result.profile.workers) {
+    // Samples of very short events overstate them by the cost of the clock.
+    const std::int64_t event_ns = std::min(time.event_ns, time.busy_ns);
+    const auto undone_ns =
+        static_cast<std::int64_t>(static_cast<double>(event_ns) * Report::ratio(time.undone_ns, time.event_ns));
+    all.push_back({{"rank", all.size() / threads},
+                   {"worker", all.size() % threads},
+                   {"useful_seconds", seconds(event_ns - undone_ns)},
+                   {"undone_seconds", seconds(undone_ns)},
+                   {"engine_seconds", seconds(time.busy_ns - event_ns)},
+                   {"waiting_seconds", seconds(time.waiting_ns)},
+                   {"asleep_seconds", seconds(wall_ns - time.busy_ns - time.waiting_ns)}});
+  }
+  return all;
+}
+
+Json rollback_causes(const Report& report) {
+  Json all = Json::array();
+  for (const RollbackCause& cause : report.result.profile.causes) {
+    all.push_back(
+        {{"lp", cause.lp}, {"lp_type", report.population.type_name_of(cause.lp)}, {"rollbacks", cause.rollbacks}});
+  }
+  return all;
+}
+
+std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// A further field of the document, with one line for each of its members, so that series do not bury the rest.
+std::string compact_field(std::string_view name, const Json& value) {
+  std::string lines;
+  for (const auto& [key, member] : value.items()) {
+    lines +=
+        fmt::format("{}\n    {}{}", lines.empty() ? "" : ",", value.is_object() ? dump(key) + ": " : "", dump(member));
+  }
+  const std::string_view brackets = value.is_object() ? "{}" : "[]";
+  return fmt::format(",\n  \"{}\": {}{}{}{}", name, brackets[0], lines, lines.empty() ? "" : "\n  ", brackets[1]);
+}
+
+}  // namespace
+
+std::string results_json(const Report& report) {
+  Json parameters = Json::object();
+  for (const detail::OptionSpec& option : report.model.model_options) {
+    parameters[option.flag.substr(2)] = parameter(option);
+  }
+  const Statistics& statistics = report.result.statistics;
+  Json results = Json::object();
+  for (const auto& each : report.model.statistics) {
+    results[each.name] =
+        each.is_tally ? tally(statistics.tallies()[each.index]) : whole(statistics.counters()[each.index]);
+  }
+  const Json document{{"format", kFormat},
+                      {"model", report.model.name},
+                      {"version", version()},
+                      {"seed", report.settings.seed},
+                      {"warmup", real(report.settings.warmup)},
+                      {"parameters", parameters},
+                      {"outcome", report.outcome()},
+                      {"end_time", real(report.result.end_time)},
+                      {"digest", fmt::format("{:016x}", report.result.digest)},
+                      {"results", results},
+                      {"layout", layout(report.layout)},
+                      {"engine", engine_figures(report)}};
+  std::string text = dump(document, 2);
+  text.resize(text.rfind('\n'));
+  return text + compact_field("percentiles", percentiles(report)) +
+         compact_field("progress", progress(report.result.profile)) + compact_field("workers", workers(report)) +
+         compact_field("rollback_causes", rollback_causes(report)) + "\n}\n";
+}
+
+}  // namespace tw::engine

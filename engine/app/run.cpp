@@ -1,0 +1,260 @@
+#include "engine/app/run.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "engine/app/agreement.hpp"
+#include "engine/app/engine_options.hpp"
+#include "engine/app/file_claims.hpp"
+#include "engine/app/host_share.hpp"
+#include "engine/app/input_files.hpp"
+#include "engine/app/option_values.hpp"
+#include "engine/app/report.hpp"
+#include "engine/app/standard_streams.hpp"
+#include "engine/app/version.hpp"
+#include "engine/job/exit_status.hpp"
+#include "engine/output/file_sink.hpp"
+
+namespace tw::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+void complain(std::string_view program, std::string_view message) {
+  if (message.ends_with('\n')) message.remove_suffix(1);
+  if (!message.empty()) write_fully(STDERR_FILENO, fmt::format("{}: {}\n", program, message));
+}
+
+class Run {
+ public:
+  Run(detail::Declarations& model, comm::Cluster& cluster, SignalActions& signal_actions)
+      : model_(model), cluster_(cluster), signal_actions_(signal_actions), options_(model), sink_(model.name) {}
+
+  int go(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
+    if (passes([&] { parse(arguments); }) &&
+        same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
+      if (!options_.answer.empty()) {
+        if (leader()) save([&] { print(options_.answer); });
+      } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && passes([&] { open_files(); })) {
+        simulate_and_report();
+      }
+    }
+    if (leader()) complain(model_.name, error_.message);
+    // A launcher kills the job when any rank exits with a failure, so all wait here for rank 0's last word.
+    const auto status = static_cast<std::byte>(error_.status);
+    return static_cast<int>(cluster_.broadcast({&status, 1}).front());
+  }
+
+ private:
+  [[nodiscard]] bool leader() const { return cluster_.rank() == 0; }
+
+  bool passes(const std::function<void()>& step) {
+    error_ = attempt_together(cluster_, step);
+    return error_.status == kStatusDone;
+  }
+
+  bool same_on_all_ranks(const std::vector<Fact>& mine) {
+    error_ = compare_across_ranks(cluster_, mine);
+    return error_.status == kStatusDone;
+  }
+
+  void parse(const std::vector<std::string>& arguments) {
+    model_.check();
+    options_.parse(arguments);
+    if (!options_.answer.empty()) return;
+    settings_ = options_.settings(cluster_.size());
+    signal_ = &catch_end_signals(signal_actions_, !settings_.snapshot_dir.empty());
+    host_ = {find_host_cpus(), read_cgroup_limits()};
+  }
+
+  void build_model(const std::function<void(Model&)>& build) {
+    std::optional<Muted> muted;
+    if (!leader()) muted.emplace();
+    Model model(population_);
+    const auto show_messages = [&] {
+      flush_standard_streams();
+      for (const std::string& warning : model_.warnings) sink_.warn(warning);
+    };
+    try {
+      build(model);
+    } catch (...) {
+      show_messages();
+      throw;
+    }
+    show_messages();
+    model_.check();
+    // The build function may have set the default end time.
+    settings_ = options_.settings(cluster_.size());
+    for (const Selection::Range& range : settings_.chosen.lps) {
+      if (range.last < population_.size()) continue;
+      throw InputError(fmt::format("cannot trace LP {}: the model has {} LPs", range.last, population_.size()));
+    }
+    const bool compared = cluster_.size() > 1 || !settings_.snapshot_dir.empty() || !settings_.resume_dir.empty();
+    if (compared) inputs_ = describe_inputs(model_.inputs);
+  }
+
+  /// All that the ranks must have in common.
+  [[nodiscard]] std::vector<Fact> facts() const {
+    std::vector<Fact> all{{"the program", fmt::format("{} {}", model_.name, version())}};
+    for (const detail::OptionSpec& option : model_.model_options) all.push_back({option.flag, value_text(option)});
+    for (const detail::OptionSpec& option : model_.engine_options) {
+      if (option.flag == "--config" || option.flag == "--memory-limit") continue;
+      all.push_back({model_.flag_of(option), value_text(option)});
+    }
+    all.push_back({"the hash of the events' types", fmt::format("{:016x}", hash_of_event_types())});
+    all.insert(all.end(), inputs_.begin(), inputs_.end());
+    all.push_back({"the end time", fmt::format("{}", settings_.end_time)});
+    all.push_back({"the number of LPs", fmt::format("{}", population_.size())});
+    all.push_back({"the hash of the LPs' types", fmt::format("{:016x}", hash_of_lp_types(population_))});
+    all.push_back({"the list of results", result_names()});
+    return all;
+  }
+
+  /// All that a snapshot must have in common with this run, beyond what the engine knows.
+  [[nodiscard]] std::vector<Fact> identity() const {
+    std::vector<Fact> all{{"the model", model_.name}};
+    for (const detail::OptionSpec& option : model_.model_options)
+      all.push_back({option.flag, normal_value_text(option), !option.given});
+    all.insert(all.end(), inputs_.begin(), inputs_.end());
+    all.push_back({"the list of results", result_names()});
+    return all;
+  }
+
+  [[nodiscard]] std::string result_names() const {
+    std::string names;
+    for (const auto& each : model_.statistics)
+      names += fmt::format("{} {};", each.is_tally ? "tally" : "counter", each.name);
+    for (const TableLayout& table : model_.tables) names += fmt::format("table {};", table.name);
+    return names;
+  }
+
+  void open_files() try {
+    if (!leader()) return;
+    refuse_overwrites(model_, options_, settings_);
+    const fs::path& folder = options_.out_dir;
+    if (std::error_code error; !folder.empty() && !fs::create_directories(folder, error) && error) {
+      throw InputError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+    }
+    for (const fs::path& file : options_.results_files()) OutputFile::check(file);
+    if (settings_.timeline) OutputFile::check(options_.timeline_file);
+    if (settings_.trace) sink_.open_trace(options_.trace_file);
+    if (!folder.empty()) sink_.open_tables(folder, model_.tables);
+  } catch (const std::runtime_error& error) {
+    throw InputError(error.what());
+  }
+
+  void simulate_and_report() {
+    const std::string warning = share_host(cluster_, host_, settings_);
+    if (!warning.empty()) sink_.warn(warning);
+    if (leader() && settings_.warmup > 0 && settings_.warmup >= settings_.end_time) {
+      sink_.warn(
+          fmt::format("the warm-up of {} lasts the whole run, which ends at {}", settings_.warmup, settings_.end_time));
+    }
+    if (leader() && !options_.quiet) sink_.show_progress(settings_.end_time);
+    Result result;
+    try {
+      result = simulate({settings_, population_, model_.counters, model_.tallies,
+                         static_cast<std::uint32_t>(model_.tables.size()), !options_.out_dir.empty(), cluster_, sink_,
+                         *signal_, identity()});
+    } catch (const comm::Unavailable& error) {
+      result.status = kStatusBadInput;
+      result.message = error.what();
+    }
+    sink_.hide_progress();
+    error_ = {result.status, result.message};
+    if (leader() && result.status != kStatusBadInput) report(result);
+  }
+
+  void report(Result& result) {
+    if (!save([&] { sink_.finish(); })) result.outcome = Outcome::failed;
+    result.statistics.merge(Statistics(model_.counters, model_.tallies));
+    const Report report{model_, population_, settings_, layout(result), result};
+    for (const fs::path& path : options_.results_files()) {
+      save_file(path, [&](OutputFile& file) { file.write(results_json(report)); });
+    }
+    if (settings_.timeline) {
+      save_file(options_.timeline_file, [&](OutputFile& file) { write_timeline(report, file); });
+      if (std::ranges::count(result.profile.timeline, TimelineRecord::Kind::full, &TimelineRecord::kind) != 0) {
+        sink_.warn(
+            fmt::format("the timeline stops early, since the workers share {} records; choose others with "
+                        "--trace-from, --trace-until or --trace-lps",
+                        kMostTimelineRecords));
+      }
+    }
+    if (options_.quiet || result.outcome == Outcome::failed) return;
+    save([&] { print(fmt::format("{}{}", sink_.in_mid_line() ? "\n" : "", summary(report))); });
+  }
+
+  void save_file(const fs::path& path, const std::function<void(OutputFile&)>& fill) {
+    save([&] {
+      OutputFile file(path);
+      fill(file);
+      file.sync();
+      file.publish();
+    });
+  }
+
+  [[nodiscard]] RunLayout layout(const Result& result) const {
+    if (settings_.sync == Sync::sequential) return {1, 1, "sequential", "none", "off", "none", "none", "none"};
+    return {cluster_.size(),     settings_.threads,
+            options_.sync,       cluster_.size() > 1 ? options_.transport : "none",
+            options_.preempt,    result.interrupts.empty() ? "none" : result.interrupts,
+            options_.checkpoint, settings_.progress == Progress::dedicated ? "dedicated" : "shared"};
+  }
+
+  void print(std::string_view text) {
+    sink_.write(kStandardOutput, text);
+    sink_.flush();
+  }
+
+  /// A write that fails ends the run with status 3, unless the model has failed already. Later ones are still tried.
+  bool save(const std::function<void()>& write) try {
+    write();
+    return true;
+  } catch (const std::runtime_error& error) {
+    if (error_.status != kStatusModelFault) error_.status = kStatusNoResource;
+    if (error_.message.find(error.what()) == std::string::npos) {
+      error_.message += error_.message.empty() ? error.what() : fmt::format("\n{}: {}", model_.name, error.what());
+    }
+    return false;
+  }
+
+  detail::Declarations& model_;
+  comm::Cluster& cluster_;
+  SignalActions& signal_actions_;
+  EngineOptions options_;
+  Settings settings_;
+  Host host_;
+  const std::atomic<int>* signal_ = nullptr;
+  detail::Population population_;
+  std::vector<Fact> inputs_;
+  FileSink sink_;
+  Error error_;
+};
+
+}  // namespace
+
+int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
+                const std::function<void(Model&)>& build) {
+  reserve_standard_descriptors();
+  flush_standard_streams();
+  // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
+  SignalActions signal_actions;
+  std::unique_ptr<comm::Cluster> cluster;
+  try {
+    cluster = comm::join_cluster();
+    ignore_write_signals(signal_actions);
+    return Run(model, *cluster, signal_actions).go(arguments, build);
+  } catch (...) {
+    const Error error = error_from_exception();
+    complain(model.name, error.message);
+    // The other ranks are waiting for something that this one will never send.
+    if (cluster && cluster->size() > 1) cluster->abort(error.status);
+    return error.status;
+  }
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "engine/app/report.hpp"
+#include "engine/output/progress_line.hpp"
+
+namespace tw::engine {
+namespace {
+
+constexpr std::size_t kMaxStatistics = 14;
+constexpr std::size_t kWidth = 100;
+
+std::string grouped(Int128 number) {
+  std::string digits = fmt::format("{}", number);
+  const std::ptrdiff_t first = number < 0 ? 1 : 0;
+  for (auto at = std::ssize(digits) - 3; at > first; at -= 3) digits.insert(digits.begin() + at, ',');
+  return digits;
+}
+
+std::string counted(std::uint64_t amount, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(amount), noun, amount == 1 ? "" : "s");
+}
+
+std::string_view ending(Outcome outcome) {
+  constexpr std::array kPhrases{"ended", "ran out of events", "was stopped", "was interrupted", "failed"};
+  return kPhrases.at(static_cast<std::size_t>(outcome));
+}
+
+std::string figure(std::optional<double> value) { return value ? fmt::format("{:.5g}", *value) : "-"; }
+
+std::string statistics_lines(const Report& report) {
+  const auto& all = report.model.statistics;
+  const auto shown = std::span(all).first(std::min(all.size(), kMaxStatistics));
+  std::size_t width = 0;
+  for (const auto& each : shown) width = std::max(width, each.name.size());
+
+  std::string counters;
+  std::string tallies;
+  constexpr std::string_view kTallyRow = "  {:{}} {:>13} {:>11} {:>11} {:>11} {:>11} {:>11}\n";
+  for (const auto& each : shown) {
+    if (each.is_tally) {
+      const Distribution& values = report.result.statistics.tallies()[each.index];
+      if (tallies.empty()) tallies = fmt::format(kTallyRow, "", width, "count", "mean", "stddev", "p50", "p99", "max");
+      tallies += fmt::format(kTallyRow, each.name, width, grouped(values.count()), figure(values.mean()),
+                             figure(values.stddev()), figure(values.percentile(50)), figure(values.percentile(99)),
+                             figure(values.max()));
+    } else {
+      const std::string line =
+          fmt::format("  {:{}} {:>13}", each.name, width, grouped(report.result.statistics.counters()[each.index]));
+      const bool help_fits = !each.help.empty() && line.size() + 2 + each.help.size() <= kWidth;
+      counters += help_fits ? fmt::format("{}  {}\n", line, each.help) : line + '\n';
+    }
+  }
+  const std::size_t hidden = all.size() - shown.size();
+  return counters + tallies + (hidden > 0 ? fmt::format("  and {} more, which --json writes\n", hidden) : "");
+}
+
+/// Empty unless much was undone.
+std::string culprits_line(const Report& report) {
+  constexpr double kEfficientFrom = 0.8;
+  constexpr std::size_t kNamed = 3;
+  const std::vector<RollbackCause>& causes = report.result.profile.causes;
+  if (report.efficiency() >= kEfficientFrom || causes.empty()) return "";
+  std::vector<std::string> named;
+  for (const RollbackCause& cause : std::span(causes).first(std::min(causes.size(), kNamed))) {
+    named.push_back(fmt::format("LP {} ({}) {:.3g}%", cause.lp, report.population.type_name_of(cause.lp),
+                                100 * Report::ratio(cause.rollbacks, report.result.counts.rollbacks)));
+  }
+  return fmt::format("           chief causes of rollbacks: {}\n", fmt::join(named, ", "));
+}
+
+std::string engine_lines(const Report& report) {
+  const Result& result = report.result;
+  const RunLayout& layout = report.layout;
+  std::string lines = fmt::format("  events   {} committed in {}, {} a second\n", grouped(result.committed),
+                                  describe_duration(result.wall_seconds), abbreviate(report.event_rate()));
+  const std::string memory = fmt::format("peak memory {} MiB", grouped(result.peak_rss_bytes >> 20));
+  if (report.settings.check) lines += "  check    every event did the same when rolled back and run again\n";
+  if (layout.sync == "sequential") return lines + fmt::format("  layout   sequential, {}\n", memory);
+  lines += fmt::format("  optimism {:.1f}% efficient, {}, {} abandoned, {} suspended\n", 100 * report.efficiency(),
+                       counted(result.counts.rollbacks, "rollback"), counted(result.counts.abandoned, "event"),
+                       grouped(result.counts.suspended));
+  lines += culprits_line(report);
+  const std::string ranks =
+      layout.ranks > 1 ? fmt::format(" on each of {} ranks over {}", layout.ranks, layout.transport) : "";
+  return lines + fmt::format("  layout   {}{}, {}\n", counted(layout.threads, "thread"), ranks, memory);
+}
+
+}  // namespace
+
+std::string summary(const Report& report) {
+  const std::string statistics = statistics_lines(report);
+  return fmt::format("{} {} at time {:.10g} (seed {})\n\n{}{}{}  digest   {:016x}\n", report.model.name,
+                     ending(report.result.outcome), report.result.end_time, report.settings.seed, statistics,
+                     statistics.empty() ? "" : "\n", engine_lines(report), report.result.digest);
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,74 @@
+// Decides which worker runs which groups of LPs, and how many workers run at all.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace tw::engine {
+
+/// Worker `w` runs the groups from element `w` up to element `w + 1`. Blocks of neighbours keep most messages local.
+using Boundaries = std::vector<std::uint32_t>;
+
+/// The blocks, at most `workers` and none empty, whose heaviest is lightest.
+Boundaries partition(std::span<const std::uint64_t> work, int workers);
+Boundaries even_blocks(std::uint32_t groups, int workers);
+
+/// Imbalance is predicted from committed work. Whether fewer or more workers are faster cannot be, so it is tried,
+/// and a trial that fails makes the next one wait longer.
+class LoadBalancer {
+ public:
+  struct Observation {
+    std::int64_t now_ns;
+    std::uint64_t committed;
+    /// Each group's committed work so far.
+    std::vector<std::uint64_t> work_ns;
+    /// About what it would cost to move LPs now.
+    std::int64_t pause_ns;
+  };
+
+  explicit LoadBalancer(int workers) : workers_(workers) {}
+
+  /// After every pause.
+  void restart(Observation observation);
+  [[nodiscard]] bool due(std::int64_t now_ns, std::uint64_t committed) const;
+  /// When `due`. The caller must adopt what this returns.
+  std::optional<Boundaries> consider(Observation observation, const Boundaries& current);
+
+ private:
+  struct Trial {
+    Boundaries before;
+    double rate_before;
+  };
+  struct Period {
+    std::vector<std::uint64_t> work_ns;
+    double total_work_ns;
+    double elapsed_ns;
+    double committed;
+  };
+
+  std::optional<Boundaries> end_trial(const Period& period);
+  std::optional<Boundaries> even_out(const Period& period, const Boundaries& current);
+  std::optional<Boundaries> begin_trial(const Period& period, const Boundaries& current);
+
+  int workers_;
+  Observation then_{};
+  std::int64_t start_ns_ = -1;
+  std::int64_t period_ns_ = 0;
+  /// Fading sums over the last few periods. Plans come from these, since one period is mostly chance.
+  std::vector<std::uint64_t> usual_work_ns_;
+  double usual_elapsed_ns_ = 0;
+
+  /// A plan from the last period; it is adopted only if it would have paid in the next one too.
+  std::optional<Boundaries> candidate_;
+  std::int64_t last_move_ns_ = 0;
+  std::int64_t move_gap_ns_ = 0;
+
+  std::optional<Trial> trial_;
+  std::int64_t last_trial_ns_ = 0;
+  std::int64_t trial_gap_ns_ = 0;
+  double event_ns_at_trial_ = 0;
+};
+
+}  // namespace tw::engine

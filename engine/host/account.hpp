@@ -1,0 +1,42 @@
+// One thread's small charges to the memory budget.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/host/memory_budget.hpp"
+
+namespace tw::engine {
+
+/// Updates the shared budget in steps, so that a charge is an addition. What one account charged, another may
+/// release.
+class Account {
+ public:
+  explicit Account(MemoryBudget& budget) : budget_(budget) {}
+  Account(const Account&) = delete;
+  Account& operator=(const Account&) = delete;
+  ~Account() { flush(); }
+
+  void charge(std::size_t bytes) {
+    if ((unflushed_ += static_cast<std::int64_t>(bytes)) > kStepBytes) flush();
+  }
+  void release(std::size_t bytes) {
+    if ((unflushed_ -= static_cast<std::int64_t>(bytes)) < -kStepBytes) flush();
+  }
+  void flush() {
+    if (unflushed_ > 0) budget_.charge(static_cast<std::uint64_t>(unflushed_));
+    if (unflushed_ < 0) budget_.release(static_cast<std::uint64_t>(-unflushed_));
+    unflushed_ = 0;
+  }
+  [[nodiscard]] bool has_room_for(std::size_t bytes) const {
+    return bytes <= budget_.limit() && budget_.used() <= budget_.limit() - bytes;
+  }
+
+ private:
+  static constexpr std::int64_t kStepBytes = std::int64_t{64} << 10;
+
+  MemoryBudget& budget_;
+  std::int64_t unflushed_ = 0;
+};
+
+}  // namespace tw::engine

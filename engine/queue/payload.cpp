@@ -1,0 +1,51 @@
+#include "engine/queue/payload.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include "engine/host/sizes.hpp"
+
+namespace tw {
+namespace {
+
+struct Blob {
+  std::byte* bytes;
+  std::size_t size;
+};
+
+Blob blob_of(const detail::Event& event) {
+  Blob blob{};
+  std::memcpy(&blob, event.payload.data(), sizeof blob);
+  return blob;
+}
+
+}  // namespace
+
+std::span<const std::byte> detail::payload_of(const Event& event) {
+  if (event.size != Event::kBlob) return {event.payload.data(), event.size};
+  const Blob blob = blob_of(event);
+  return {blob.bytes, blob.size};
+}
+
+void engine::set_payload(Event& event, std::span<const std::byte> bytes, Account& account) {
+  if (bytes.size() <= detail::kInlineEventBytes) {
+    event.size = static_cast<std::uint16_t>(bytes.size());
+    if (!bytes.empty()) std::memcpy(event.payload.data(), bytes.data(), bytes.size());
+    return;
+  }
+  const Blob blob{static_cast<std::byte*>(std::malloc(bytes.size())), bytes.size()};
+  if (blob.bytes == nullptr) throw std::bad_alloc();
+  std::memcpy(blob.bytes, bytes.data(), blob.size);
+  std::memcpy(event.payload.data(), &blob, sizeof blob);
+  event.size = Event::kBlob;
+  account.charge(blob.size + kMallocOverheadBytes);
+}
+
+void engine::release_blob(const Event& event, Account& account) {
+  const Blob blob = blob_of(event);
+  account.release(blob.size + kMallocOverheadBytes);
+  std::free(blob.bytes);
+}
+
+}  // namespace tw

@@ -1,0 +1,74 @@
+#include "engine/run/simulate.hpp"
+
+#include <system_error>
+
+#include "engine/job/exit_status.hpp"
+#include "engine/run/rank.hpp"
+#include "engine/run/threads.hpp"
+#include "engine/worker/capture.hpp"
+
+namespace tw::engine {
+namespace {
+
+/// The module may take one thread and yet refuse a later one, at its limit or that on open files.
+std::unique_ptr<ThreadPool> start_thread_pool(const Settings& settings,
+                                              std::unique_ptr<preempt::Interrupter>& interrupter) {
+  try {
+    return start_threads(settings, *interrupter);
+  } catch (const preempt::Unavailable&) {
+    if (settings.interrupts != preempt::InterrupterKind::automatic) throw;
+  }
+  interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
+  return start_threads(settings, *interrupter);
+}
+
+}  // namespace
+
+Result simulate(const Job& job) {
+  // The transport comes first: its libraries install signal handlers, and ours must be the last.
+  std::unique_ptr<comm::Transport> transport;
+  if (job.cluster.size() > 1) transport = job.cluster.connect(job.settings.transport);
+
+  std::unique_ptr<comm::Doorbells> doorbells;
+  if (transport) doorbells = comm::Doorbells::join(job.cluster);
+
+  const StdoutCapture capture;
+  nic::SteadyClock clock;
+  std::unique_ptr<preempt::Interrupter> interrupter;
+  std::unique_ptr<ThreadPool> thread_pool;
+  std::unique_ptr<Rank> rank;
+  Error error;
+  try {
+    interrupter = preempt::make_interrupter(job.settings.interrupts);
+    thread_pool = start_thread_pool(job.settings, interrupter);
+    PreemptionPlan preemption = plan_preemption(job.settings, *interrupter);
+    preemption.escalation.doorbells = doorbells.get();
+    rank = std::make_unique<Rank>(job, clock, *thread_pool, transport.get(), preemption);
+  } catch (const preempt::Unavailable& exception) {
+    error = {kStatusBadInput, exception.what()};
+  } catch (const InputError& exception) {
+    error = {kStatusBadInput, exception.what()};
+  } catch (const std::bad_alloc&) {
+    error = {kStatusNoResource,
+             fmt::format("out of memory: no room to start {} workers for {} LPs (see --memory-limit)",
+                         job.settings.threads, job.population.size())};
+  } catch (const std::system_error& exception) {
+    error = {kStatusNoResource, fmt::format("cannot start {} workers: {}", job.settings.threads, exception.what())};
+  }
+
+  Result result;
+  if (const Error first = first_error(job.cluster, error)) {
+    result.outcome = Outcome::failed;
+    result.status = first.status;
+    result.message = first.message;
+    result.statistics = Statistics{job.counters, job.tallies};
+    result.profile.progress.emplace_back();
+  } else {
+    result = rank->run();
+  }
+  result.interrupts = interrupter && job.settings.sync != Sync::sequential ? interrupter->name() : "none";
+  if (transport) transport->close();
+  return result;
+}
+
+}  // namespace tw::engine

@@ -1,7 +1,0 @@
-#include "engine/run/version.hpp"
-
-namespace tw::engine {
-
-std::string_view version() { return TW_VERSION; }
-
-}  // namespace tw::engine

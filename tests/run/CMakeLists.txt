@@ -1,5 +1,0 @@
-add_executable(run_test statistics_test.cpp placement_test.cpp input_test.cpp output_test.cpp summary_test.cpp)
-tw_own_target(run_test)
-target_link_libraries(run_test PRIVATE tw_engine GTest::gtest_main)
-add_test(NAME run COMMAND run_test)
-set_tests_properties(run PROPERTIES TIMEOUT 120)
