@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "preempt/fiber_core.hpp"
+#include "preempt/handler_functions.hpp"
 #include "preempt/hooks.hpp"
 
 // <cassert> declares these only where assertions are on.
@@ -38,10 +39,9 @@ void contain_assertion(const char* condition, const char* file, std::int64_t lin
   contain("assertion failed at ", base_name(file), ":", line, ": ", condition == nullptr ? "?" : condition);
 }
 
-// Written once, before the first fiber runs.
-constinit std::terminate_handler earlier_terminate = nullptr;
+}  // namespace
 
-[[noreturn]] void on_terminate() {
+void on_terminate() {
   if (containing_faults() && abi::__cxa_current_exception_type() != nullptr) {
     try {
       throw;
@@ -52,19 +52,15 @@ constinit std::terminate_handler earlier_terminate = nullptr;
     }
   }
   contain("std::terminate called");
-  if (earlier_terminate != nullptr) earlier_terminate();
+  if (const std::terminate_handler earlier = earlier_terminate_handler()) earlier();
   std::abort();
 }
-
-}  // namespace
 
 void prepare_exit_hooks() {
   // Signal handlers call these, and could not look them up.
   next_definition<"abort">();
   next_definition<"_exit">();
   next_definition<"_Exit">();
-  earlier_terminate = std::get_terminate();
-  std::set_terminate(on_terminate);
 }
 
 }  // namespace tw::preempt

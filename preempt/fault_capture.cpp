@@ -3,13 +3,12 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
-#include <mutex>
 #include <new>
 
 #include "preempt/fiber_core.hpp"
+#include "preempt/handler_functions.hpp"
 #include "preempt/hooks.hpp"
 #include "preempt/signal_interrupter.hpp"
 #include "preempt/stack_walk.hpp"
@@ -17,18 +16,11 @@
 namespace tw::preempt {
 namespace {
 
-constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 /// Roomy, because an earlier handler that prints a backtrace runs there too.
 constexpr std::size_t kSignalStackBytes = std::size_t{256} << 10;
 constexpr std::uintptr_t kNullPageBytes = 4096;
 constexpr greg_t kDirectionFlag = 1 << 10;
 constexpr greg_t kAlignmentCheckFlag = 1 << 18;
-
-struct ProcessCaptures {
-  std::mutex mutex;
-  int count = 0;
-  std::array<struct sigaction, NSIG> earlier{};
-};
 
 struct ThreadCaptures {
   int count = 0;
@@ -37,7 +29,6 @@ struct ThreadCaptures {
   stack_t earlier_stack{};
 };
 
-constinit ProcessCaptures process_captures;
 constinit thread_local ThreadCaptures thread_captures;
 
 bool raised_by_instruction(const siginfo_t& info) { return info.si_code > 0; }
@@ -104,7 +95,7 @@ void return_to_landing(FiberCore& core, ucontext_t& context) {
 }
 
 void pass_on(int signal, siginfo_t* info, void* context) {
-  const struct sigaction& earlier = process_captures.earlier[signal];
+  const struct sigaction& earlier = earlier_action(signal);
   if (earlier.sa_handler == SIG_IGN && !raised_by_instruction(*info)) return;
   const bool handled = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
   if (!handled || (earlier.sa_flags & SA_RESETHAND) != 0) std::signal(signal, SIG_DFL);
@@ -115,43 +106,6 @@ void pass_on(int signal, siginfo_t* info, void* context) {
     earlier.sa_sigaction(signal, info, context);
   } else {
     earlier.sa_handler(signal);
-  }
-}
-
-void on_fault(int signal, siginfo_t* info, void* raw_context) {
-  const int saved_errno = errno;
-  auto& context = *static_cast<ucontext_t*>(raw_context);
-  const bool application = in_application();
-  const bool contained = containing_faults() && raised_here(*info);
-  set_application(false);
-
-  FiberCore* const core = running_core();
-  const bool overflow = core != nullptr && is_overflow(core->stack(), *info, context);
-  if (!overflow || !defer_overflow(*core, context, application)) {
-    if (contained) {
-      core->cause().clear() << (overflow ? "stack overflow" : describe(*info));
-      return return_to_landing(*core, context);
-    }
-    pass_on(signal, info, raw_context);
-  }
-  set_application(application);
-  errno = saved_errno;
-}
-
-void install_handlers() {
-  struct sigaction action {};
-  action.sa_sigaction = on_fault;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-  sigemptyset(&action.sa_mask);
-  sigaddset(&action.sa_mask, kInterruptSignal);
-  for (const int signal : kFaultSignals) sigaction(signal, &action, &process_captures.earlier[signal]);
-}
-
-void remove_handlers() {
-  for (const int signal : kFaultSignals) {
-    struct sigaction current {};
-    sigaction(signal, nullptr, &current);
-    if (current.sa_sigaction == on_fault) sigaction(signal, &process_captures.earlier[signal], nullptr);
   }
 }
 
@@ -171,6 +125,26 @@ void prepare_thread() {
 
 }  // namespace
 
+void on_fault_signal(int signal, siginfo_t* info, void* raw_context) {
+  const int saved_errno = errno;
+  auto& context = *static_cast<ucontext_t*>(raw_context);
+  const bool application = in_application();
+  const bool contained = containing_faults() && raised_here(*info);
+  set_application(false);
+
+  FiberCore* const core = running_core();
+  const bool overflow = core != nullptr && is_overflow(core->stack(), *info, context);
+  if (!overflow || !defer_overflow(*core, context, application)) {
+    if (contained) {
+      core->cause().clear() << (overflow ? "stack overflow" : describe(*info));
+      return return_to_landing(*core, context);
+    }
+    pass_on(signal, info, raw_context);
+  }
+  set_application(application);
+  errno = saved_errno;
+}
+
 bool containing_faults() {
   // A child that the model forked must be able to exit.
   return in_application() && this_thread.fiber != nullptr && thread_captures.count != 0 &&
@@ -180,8 +154,6 @@ bool containing_faults() {
 FaultCapture::FaultCapture() {
   if (thread_captures.count == 0) prepare_thread();
   ++thread_captures.count;
-  const std::lock_guard lock{process_captures.mutex};
-  if (process_captures.count++ == 0) install_handlers();
 }
 
 FaultCapture::~FaultCapture() {
@@ -189,8 +161,6 @@ FaultCapture::~FaultCapture() {
     sigaltstack(&thread_captures.earlier_stack, nullptr);
     munmap(thread_captures.stack.ss_sp, kSignalStackBytes);
   }
-  const std::lock_guard lock{process_captures.mutex};
-  if (--process_captures.count == 0) remove_handlers();
 }
 
 }  // namespace tw::preempt

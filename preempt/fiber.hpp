@@ -4,6 +4,8 @@
 #include <memory>
 #include <string_view>
 
+#include "preempt/process_handlers.hpp"
+
 namespace tw::preempt {
 
 enum class Exit { returned, interrupted, failed };
@@ -42,6 +44,9 @@ class FaultCapture {
   FaultCapture(const FaultCapture&) = delete;
   FaultCapture& operator=(const FaultCapture&) = delete;
   ~FaultCapture();
+
+ private:
+  ProcessHandlers handlers_;
 };
 
 }  // namespace tw::preempt

@@ -9,7 +9,9 @@
 #include <ctime>
 #include <system_error>
 
+#include "preempt/handler_functions.hpp"
 #include "preempt/interrupt.hpp"
+#include "preempt/process_handlers.hpp"
 #include "preempt/thread_state.hpp"
 #include "preempt/tick_governor.hpp"
 
@@ -69,23 +71,6 @@ class Ticker {
 
 constinit thread_local Ticker ticker;
 
-#if defined(__SANITIZE_THREAD__)
-// ThreadSanitizer calls a handler late and from its own code, which is no safe point. If the handler then calls
-// into it, as any instrumented atomic does, GCC 12's runtime can leave every signal blocked for good.
-[[gnu::no_sanitize_thread]] void on_signal(int /*signal*/, siginfo_t* info, void* /*context*/) {
-  if (info->si_code != SI_TIMER) return;
-  ticker.note_tick(info->si_overrun);
-  this_thread.ticks.fetch_add(1, std::memory_order_relaxed);
-}
-#else
-void on_signal(int signal, siginfo_t* info, void* context) {
-  const bool tick = info->si_code == SI_TIMER;
-  if (tick) ticker.note_tick(info->si_overrun);
-  const greg_t instruction_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
-  on_interrupt(tick ? Interrupt::tick : Interrupt::ipi, static_cast<std::uintptr_t>(instruction_pointer), signal);
-}
-#endif
-
 class SignalLine final : public Line {
  public:
   SignalLine() {
@@ -113,22 +98,33 @@ class SignalLine final : public Line {
 
 class SignalInterrupter final : public Interrupter {
  public:
-  /// The handler stays for good: it is harmless, and a signal may still be on its way.
-  SignalInterrupter() {
-    struct sigaction action {};
-    action.sa_sigaction = on_signal;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    sigemptyset(&action.sa_mask);
-    sigaction(kInterruptSignal, &action, nullptr);
-  }
-
   [[nodiscard]] std::string_view name() const override { return "signal"; }
   std::unique_ptr<Line> attach() override { return std::make_unique<SignalLine>(); }
   [[nodiscard]] std::int64_t latency_ns() const override { return kLatencyNs; }
   [[nodiscard]] std::int64_t affordable_tick_period_ns() const override { return kAffordablePeriodNs; }
+
+ private:
+  ProcessHandlers handlers_;
 };
 
 }  // namespace
+
+#if defined(__SANITIZE_THREAD__)
+// ThreadSanitizer calls a handler late and from its own code, which is no safe point. If the handler then calls
+// into it, as any instrumented atomic does, GCC 12's runtime can leave every signal blocked for good.
+[[gnu::no_sanitize_thread]] void on_interrupt_signal(int /*signal*/, siginfo_t* info, void* /*context*/) {
+  if (info->si_code != SI_TIMER) return;
+  ticker.note_tick(info->si_overrun);
+  this_thread.ticks.fetch_add(1, std::memory_order_relaxed);
+}
+#else
+void on_interrupt_signal(int signal, siginfo_t* info, void* context) {
+  const bool tick = info->si_code == SI_TIMER;
+  if (tick) ticker.note_tick(info->si_overrun);
+  const greg_t instruction_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
+  on_interrupt(tick ? Interrupt::tick : Interrupt::ipi, static_cast<std::uintptr_t>(instruction_pointer), signal);
+}
+#endif
 
 std::unique_ptr<Interrupter> make_signal_interrupter() { return std::make_unique<SignalInterrupter>(); }
 

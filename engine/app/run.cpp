@@ -13,10 +13,10 @@
 #include "engine/app/input_files.hpp"
 #include "engine/app/option_values.hpp"
 #include "engine/app/report.hpp"
-#include "engine/app/standard_streams.hpp"
 #include "engine/app/version.hpp"
 #include "engine/job/exit_status.hpp"
 #include "engine/output/file_sink.hpp"
+#include "engine/run/process_hooks.hpp"
 
 namespace tw::engine {
 namespace {
@@ -30,8 +30,8 @@ void complain(std::string_view program, std::string_view message) {
 
 class Run {
  public:
-  Run(detail::Declarations& model, comm::Cluster& cluster, SignalActions& signal_actions)
-      : model_(model), cluster_(cluster), signal_actions_(signal_actions), options_(model), sink_(model.name) {}
+  Run(detail::Declarations& model, comm::Cluster& cluster, RunHooks& hooks)
+      : model_(model), cluster_(cluster), hooks_(hooks), options_(model), sink_(model.name) {}
 
   int go(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
     if (passes([&] { parse(arguments); }) &&
@@ -66,12 +66,12 @@ class Run {
     options_.parse(arguments);
     if (!options_.answer.empty()) return;
     settings_ = options_.settings(cluster_.size());
-    signal_ = &catch_end_signals(signal_actions_, !settings_.snapshot_dir.empty());
+    signal_ = &hooks_.catch_end_signals(!settings_.snapshot_dir.empty());
     host_ = {find_host_cpus(), read_cgroup_limits()};
   }
 
   void build_model(const std::function<void(Model&)>& build) {
-    std::optional<Muted> muted;
+    std::optional<MutedStreams> muted;
     if (!leader()) muted.emplace();
     Model model(population_);
     const auto show_messages = [&] {
@@ -224,7 +224,7 @@ class Run {
 
   detail::Declarations& model_;
   comm::Cluster& cluster_;
-  SignalActions& signal_actions_;
+  RunHooks& hooks_;
   EngineOptions options_;
   Settings settings_;
   Host host_;
@@ -239,15 +239,13 @@ class Run {
 
 int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
                 const std::function<void(Model&)>& build) {
-  reserve_standard_descriptors();
-  flush_standard_streams();
   // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
-  SignalActions signal_actions;
+  RunHooks hooks;
   std::unique_ptr<comm::Cluster> cluster;
   try {
     cluster = comm::join_cluster();
-    ignore_write_signals(signal_actions);
-    return Run(model, *cluster, signal_actions).go(arguments, build);
+    hooks.ignore_write_signals();
+    return Run(model, *cluster, hooks).go(arguments, build);
   } catch (...) {
     const Error error = error_from_exception();
     complain(model.name, error.message);

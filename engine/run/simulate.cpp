@@ -3,9 +3,9 @@
 #include <system_error>
 
 #include "engine/job/exit_status.hpp"
+#include "engine/run/process_hooks.hpp"
 #include "engine/run/rank.hpp"
 #include "engine/run/threads.hpp"
-#include "engine/worker/capture.hpp"
 
 namespace tw::engine {
 namespace {
@@ -32,7 +32,7 @@ Result simulate(const Job& job) {
   std::unique_ptr<comm::Doorbells> doorbells;
   if (transport) doorbells = comm::Doorbells::join(job.cluster);
 
-  const StdoutCapture capture;
+  const HandlerHooks hooks;
   nic::SteadyClock clock;
   std::unique_ptr<preempt::Interrupter> interrupter;
   std::unique_ptr<ThreadPool> thread_pool;

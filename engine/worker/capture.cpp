@@ -57,11 +57,13 @@ StdoutCapture::StdoutCapture() : real_stdout_(stdout), buffer_(std::make_unique<
   std::fflush(stdout);
   lock_printf_on(capturing);
   stdout = capturing;
+  real_state_ = std::cout.rdstate();
   real_buffer_ = std::cout.rdbuf(buffer_.get());
 }
 
 StdoutCapture::~StdoutCapture() {
   std::cout.rdbuf(real_buffer_);
+  std::cout.clear(real_state_ & ~std::cout.exceptions());
   lock_printf_on(nullptr);
   std::fclose(std::exchange(stdout, real_stdout_));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <ios>
 #include <memory>
 #include <streambuf>
 
@@ -20,6 +21,8 @@ class StdoutCapture {
   std::FILE* real_stdout_;
   std::unique_ptr<std::streambuf> buffer_;
   std::streambuf* real_buffer_;
+  /// Changing a stream's buffer clears its state.
+  std::ios::iostate real_state_;
 };
 
 }  // namespace tw::engine

@@ -73,6 +73,28 @@ def test_includes_go_only_down_within_the_engine():
     assert not wrong
 
 
+def product_files_matching(pattern):
+    """The C++ and assembly files of the product whose code, without its comments, matches."""
+    return {
+        str(file.relative_to(ROOT))
+        for part in ("models", "engine", "nic-offload", "comm", "preempt", "tools")
+        for file in (ROOT / part).rglob("*")
+        if file.suffix in (".cpp", ".hpp", ".S") and re.search(pattern, re.sub("//.*", "", file.read_text()))
+    }
+
+
+def test_process_wide_hooks_are_installed_in_one_place():
+    changes = r"\b(sigaction|set_terminate|set_new_handler|atexit|dup2)\(|\bstd(out|err) = |c(out|err|log)\.rdbuf\(\w"
+    assert product_files_matching(changes) == {
+        "engine/run/process_hooks.cpp",
+        # The two members of its HandlerHooks.
+        "engine/worker/capture.cpp",
+        "preempt/process_handlers.cpp",
+        # Only undoes what a communication library installs.
+        "comm/signal_shield.hpp",
+    }
+
+
 @pytest.mark.parametrize(
     ("part", "include"),
     [

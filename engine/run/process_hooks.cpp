@@ -1,0 +1,135 @@
+#include "engine/run/process_hooks.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+#include <iostream>
+
+#include "engine/output/output_file.hpp"
+
+namespace tw::engine {
+namespace {
+
+constexpr std::int64_t kSecondNs = 1'000'000'000;
+
+// Relaxed throughout: neither guards other data.
+std::atomic<int> received{0};
+std::atomic<std::int64_t> first_end_request_ns{0};
+
+/// Read by the crash and exit handlers.
+std::atomic<MutedStreams*> current_muting{nullptr};
+
+void request_end(int signal) {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  const std::int64_t now_ns = time.tv_sec * kSecondNs + time.tv_nsec;
+  std::int64_t first_ns = 0;
+  if (first_end_request_ns.compare_exchange_strong(first_ns, now_ns, std::memory_order_relaxed)) {
+    received.store(signal, std::memory_order_relaxed);
+  } else if (now_ns - first_ns >= kSecondNs) {
+    static_cast<void>(std::signal(signal, SIG_DFL));
+    static_cast<void>(std::raise(signal));
+  }
+}
+
+void request_snapshot(int signal) {
+  int none = 0;
+  received.compare_exchange_strong(none, signal, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+void SignalActions::set(int signal, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  // A tick must not park the thread's fiber while one of these handlers is on it.
+  sigfillset(&action.sa_mask);
+  before_.push_back({signal, {}});
+  ::sigaction(signal, &action, &before_.back().second);
+}
+
+void SignalActions::restore() const {
+  for (const auto& [signal, action] : before_) ::sigaction(signal, &action, nullptr);
+}
+
+RunHooks::RunHooks() {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (::fcntl(descriptor, F_GETFD) < 0) filled_descriptors_.push_back(::open("/dev/null", O_RDONLY));
+  }
+  flush_standard_streams();
+}
+
+RunHooks::~RunHooks() {
+  for (const int descriptor : filled_descriptors_) ::close(descriptor);
+}
+
+void RunHooks::ignore_write_signals() {
+  actions_.set(SIGPIPE, SIG_IGN);
+  actions_.set(SIGXFSZ, SIG_IGN);
+}
+
+const std::atomic<int>& RunHooks::catch_end_signals(bool can_snapshot) {
+  received.store(0, std::memory_order_relaxed);
+  first_end_request_ns.store(0, std::memory_order_relaxed);
+  actions_.set(SIGINT, request_end);
+  actions_.set(SIGTERM, request_end);
+  if (can_snapshot) actions_.set(SIGUSR1, request_snapshot);
+  return received;
+}
+
+void flush_standard_streams() {
+  std::cout.flush();
+  std::clog.flush();
+  static_cast<void>(std::fflush(stdout));
+  static_cast<void>(std::fflush(stderr));
+}
+
+MutedStreams::MutedStreams()
+    : output_(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)),
+      error_(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)),
+      held_error_(::memfd_create("standard error", MFD_CLOEXEC)) {
+  flush_standard_streams();
+  const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
+  ::dup2(nowhere, STDOUT_FILENO);
+  ::close(nowhere);
+  ::dup2(held_error_, STDERR_FILENO);
+
+  current_muting = this;
+  [[maybe_unused]] static const int registered = std::atexit(show_held_errors);
+  for (const int signal : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) crash_actions_.set(signal, on_crash);
+}
+
+MutedStreams::~MutedStreams() {
+  flush_standard_streams();
+  crash_actions_.restore();
+  current_muting = nullptr;
+  ::dup2(output_, STDOUT_FILENO);
+  ::dup2(error_, STDERR_FILENO);
+  for (const int descriptor : {output_, error_, held_error_}) ::close(descriptor);
+}
+
+void MutedStreams::show_held_errors() {
+  const MutedStreams* muted = current_muting.exchange(nullptr);
+  if (muted == nullptr) return;
+  muted->crash_actions_.restore();
+  ::dup2(muted->error_, STDERR_FILENO);
+  ::lseek(muted->held_error_, 0, SEEK_SET);
+  std::array<char, 1024> block{};
+  for (ssize_t size = 0; (size = ::read(muted->held_error_, block.data(), block.size())) > 0;) {
+    write_fully(STDERR_FILENO, {block.data(), static_cast<std::size_t>(size)});
+  }
+}
+
+void MutedStreams::on_crash(int signal) {
+  show_held_errors();
+  static_cast<void>(std::raise(signal));
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,86 @@
+// The one place where a run changes what the whole process shares: signal actions, the terminate handler, and the
+// standard streams and their descriptors. Each class here undoes its changes when it is destroyed.
+//
+// The allocator needs no entry. Its hooks are bound at link time, and pass every call on to the system's allocator
+// unless the calling thread is a worker that is running a model's code.
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <utility>
+#include <vector>
+
+#include "engine/worker/capture.hpp"
+#include "preempt/process_handlers.hpp"
+
+namespace tw::engine {
+
+/// Changes how signals are handled, and changes it back when destroyed.
+class SignalActions {
+ public:
+  SignalActions() = default;
+  SignalActions(const SignalActions&) = delete;
+  SignalActions& operator=(const SignalActions&) = delete;
+  ~SignalActions() { restore(); }
+
+  /// Call it at most once for each signal.
+  void set(int signal, void (*handler)(int));
+  /// Async-signal-safe.
+  void restore() const;
+
+ private:
+  std::vector<std::pair<int, struct sigaction>> before_;
+};
+
+/// The hooks that last for a whole run, from before its options are read until after its results are written.
+class RunHooks {
+ public:
+  /// Flushes the standard streams. Fills any of descriptors 0 to 2 that is closed, so that no file opened later is
+  /// taken for it; writes to it still fail.
+  RunHooks();
+  RunHooks(const RunHooks&) = delete;
+  RunHooks& operator=(const RunHooks&) = delete;
+  ~RunHooks();
+
+  /// Makes a closed pipe or a file size limit fail the write, so that the cause can be reported.
+  void ignore_write_signals();
+  /// Catches SIGINT, SIGTERM and, if the run can be saved, SIGUSR1. Returns the variable that receives the signal's
+  /// number. A second SIGINT or SIGTERM kills the process, unless it comes within a second of the first, since a
+  /// launcher may pass one signal on twice.
+  const std::atomic<int>& catch_end_signals(bool can_snapshot);
+
+ private:
+  std::vector<int> filled_descriptors_;
+  SignalActions actions_;
+};
+
+/// The hooks that a model's handlers run under: captured standard output, fault containment and interrupts. Create it
+/// after the transport, whose libraries install signal handlers too, and destroy it after the workers' threads.
+class HandlerHooks {
+  StdoutCapture stdout_capture_;
+  preempt::ProcessHandlers process_handlers_;
+};
+
+/// Discards what the process prints, on the ranks that would only repeat rank 0 while they build the model. If the
+/// process crashes or exits meanwhile, its standard error is shown after all.
+class MutedStreams {
+ public:
+  MutedStreams();
+  MutedStreams(const MutedStreams&) = delete;
+  MutedStreams& operator=(const MutedStreams&) = delete;
+  ~MutedStreams();
+
+ private:
+  static void show_held_errors();
+  static void on_crash(int signal);
+
+  int output_;
+  int error_;
+  int held_error_;
+  SignalActions crash_actions_;
+};
+
+/// Empties the C and C++ libraries' buffers.
+void flush_standard_streams();
+
+}  // namespace tw::engine
