@@ -9,6 +9,7 @@
 #include <new>
 
 #include "engine/state/address_map.hpp"
+#include "engine/state/earlier_memory.hpp"
 #include "preempt/thread_state.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker chooses these names
@@ -70,9 +71,14 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
   return allocating_for_lp() ? lp_allocate(bytes) : __real_malloc(bytes);
 }
 
+[[gnu::always_inline]] inline void free_outside_arenas(void* pointer) {
+  if (allocating_for_lp() && allocation_client->may_run_again && EarlierMemory::contains(pointer)) return;
+  __real_free(pointer);
+}
+
 [[gnu::always_inline]] inline void deallocate(void* pointer) {
   if (!state_addresses.contains(pointer)) {
-    __real_free(pointer);
+    free_outside_arenas(pointer);
   } else if (in_lp()) {
     running_memory().free(pointer);
     preempt::leave_engine_call();

@@ -22,6 +22,8 @@ class AllocationClient {
   LpMemory* opened_memory = nullptr;
   /// Leaves the LP's allocations to the system's `malloc`, where a sanitizer sees them and no checkpoint does.
   bool uses_system_heap = false;
+  /// False in a constructor and in `finish`, which run only once.
+  bool may_run_again = true;
 };
 
 /// Allocations go to this client's LP while the thread is in application mode and outside a static initialiser.

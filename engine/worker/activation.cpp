@@ -82,6 +82,7 @@ void Activation::note_exception() {
 
 void Activation::set_phase(Phase phase) {
   phase_ = phase;
+  may_run_again = phase == Phase::event;
   clear_sends();
   // With no room, every send reaches `prepare_send`, which refuses it.
   sends_end_ = next_send_ + (phase == Phase::finish ? 0 : staged_.size());

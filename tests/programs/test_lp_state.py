@@ -31,6 +31,22 @@ def test_state_is_restored_from_any_checkpoint(scenario, mode):
     )
 
 
+@pytest.mark.parametrize("mode", ["", "--checkpoint full --checkpoint-interval 7"])
+def test_a_handler_may_free_what_the_build_function_made(mode):
+    agree_despite_rollbacks(KINDS, f"--scenario heirs --end-time 300 {mode}")
+
+
+def test_check_frees_nothing_twice():
+    checked, plain = (run(SCENARIOS, SEQUENTIAL, f"--scenario heirs --end-time 300 {mode}") for mode in ("--check", ""))
+    assert checked.stdout == plain.stdout
+
+
+def test_what_libc_allocates_in_an_event_does_not_leak():
+    short, long = (run(SCENARIOS, SEQUENTIAL, f"--scenario libc-blocks --end-time {end}").engine for end in (10, 2000))
+    assert long["committed"] * 4000 > 64 * MEBIBYTE
+    assert long["peak_rss_bytes"] < short["peak_rss_bytes"] + 8 * MEBIBYTE
+
+
 def test_many_lps_that_allocate():
     agree_despite_rollbacks(KINDS, "--scenario ledger --size 8 --lps 100000 --end-time 4")
 

@@ -1,5 +1,6 @@
 // Every way in which an LP can keep state, under constant rollback.
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -237,6 +238,62 @@ struct Churner : Stateless {
   std::vector<std::uint64_t> block;
 };
 
+/// Takes over blocks that the build function made, and frees one in each event.
+class Heir {
+ public:
+  static constexpr std::size_t kBlocks = 400;
+  /// Each LP's blocks in turn. The place of a block in the list tells how it was allocated.
+  static inline std::vector<char*> estate;
+
+  static char* make(std::size_t place) {
+    if (place % 4 == 3) return realpath("/", nullptr);
+    // The C library gives so large a block a mapping of its own.
+    const std::size_t bytes = place % 100 < 4 ? kMebibyte : 40;
+    char* block = place % 4 == 0 ? new char[bytes] : static_cast<char*>(std::malloc(bytes));
+    block[0] = static_cast<char>(place);
+    return block;
+  }
+
+  Heir(tw::Context& ctx, const Setup& /*setup*/) : next_(ctx.self() * kBlocks), end_(next_ + kBlocks) {}
+
+  std::uint64_t operator()(tw::Context& /*ctx*/, std::uint64_t hash) {
+    if (next_ == end_) return hash;
+    const std::size_t place = next_++;
+    char* volatile block = estate[place];  // Volatile, or GCC takes the forms below for a mismatch.
+    hash = mix(hash, block[0]);
+    if (place % 4 == 0) {
+      delete[] block;
+    } else {
+      std::free(place % 4 == 1 ? std::realloc(block, 100) : block);
+    }
+    return hash;
+  }
+
+ private:
+  std::size_t next_;
+  std::size_t end_;
+};
+
+void add_heirs(tw::Model& model, const Setup& setup) {
+  for (std::size_t place = 0; place < setup.lps * Heir::kBlocks; ++place) Heir::estate.push_back(Heir::make(place));
+  populate<Courier<Heir>>(model, setup);
+}
+
+/// Frees, in each event, a block that the C library allocated in it.
+struct LibcUser : Stateless {
+  using Stateless::Stateless;
+
+  std::uint64_t operator()(tw::Context& /*ctx*/, std::uint64_t hash) const {
+    char* text = nullptr;
+    std::size_t length = 0;
+    std::FILE* stream = open_memstream(&text, &length);
+    std::fprintf(stream, "%4000d", 1);
+    std::fclose(stream);
+    std::free(text);
+    return mix(hash, length);
+  }
+};
+
 }  // namespace
 
 Scenarios state_scenarios() {
@@ -249,5 +306,7 @@ Scenarios state_scenarios() {
           {"random", populate<Courier<Gambler>>},
           {"hoard", populate<Courier<Hoarder>>},
           {"ledger", populate<Courier<Ledger>>},
-          {"churn", populate<Courier<Churner>>}};
+          {"churn", populate<Courier<Churner>>},
+          {"heirs", add_heirs},
+          {"libc-blocks", populate<Courier<LibcUser>>}};
 }
