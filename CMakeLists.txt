@@ -15,6 +15,7 @@ endif()
 include(cmake/Parts.cmake)
 include(cmake/TimeWarpModel.cmake)
 
+add_subdirectory(text)
 add_subdirectory(preempt)
 add_subdirectory(comm)
 add_subdirectory(nic-offload)

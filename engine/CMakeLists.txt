@@ -7,7 +7,7 @@ add_library(TimeWarp::engine ALIAS tw_engine)
 set_target_properties(tw_engine PROPERTIES EXPORT_NAME engine)
 target_include_directories(tw_engine PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(tw_engine PUBLIC cereal::cereal fmt::fmt Threads::Threads)
-target_link_libraries(tw_engine PRIVATE tw_nic tw_comm tw_preempt)
+target_link_libraries(tw_engine PRIVATE tw_nic tw_comm tw_preempt tw_text)
 
 file(GLOB folder_needs CONFIGURE_DEPENDS */needs.cmake)
 foreach(needs ${folder_needs})

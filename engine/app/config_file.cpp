@@ -10,38 +10,19 @@
 #include <tw/types.hpp>
 
 #include "engine/app/option_values.hpp"
+#include "text/decode.hpp"
 
 namespace tw::engine {
 namespace {
 
 constexpr std::size_t kMaxBytes = std::size_t{1} << 20;
 
-std::string from_utf16(std::string_view bytes, std::string_view file) {
-  const std::size_t high = bytes.starts_with('\xfe') ? 0 : 1;
-  std::u16string wide;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    wide.push_back(static_cast<char16_t>(static_cast<unsigned char>(bytes[at + high]) << 8 |
-                                         static_cast<unsigned char>(bytes[at + 1 - high])));
-  }
-  try {
-    if (bytes.size() % 2 == 0) return std::filesystem::path(wide).string();
-  } catch (const std::filesystem::filesystem_error&) {
-    // Reported below.
-  }
-  throw InputError(fmt::format("{} is not valid UTF-16; save it as UTF-8", file));
-}
-
-/// UTF-8 in which every line ends in '\n'.
+/// Text in which every line ends in '\n'.
 std::string plain_text(std::string_view bytes, std::string_view file) {
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  const std::string decoded = wide ? from_utf16(bytes, file) : std::string(bytes);
-  if (decoded.find('\0') != std::string::npos) throw InputError(fmt::format("{} is not text; save it as UTF-8", file));
-  std::string text;
-  for (std::size_t at = 0; at < decoded.size(); ++at) {
-    if (decoded[at] != '\r' || decoded[at + 1] != '\n') text.push_back(decoded[at] == '\r' ? '\n' : decoded[at]);
-  }
-  return text + '\n';
+  text::Decoded decoded = text::decode(std::string(bytes), text::OtherBytes::keep);
+  if (decoded.text.find('\0') != std::string::npos) decoded.error = "not text";
+  if (!decoded.error.empty()) throw InputError(fmt::format("{} is {}; save it as UTF-8", file, decoded.error));
+  return decoded.text + '\n';
 }
 
 class Parser {

@@ -17,7 +17,7 @@ struct ConfigEntry {
   bool bare = false;
 };
 
-/// `bytes` are UTF-8, or UTF-16 with a byte-order mark. Throws InputError that names `file` and the line.
+/// `bytes` are UTF-8, UTF-16 or UTF-32. Throws InputError that names `file` and the line.
 std::vector<ConfigEntry> parse_config(std::string_view bytes, std::string_view file);
 std::vector<ConfigEntry> read_config(const std::filesystem::path& file);
 

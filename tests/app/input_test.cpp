@@ -93,11 +93,13 @@ TEST(ConfigFile, ReadsValuesWhole) {
 TEST(ConfigFile, ReadsWhatOtherSystemsSave) {
   for (const std::string_view bytes :
        {"\xef\xbb\xbfx=é\r\ny=2\r\n"sv, "x=é\ry=2"sv, "x\u00a0=\u00a0é\u00a0# note\ny=2"sv,
-        "\xff\xfex\0=\0\xe9\0\r\0\n\0y\0=\0002\0"sv, "\xfe\xff\0x\0=\0\xe9\0\n\0y\0=\0002"sv}) {
+        "\xff\xfex\0=\0\xe9\0\r\0\n\0y\0=\0002\0"sv, "\xfe\xff\0x\0=\0\xe9\0\n\0y\0=\0002"sv,
+        "x\0=\0\xe9\0\n\0y\0=\0002\0"sv}) {
     EXPECT_EQ(read(bytes), "1 x|é 2 y|2 ");
   }
-  EXPECT_EQ(read("x\0=\0"sv), "f is not text; save it as UTF-8");
-  EXPECT_EQ(read("\xff\xfe\x00\xdcx\0"sv), "f is not valid UTF-16; save it as UTF-8");
+  EXPECT_EQ(read("out=caf\xe9"), "1 out|caf\xe9 ") << "a path's bytes must stay as they are";
+  EXPECT_EQ(read("PK\3\4\n\0\0"sv), "f is not text; save it as UTF-8");
+  EXPECT_EQ(read("\xff\xfe\x00\xdcx\0"sv), "f is not valid UTF-16LE; save it as UTF-8");
 }
 
 TEST(ConfigFile, NamesTheLineOfAMistake) {

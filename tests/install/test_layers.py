@@ -10,13 +10,14 @@ from harness import ROOT
 PUBLIC = "engine/include"
 # What each part may include, beside its own headers and the system's.
 BELOW = {
-    "models": {"tw/tw.hpp"},
+    "models": {"tw/tw.hpp", "text"},
     PUBLIC: {"tw"},
-    "engine": {"tw", "nic-offload", "comm", "preempt"},
+    "engine": {"tw", "nic-offload", "comm", "preempt", "text"},
     "nic-offload": {"comm", "preempt"},
     "comm": {"mpi.h"},
     "preempt": {"kmod"},
     "kmod": set(),
+    "text": set(),
 }
 # The engine's own folders, from the top down.
 FLOORS = [

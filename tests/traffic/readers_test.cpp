@@ -63,6 +63,12 @@ std::string utf16(const std::string& text, bool little_endian) {
   return bytes;
 }
 
+std::string utf32(const std::string& text, bool little_endian) {
+  std::string bytes;
+  for (const char c : latin1(text)) bytes += little_endian ? std::string{c, 0, 0, 0} : std::string{0, 0, 0, c};
+  return bytes;
+}
+
 std::vector<std::string> saved_other_ways(const std::string& text) {
   return {replaced(text, "\n", "\r\n"),
           replaced(text, "\n", "\r"),
@@ -71,6 +77,9 @@ std::vector<std::string> saved_other_ways(const std::string& text) {
           "\xff\xfe" + utf16(text, true),
           "\xfe\xff" + utf16(text, false),
           utf16(text, true),
+          utf16(text, false),
+          "\xff\xfe\0\0"s + utf32(text, true),
+          "\0\0\xfe\xff"s + utf32(text, false),
           latin1(text),
           "Roads of 2031, \"draft\n\n" + text,
           text.substr(0, text.size() - 1)};
@@ -89,6 +98,11 @@ TEST(Readers, IgnoreEncodingLineEndsBlankRowsAndTitles) {
   for (const std::string& bytes : saved_other_ways(kConfig)) EXPECT_EQ(gmns(kLinks, kNodes, bytes), kGmnsRead);
   for (const std::string& bytes : saved_other_ways(kTrips)) EXPECT_EQ(trips(bytes), kTripsRead);
   for (const std::string& bytes : saved_other_ways(kCsvTrips)) EXPECT_EQ(trips(bytes), kTripsRead);
+}
+
+TEST(Readers, DecodeWhatWindowsSaves) {
+  EXPECT_EQ(TextFile("file", "5 \x80\r\r\n\x93").text(), "5 €\n“");
+  EXPECT_EQ(TextFile("file", "\xe9\x81").text(), "é\u0081");
 }
 
 TEST(Readers, RefuseWhatIsNotText) {

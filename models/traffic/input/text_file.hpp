@@ -29,8 +29,6 @@ class TextFile {
   [[noreturn]] void fail(std::size_t line, std::string_view cause) const { refuse(at(line, cause)); }
 
  private:
-  void decode();
-
   std::string name_;
   std::string text_;
 };
