@@ -14,6 +14,13 @@ foreach(source ${sources})
   tw_own_target(${name})
   target_link_libraries(${name} PRIVATE tw_engine benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
+  list(APPEND part_benchmarks $<TARGET_FILE:${name}>)
 endforeach()
+
+# `./dev bench --against` looks for them there.
+install(PROGRAMS $<TARGET_FILE:transport_benchmark> ${part_benchmarks}
+        DESTINATION libexec/timewarp COMPONENT benchmarks EXCLUDE_FROM_ALL)
+
+add_subdirectory(workloads EXCLUDE_FROM_ALL)
 
 tw_add_pytests()

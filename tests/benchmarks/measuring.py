@@ -5,14 +5,25 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
+from builds import Installed, our_program
 from harness import ENVIRONMENT, Layout, Run, run
 
 Cell = str | float | None
 Sample = TypeVar("Sample")
 TIMEOUT_S = 900
+# The column of our speed in multiples of the other build's.
+AGAINST = "Against the other build"
+
+
+@dataclass
+class PairedRun(Run):
+    """A run of ours, with the other build's run of the same command in the same round."""
+
+    other: Run
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,12 @@ class Plan:
     scale: float
     ross: Path | None
     root_sim: Path | None
+    other: Installed | None = None
+
+    def contender(self, name: str, layout: Layout, options: str) -> Callable[[], Run]:
+        """Runs our program of that name and, if there is another build, that build's as well."""
+        ours = contender(our_program(name), layout, options)
+        return paired(ours, contender(self.other.program(name), layout, options)) if self.other else ours
 
 
 @dataclass
@@ -72,13 +89,38 @@ def contender(model: Path, layout: Layout, options: str) -> Callable[[], Run]:
     return lambda: run(model, layout, options, timeout=TIMEOUT_S)
 
 
-def compare(contenders: Mapping[str, Callable[[], Run]], rounds: int) -> dict[str, list[Run]]:
-    """Interleaves runs of one simulation. A speed counts only if the answer is the same."""
-    samples = interleave(contenders, rounds)
-    first, *others = (each for runs in samples.values() for each in runs)
+def require_one_answer(first: Run, *others: Run) -> None:
+    """A speed counts only if the answer is the same."""
     for each in others:
-        if each.answer != first.answer:
+        if (each.answer, each.stdout) != (first.answer, first.stdout):
             raise SystemExit(f"bench: these give different answers:\n  {first.command}\n  {each.command}")
+
+
+def paired(ours: Callable[[], Run], theirs: Callable[[], Run]) -> Callable[[], Run]:
+    """Each call runs both, and they take turns to go first."""
+    calls = count()
+
+    def run_both() -> Run:
+        if next(calls) % 2:
+            other, own = theirs(), ours()
+        else:
+            own, other = ours(), theirs()
+        require_one_answer(own, other)
+        return PairedRun(**vars(own), other=other)
+
+    return run_both
+
+
+def against(runs: Sequence[Run]) -> dict[str, Cell]:
+    """The cell that compares these runs with the other build's; none if there is no other build."""
+    others = [each.other for each in runs if isinstance(each, PairedRun)]
+    return {AGAINST: rate_ratio(runs, others)} if others else {}
+
+
+def compare(contenders: Mapping[str, Callable[[], Run]], rounds: int) -> dict[str, list[Run]]:
+    """Interleaves runs of one simulation."""
+    samples = interleave(contenders, rounds)
+    require_one_answer(*(each for runs in samples.values() for each in runs))
     return samples
 
 

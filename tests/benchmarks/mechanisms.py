@@ -1,9 +1,31 @@
 """What each mode of preemption, each write tracker and each transport is worth."""
 
 import json
+import statistics
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from harness import BUILD, RANKS, ROOT, THREADS, program
-from measuring import Plan, Table, compare, contender, lasting, median, output_of, rate_ratio
+from builds import PART_BENCHMARKS, our_program
+from harness import RANKS, THREADS, program
+from measuring import (
+    AGAINST,
+    Cell,
+    Plan,
+    Table,
+    against,
+    compare,
+    interleave,
+    lasting,
+    median,
+    median_ratio,
+    output_of,
+    rate_ratio,
+)
+
+# What one run of a part's benchmark measured: by row, and then by column.
+Figures = dict[str, dict[str, Any]]
 
 PREEMPTION_WORKLOADS = {
     **{f"PCS {preset}": ("tw-pcs", f"--preset {preset}") for preset in ("myrinet", "time-sharing", "ipi")},
@@ -13,6 +35,7 @@ PREEMPTION_WORKLOADS = {
     },
 }
 STATE_AND_WRITTEN_BYTES = [*((16 << 10, kib << 10) for kib in (3, 7, 11, 15)), (1 << 20, 64), (1 << 20, 3 << 10)]
+MICRO_PROGRAMS = [name for name in PART_BENCHMARKS if name != "transport_benchmark"]
 
 
 def preemption(plan: Plan) -> list[Table]:
@@ -21,7 +44,7 @@ def preemption(plan: Plan) -> list[Table]:
         options = lasting(0.6 * plan.scale, program(model), THREADS, f"{workload} --load-sharing off")
         for layout, table in tables.items():
             modes = ("off", "poll", "tick", "ipi")
-            contenders = {mode: contender(program(model), layout, f"{options} --preempt {mode}") for mode in modes}
+            contenders = {mode: plan.contender(model, layout, f"{options} --preempt {mode}") for mode in modes}
             samples = compare(contenders, plan.rounds or 3)
             table.rows += [
                 {
@@ -32,6 +55,7 @@ def preemption(plan: Plan) -> list[Table]:
                     "RF": median(runs, "rollback_frequency"),
                     "RECE": median(runs, "revoked_per_committed"),
                     "F": median(runs, "preempted_fraction"),
+                    **against(runs),
                 }
                 for mode, runs in samples.items()
             ]
@@ -45,10 +69,7 @@ def checkpoints(plan: Plan) -> list[Table]:
         workload = f"--lps 16 --population 16 --state-bytes {state} --write-bytes {written} --checkpoint-interval 1"
         options = lasting(0.2 * plan.scale, program("tw-phold"), THREADS, workload)
         samples = compare(
-            {
-                mode: contender(program(model), THREADS, f"{options} --checkpoint {mode}")
-                for mode, model in models.items()
-            },
+            {mode: plan.contender(model, THREADS, f"{options} --checkpoint {mode}") for mode, model in models.items()},
             plan.rounds or 3,
         )
         table.rows += [
@@ -59,32 +80,57 @@ def checkpoints(plan: Plan) -> list[Table]:
                 "Events/s": median(runs, "event_rate"),
                 "Against full": rate_ratio(runs, samples["full"]),
                 "Bytes saved an event": median(runs, "checkpoint_bytes") / median(runs, "processed"),
+                **against(runs),
             }
             for mode, runs in samples.items()
         ]
     return [table]
 
 
-def transports(_plan: Plan) -> list[Table]:
-    lines = output_of([*RANKS.launcher(), BUILD / "tests/comm/transport_benchmark"]).splitlines()
-    return [Table("Transports between two ranks of one host", [json.loads(line) for line in lines])]
+def part_rounds(plan: Plan, name: str, measure: Callable[[Path], Figures], rounds: int) -> list[list[Figures]]:
+    """The rounds of our program, and then those of the other build's, which are none without one."""
+    programs = {"ours": our_program(name)} | ({"other": plan.other.program(name)} if plan.other else {})
+    samples = interleave({who: partial(measure, path) for who, path in programs.items()}, plan.rounds or rounds)
+    return [samples["ours"], samples.get("other", [])]
+
+
+def series(rounds: list[Figures], row: str, column: str) -> list[float]:
+    """Empty if that build has no such figure."""
+    return [each[row][column] for each in rounds if column in each.get(row, {})]
+
+
+def measure_transports(benchmark: Path) -> Figures:
+    rows = [json.loads(line) for line in output_of([*RANKS.launcher(), benchmark]).splitlines()]
+    return {row.pop("transport"): row for row in rows}
+
+
+def transports(plan: Plan) -> list[Table]:
+    ours, others = part_rounds(plan, "transport_benchmark", measure_transports, 1)
+    table = Table("Transports between two ranks of one host")
+    for name, columns in ours[0].items():
+        row: dict[str, Cell] = {"transport": name}
+        for column in columns:
+            row[column] = statistics.median(own := series(ours, name, column))
+            if other := series(others, name, column):
+                row[f"{column} ÷ the other build's"] = median_ratio(own, other)
+        table.rows.append(row)
+    return [table]
+
+
+def measure_micro(seconds: float, benchmark: Path) -> Figures:
+    flags = ["--benchmark_format=json", "--benchmark_time_unit=ns", f"--benchmark_min_time={seconds}"]
+    results = json.loads(output_of([benchmark, *flags]))["benchmarks"]
+    return {each["run_name"]: {f"Time, {each['time_unit']}": each["real_time"]} for each in results}
 
 
 def micro(plan: Plan) -> list[Table]:
     """Each tests/benchmarks/NAME_benchmark.cpp, a Google Benchmark program."""
     tables = []
-    for source in sorted((ROOT / "tests/benchmarks").glob("*_benchmark.cpp")):
-        options = {
-            "format": "json",
-            "time_unit": "ns",
-            "min_time": 0.1 * plan.scale,
-            "repetitions": max(2, plan.rounds or 5),
-            "enable_random_interleaving": "true",
-        }
-        flags = [f"--benchmark_{key}={value}" for key, value in options.items()]
-        results = json.loads(output_of([BUILD / "tests/benchmarks" / source.stem, *flags]))["benchmarks"]
-        medians = [each for each in results if each.get("aggregate_name") == "median"]
-        medians.sort(key=lambda each: (each["family_index"], each["per_family_instance_index"]))
-        rows = [{"Benchmark": each["run_name"], f"Time, {each['time_unit']}": each["real_time"]} for each in medians]
-        tables.append(Table(source.stem, rows))
+    for benchmark in MICRO_PROGRAMS:
+        ours, others = part_rounds(plan, benchmark, partial(measure_micro, 0.1 * plan.scale), 5)
+        tables.append(table := Table(benchmark))
+        for name, (column,) in ours[0].items():
+            own, other = series(ours, name, column), series(others, name, column)
+            row: dict[str, Cell] = {"Benchmark": name, column: statistics.median(own)}
+            table.rows.append(row | ({AGAINST: median_ratio(other, own)} if other else {}))
     return tables

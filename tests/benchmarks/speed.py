@@ -10,8 +10,8 @@ from measuring import (
     Cell,
     Plan,
     Table,
+    against,
     compare,
-    contender,
     interleave,
     lasting,
     median,
@@ -40,7 +40,7 @@ def baseline_rate(case: Case) -> float:
 
 def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, Cell]:
     case = replace(CASES[name], end_time=CASES[name].end_time * plan.scale)
-    simulate = contender(program("tw-phold"), layout, case.options())
+    simulate = plan.contender("tw-phold", layout, case.options())
     runs: list[Run] = []
 
     def our_rate() -> float:
@@ -64,16 +64,17 @@ def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, C
         **{who: median_ratio(each, baseline) for who, each in rates.items()},
         "Efficiency": median(runs, "efficiency"),
         "Peak MiB": median(runs, "peak_rss_bytes") / 2**20,
+        **against(runs),
         **tunings,
     }
 
 
 def pcs_rows(plan: Plan) -> list[dict[str, Cell]]:
-    pcs, options = program("tw-pcs"), "--preset time-sharing"
+    options = "--preset time-sharing"
     if plan.scale != 1:
-        options = lasting(4 * plan.scale, pcs, SEQUENTIAL, options)
+        options = lasting(4 * plan.scale, program("tw-pcs"), SEQUENTIAL, options)
     goals = {SEQUENTIAL: None, **dict(PCS_GOALS)}
-    runs = compare({str(layout): contender(pcs, layout, options) for layout in goals}, plan.rounds or 3)
+    runs = compare({str(layout): plan.contender("tw-pcs", layout, options) for layout in goals}, plan.rounds or 3)
     return [
         {
             "Ranks × threads": str(layout),
@@ -82,6 +83,7 @@ def pcs_rows(plan: Plan) -> list[dict[str, Cell]]:
             "Speed-up": rate_ratio(runs[str(layout)], runs[str(SEQUENTIAL)]),
             "Efficiency": median(runs[str(layout)], "efficiency"),
             "Peak MiB": median(runs[str(layout)], "peak_rss_bytes") / 2**20,
+            **against(runs[str(layout)]),
         }
         for layout, goal in goals.items()
     ]
@@ -99,7 +101,7 @@ def growth(plan: Plan) -> list[Table]:
     sizes = [(10_000, 50 * plan.scale), (100_000, 50 * plan.scale), (10_000, 500 * plan.scale)]
     for layout in KINDS:
         cases = [replace(CASES["A"], lps=lps, end_time=end_time) for lps, end_time in sizes]
-        contenders = {case.options(): contender(program("tw-phold"), layout, case.options()) for case in cases}
+        contenders = {case.options(): plan.contender("tw-phold", layout, case.options()) for case in cases}
         for case, runs in zip(cases, interleave(contenders, plan.rounds or 3).values(), strict=True):
             table.rows.append(
                 {
@@ -108,6 +110,7 @@ def growth(plan: Plan) -> list[Table]:
                     "End time": case.end_time,
                     "ns an event": 1e9 / median(runs, "event_rate"),
                     "Peak MiB of a rank": median(runs, "peak_rss_bytes") / 2**20,
+                    **against(runs),
                 }
             )
     return [table]

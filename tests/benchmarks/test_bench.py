@@ -1,15 +1,54 @@
 """The benchmark runner's arithmetic and tables. No speed is judged here."""
 
 import json
-import subprocess
 import sys
 from itertools import count
 
 import pytest
 
-from harness import ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, script
-from measuring import Table, compare, interleave, median_ratio
+import measuring
+import mechanisms
+from bench import BENCHMARKS, runnable
+from builds import WORKLOAD_SOURCES, Installed, our_program
+from harness import BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, script
+from measuring import AGAINST, Plan, Table, compare, interleave, median_ratio
 from peers import ROOT_SIM, Case
+from user_models import PARALLEL, SERIAL, workloads
+
+FIGURES = (
+    *("committed", "processed", "wall_seconds", "efficiency", "peak_rss_bytes", "checkpoint_bytes"),
+    *("rollback_frequency", "revoked_per_committed", "preempted_fraction"),
+)
+
+
+def bench(*words, timeout=120):
+    environment = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "tests/programs")}
+    return execute([sys.executable, "-B", ROOT / "tests/benchmarks/bench.py", *words], env=environment, timeout=timeout)
+
+
+@pytest.fixture
+def other(tmp_path):
+    return Installed(tmp_path / "prefix", tmp_path / "workloads")
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Puts `outcome(model, layout)`, which gives a rate and a text, in the place of each run. Lists the runs."""
+
+    def install(outcome):
+        models = []
+
+        def run(model, layout, _options, timeout):
+            models.append(model)
+            rate, text = outcome(model, layout)
+            engine = dict.fromkeys(FIGURES, 100) | {"event_rate": rate}
+            answer = {"outcome": "drained", "end_time": 1, "digest": "aa", "results": {}}
+            return Run(f"{model} {layout}", 0, text, "", answer | {"engine": engine})
+
+        monkeypatch.setattr(measuring, "run", run)
+        return models
+
+    return install
 
 
 def test_rounds_alternate_their_order():
@@ -60,13 +99,88 @@ def test_a_peer_that_gives_no_count_is_refused(tmp_path):
         ROOT_SIM.rate(script(tmp_path / "peer", "echo done"), Case(64, 1, 1, 0, 10), SEQUENTIAL, "1000")
 
 
+def test_each_workload_stands_beside_the_sequential_mode_with_a_mean_of_the_parallel_ones(pretend):
+    on_threads = {"fabric": 16, "storm": 4, "dispatch": 0.5}
+    pretend(lambda model, layout: (3 * on_threads.get(model.name, 1) if layout == THREADS else 3, ""))
+    (table,) = workloads(Plan(1, 1, None, None))
+    speed_ups = {(row["Workload"], row["Ranks × threads"]): row["Speed-up"] for row in table.rows}
+    assert (speed_ups["fabric", "1x2"], speed_ups["dispatch", "1x2"], speed_ups["fabric", "2x1"]) == (16, 0.5, 1)
+    assert speed_ups["Geometric mean", "1x2"] == pytest.approx(2)
+    assert AGAINST not in table.markdown()
+    assert sorted(PARALLEL + SERIAL) == sorted(source.stem for source in WORKLOAD_SOURCES.glob("*.cpp"))
+
+
+def test_a_workload_that_prints_otherwise_on_one_layout_is_refused(pretend):
+    pretend(lambda model, layout: (1, "odd" if (model.name, layout) == ("storm", THREADS) else ""))
+    with pytest.raises(SystemExit, match="different answers(.|\n)*storm 1x2"):
+        workloads(Plan(1, 1, None, None))
+
+
+@pytest.mark.parametrize("name", ["speed", "workloads", "growth", "preemption", "checkpoints"])
+def test_every_row_is_compared_with_the_other_build(name, pretend, other, tmp_path, monkeypatch):
+    monkeypatch.setattr("speed.baseline_rate", lambda _case: 1)
+    pretend(lambda model, _layout: (2 if tmp_path in model.parents else 3, ""))
+    ratios = [row[AGAINST] for table in BENCHMARKS[name](Plan(2, 1, None, None, other)) for row in table.rows]
+    assert ratios and ratios == pytest.approx([1.5] * len(ratios))
+
+
+def test_the_parts_are_compared_with_the_other_builds(other, tmp_path, monkeypatch):
+    def output_of(command):
+        theirs = any(str(word).startswith(str(tmp_path)) for word in command)
+        if command[0] == "mpirun":
+            return json.dumps({"transport": "mpi", "latency_us": 4 if theirs else 1})
+        rows = {"old": 30} if theirs else {"old": 10, "new": 5}
+        return json.dumps({"benchmarks": [{"run_name": k, "time_unit": "ns", "real_time": v} for k, v in rows.items()]})
+
+    monkeypatch.setattr(mechanisms, "output_of", output_of)
+    plan = Plan(2, 1, None, None, other)
+    assert mechanisms.micro(plan)[0].rows == [
+        {"Benchmark": "old", "Time, ns": 10, AGAINST: 3},
+        {"Benchmark": "new", "Time, ns": 5},
+    ]
+    assert mechanisms.transports(plan)[0].rows == [
+        {"transport": "mpi", "latency_us": 1, "latency_us ÷ the other build's": 0.25}
+    ]
+
+
+def test_the_two_builds_take_turns_to_go_first(pretend, other):
+    models = pretend(lambda _model, _layout: (1, ""))
+    compare({"one": Plan(None, 1, None, None, other).contender("tw-pcs", THREADS, "")}, 2)
+    ours, theirs = our_program("tw-pcs"), other.prefix / "bin/tw-pcs"
+    assert models == [ours, theirs, theirs, ours]
+
+
+def test_another_build_with_another_answer_is_refused(other, tmp_path):
+    (other.prefix / "bin").mkdir(parents=True)
+    script(other.program("tw-phold"), f'exec {program("tw-phold")} "$@" --seed 2')
+    done = bench("growth", "--scale", "0.002", "--against", other.prefix, "--json", tmp_path / "bench.json")
+    assert done.returncode == 1 and "different answers" in done.stderr and str(other.prefix) in done.stderr
+
+
+def test_a_prefix_that_lacks_what_is_needed_is_refused(other, tmp_path, capsys):
+    done = bench("--against", tmp_path)
+    assert done.returncode == 2 and "is not an installed TimeWarp" in done.stderr
+    with pytest.raises(SystemExit, match="cannot build the workloads against"):
+        other.build_workloads()
+    with pytest.raises(SystemExit, match="cannot run micro: there is no .*libexec/timewarp"):
+        runnable(["speed", "micro"], other)
+    assert set(BENCHMARKS) - set(runnable([], other)) == {"micro", "transports"}
+    assert "leaving out micro" in capsys.readouterr().err
+
+
 @pytest.mark.slow
-def test_every_benchmark_runs(tmp_path):
-    command = [sys.executable, "-B", ROOT / "tests/benchmarks/bench.py", "--rounds", "1", "--scale", "0.02"]
-    environment = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "tests/programs")}
-    subprocess.run([*command, "--json", tmp_path / "bench.json"], env=environment, check=True, timeout=1500)
+def test_every_benchmark_runs_against_an_install(tmp_path):
+    install = ["--install", BUILD, "--prefix", tmp_path]
+    for step in (["--build", BUILD, "--target", "benchmarks"], install, [*install, "--component", "benchmarks"]):
+        done = execute(["cmake", *step], timeout=600)
+        assert done.returncode == 0, done.stdout + done.stderr
+    words = ["--rounds", "1", "--scale", "0.02", "--against", tmp_path, "--json", tmp_path / "bench.json"]
+    done = bench(*words, timeout=1500)
+    assert done.returncode == 0, done.stderr
     report = json.loads((tmp_path / "bench.json").read_text())
+    for tables in report["benchmarks"].values():
+        assert all(any("other build" in column for column in row) for table in tables for row in table["rows"])
     rows = {name: [len(table["rows"]) for table in tables] for name, tables in report["benchmarks"].items()}
     assert all(rows.pop("micro")) and all(rows.pop("transports"))
-    assert rows == {"speed": [7, 3], "growth": [9], "preemption": [32, 32], "checkpoints": [30]}
+    assert rows == {"speed": [7, 3], "workloads": [24], "growth": [9], "preemption": [32, 32], "checkpoints": [30]}
     assert report["commit"] and report["processor"]
