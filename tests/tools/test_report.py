@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import THREADS, program, run
+from harness import ROOT, THREADS, program, run
 
 MARKUP = '_<script>alert("x")</script> $\\frac{$ &'
+REASONS = ("window", "memory", "credit", "output", "pause", "no_events")
 
 
 class Page(HTMLParser):
@@ -57,7 +58,50 @@ def test_a_run(tool, tmp_path, sample):
 def test_a_run_with_no_event(tool, tmp_path):
     run(program("queue"), THREADS, f"--end-time 0 --out {tmp_path}")
     tool("tw-report", ".")
-    assert set(Page(tmp_path / "report.html").charts) == {"GVT", "Efficiency", "Each worker's time", "Preemptions"}
+    drawn = {"GVT", "Efficiency", "Each worker's time", "Preemptions"}
+    if "held_back_seconds" in json.loads((tmp_path / "results.json").read_text())["workers"][0]:
+        drawn.add("Time held back")
+    assert set(Page(tmp_path / "report.html").charts) == drawn
+
+
+def with_held_back(sample, *seconds):
+    results = json.loads(sample)
+    results["engine"]["wall_seconds"] = 10
+    for worker, own in zip(results["workers"], seconds, strict=True):
+        worker["held_back_seconds"] = dict.fromkeys(REASONS, 0) | own
+    return json.dumps(results)
+
+
+def test_time_held_back_is_drawn_and_explained_by_reason(tool, tmp_path, sample):
+    first, second = (
+        {"window": 4, "memory": 0.2, "credit": 0.4},
+        {"window": 2, "output": 0.6, "pause": 1, "no_events": 3},
+    )
+    (tmp_path / "r.json").write_text(with_held_back(sample, first, second))
+    tool("tw-report", "r.json")
+    page = Page(tmp_path / "r.html")
+    assert {"worker 0", "worker 1", "10"} <= set(page.charts["Time held back"])
+    assert "The workers ran no event for 56% of their time" in page.texts
+    sentences = {
+        "window 30%": "ahead",
+        "memory 1%": "memory limit",
+        "credit 2%": "messages",
+        "output 3%": "disk",
+        "pause 5%": "snapshot",
+        "no events 15%": "nothing to run",
+    }
+    for entry, word in sentences.items():
+        assert word in page.texts[page.texts.index(entry) + 1]
+
+
+def test_a_bad_time_held_back_is_refused(tool, tmp_path, sample):
+    (tmp_path / "r.json").write_text(with_held_back(sample, {}, {"pause": "long"}))
+    assert "workers[1].held_back_seconds.pause should be a number" in tool("tw-report", "r.json", status=2).stderr
+
+
+def test_a_released_results_file_opens_without_that_chart(tool, tmp_path):
+    tool("tw-report", ROOT / "tests/release/0.1/study/lps=2/seed-1/results.json", "-o", "r.html")
+    assert set(Page(tmp_path / "r.html").charts) == {"GVT", "Efficiency", "Each worker's time", "Preemptions"}
 
 
 @pytest.mark.parametrize("grid", [[(1, "a")], [(1, MARKUP), (2, MARKUP), ("inf", "b")]])

@@ -49,10 +49,20 @@ warnings.filterwarnings("ignore", "constrained_layout not applied")
 
 
 @dataclass(frozen=True)
+class KeyEntry:
+    """What one colour of a chart stands for."""
+
+    colour: str
+    name: str
+    meaning: str
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
     note: str
     source: str
+    key: tuple[KeyEntry, ...] = ()
 
 
 def label(text: str, longest: int = 40) -> str:

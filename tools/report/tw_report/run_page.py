@@ -1,17 +1,27 @@
 """The charts of one run."""
 
+from dataclasses import replace
 from itertools import pairwise
 
+from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from tw_report import charts
-from tw_report.charts import Chart, finish, new_axes
+from tw_report.charts import Chart, KeyEntry, finish, new_axes
 from tw_study.figures import abbreviated, figure
-from tw_study.results import TIME_PARTS, Results
+from tw_study.results import HELD_BACK_REASONS, TIME_PARTS, Results
 
 MOST_BARS = 16
 EFFICIENCY_WINDOWS = 20
 TIME_COLOURS = (charts.BLUE, charts.RED, charts.AMBER, "#aab4bf", charts.FAINT)
+HELD_BACK_KEY = {
+    "window": KeyEntry(charts.BLUE, "window", "It was as far ahead of the slowest worker as the engine allows."),
+    "memory": KeyEntry(charts.RED, "memory", "Its rank was near the memory limit."),
+    "credit": KeyEntry(charts.AMBER, "credit", "Its rank's messages waited for other ranks to take them."),
+    "output": KeyEntry(charts.GREEN, "output", "Text waited for a slow disk or pipe."),
+    "pause": KeyEntry(charts.PURPLE, "pause", "The run paused to save a snapshot, move LPs or reclaim memory."),
+    "no_events": KeyEntry("#aab4bf", "no events", "It had nothing to run."),
+}
 
 
 def distribution(name: str, percentiles: list[float]) -> Chart:
@@ -48,12 +58,12 @@ def efficiency(run: Results) -> Chart:
     return finish(axes, "Efficiency", f"{run.engine['efficiency']:.1%} over the whole run")
 
 
-def workers(run: Results) -> Chart:
+def worker_bars(run: Results, parts: list[tuple[str, str, list[float]]]) -> Axes:
+    """A bar for each worker. Each part is a name, a colour and each worker's seconds."""
     count = len(run.workers)
     axes = new_axes("wall time (s)", height_inches=min(2.3 + max(0, count - 8) * 0.12, 5))
     left = [0.0] * count
-    for part, colour in zip(TIME_PARTS, TIME_COLOURS, strict=True):
-        seconds = [worker.seconds[part] for worker in run.workers]
+    for part, colour, seconds in parts:
         axes.barh(range(count), seconds, 0.7 if count <= 4 * MOST_BARS else 1, left, color=colour, label=part)
         left = [before + more for before, more in zip(left, seconds, strict=True)]
     named = range(0, count, -(-count // MOST_BARS))
@@ -62,10 +72,29 @@ def workers(run: Results) -> Chart:
     axes.set_yticks(named, [names[at] for at in named])
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
+    return axes
+
+
+def workers(run: Results) -> Chart:
+    parts = zip(TIME_PARTS, TIME_COLOURS, strict=True)
+    axes = worker_bars(run, [(part, colour, [each.seconds[part] for each in run.workers]) for part, colour in parts])
     axes.legend(
         loc="lower right", bbox_to_anchor=(1, 1), ncols=5, handlelength=0.8, handletextpad=0.3, columnspacing=0.8
     )
     return finish(axes, "Each worker's time", "The first three parts are estimated from samples")
+
+
+def held_back(run: Results) -> Chart:
+    key = tuple(HELD_BACK_KEY[reason] for reason in HELD_BACK_REASONS)
+    seconds = [[each.held_back_seconds[reason] for each in run.workers] for reason in HELD_BACK_REASONS]
+    axes = worker_bars(run, [(entry.name, entry.colour, each) for entry, each in zip(key, seconds, strict=True)])
+    wall_seconds = run.engine["wall_seconds"]
+    # Against the whole run, so that a short wait looks short.
+    axes.set_xlim(0, max(wall_seconds, *map(sum, zip(*seconds, strict=True))) or 1)
+    shares = [sum(each) / (wall_seconds * len(each)) if wall_seconds > 0 else 0 for each in seconds]
+    key = tuple(replace(entry, name=f"{entry.name} {share:.0%}") for entry, share in zip(key, shares, strict=True))
+    note = f"The workers ran no event for {sum(shares):.0%} of their time"
+    return replace(finish(axes, "Time held back", note), key=key)
 
 
 def bars(title: str, note: str, counts: dict[str, float], colour: str) -> Chart:
@@ -107,7 +136,12 @@ def content(run: Results) -> dict[str, object]:
         for name, values in run.percentiles.items()
         if values and max(map(abs, values)) < charts.LARGEST_DRAWN
     ]
-    engine = [gvt(run), efficiency(run), *([workers(run)] if run.workers else []), preemptions(run)]
+    engine = [gvt(run), efficiency(run)]
+    if run.workers:
+        engine.append(workers(run))
+        if all(each.held_back_seconds for each in run.workers):
+            engine.append(held_back(run))
+    engine.append(preemptions(run))
     return {
         "run": run,
         "distributions": [distribution(*each) for each in drawable[: charts.MOST_CHARTS]],

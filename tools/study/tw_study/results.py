@@ -16,6 +16,7 @@ FORMAT = 1
 TALLY_FIELDS = ("count", "mean", "stddev", "min", "max", "p50", "p90", "p99")
 SERIES = ("wall_seconds", "gvt", "committed", "processed")
 TIME_PARTS = ("useful", "undone", "engine", "waiting", "asleep")
+HELD_BACK_REASONS = ("window", "memory", "credit", "output", "pause", "no_events")
 ENGINE_FIELDS = (
     *("committed", "processed", "wall_seconds", "event_rate", "efficiency", "rollbacks", "peak_rss_bytes"),
     *("abandoned", "suspended", "resumed", "faults_contained", "peek_hits", "ticks", "ipis_sent", "ipis_skipped"),
@@ -89,6 +90,7 @@ class Worker:
     rank: int
     index: int
     seconds: dict[str, float]
+    held_back_seconds: dict[str, float]  # By reason; empty in the files of release 0.1.
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,9 @@ def read_progress(progress: Value) -> dict[str, list[float]]:
 
 def read_worker(worker: Value) -> Worker:
     seconds = {part: worker[f"{part}_seconds"].finite() for part in TIME_PARTS}
-    return Worker(worker["rank"].whole(), worker["worker"].whole(), seconds)
+    reasons = HELD_BACK_REASONS if "held_back_seconds" in worker.members() else ()
+    held_back = {reason: worker["held_back_seconds"][reason].finite() for reason in reasons}
+    return Worker(worker["rank"].whole(), worker["worker"].whole(), seconds, held_back)
 
 
 def read_cause(cause: Value) -> RollbackCause:
