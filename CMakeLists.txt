@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
+include(cmake/Arch.cmake)
 include(cmake/Parts.cmake)
 include(cmake/TimeWarpModel.cmake)
 

@@ -11,9 +11,10 @@ function(tw_own_target target)
   target_compile_options(${target} PRIVATE -ffp-contract=off)
 endfunction()
 
-# tw_add_part(target): a static library of every source file at or below this folder.
+# tw_add_part(target): a static library of every source file at or below this folder, apart from preempt/arch/.
 function(tw_add_part target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
+  list(FILTER sources EXCLUDE REGEX "/preempt/arch/[^/]+/(store_hooks/)?[^/]+$")
   add_library(${target} STATIC ${sources})
   tw_own_target(${target})
   # An embedding project that names no build type still gets a fast engine.

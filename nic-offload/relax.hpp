@@ -1,12 +1,10 @@
 #pragma once
 
+#include "preempt/arch/instructions.hpp"
+
 namespace tw::nic {
 
 /// Tells the CPU that this is a spin loop.
-inline void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#endif
-}
+inline void relax() { preempt::arch::spin_pause(); }
 
 }  // namespace tw::nic

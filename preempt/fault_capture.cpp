@@ -7,6 +7,7 @@
 #include <csignal>
 #include <new>
 
+#include "preempt/arch/processor.hpp"
 #include "preempt/fiber_core.hpp"
 #include "preempt/handler_functions.hpp"
 #include "preempt/hooks.hpp"
@@ -19,8 +20,6 @@ namespace {
 /// Roomy, because an earlier handler that prints a backtrace runs there too.
 constexpr std::size_t kSignalStackBytes = std::size_t{256} << 10;
 constexpr std::uintptr_t kNullPageBytes = 4096;
-constexpr greg_t kDirectionFlag = 1 << 10;
-constexpr greg_t kAlignmentCheckFlag = 1 << 18;
 
 struct ThreadCaptures {
   int count = 0;
@@ -38,14 +37,10 @@ bool raised_here(const siginfo_t& info) {
   return raised_by_instruction(info) || (info.si_code == SI_TKILL && info.si_pid == getpid());
 }
 
-std::uintptr_t register_of(const ucontext_t& context, int which) {
-  return static_cast<std::uintptr_t>(context.uc_mcontext.gregs[which]);
-}
-
 bool is_overflow(const Stack& stack, const siginfo_t& info, const ucontext_t& context) {
   if (info.si_signo != SIGSEGV || !raised_by_instruction(info)) return false;
   // The kernel gives no address when it finds no room for the frame of another signal.
-  return stack.is_at_end(info.si_code == SI_KERNEL ? register_of(context, REG_RSP)
+  return stack.is_at_end(info.si_code == SI_KERNEL ? arch::stack_pointer(context)
                                                    : reinterpret_cast<std::uintptr_t>(info.si_addr));
 }
 
@@ -54,7 +49,7 @@ bool is_overflow(const Stack& stack, const siginfo_t& info, const ucontext_t& co
 bool defer_overflow(FiberCore& core, const ucontext_t& context, bool application) {
   Walk walk;
   if (application && this_thread.guards.load(std::memory_order_relaxed) == 0) {
-    walk = walk_stack(core, register_of(context, REG_RIP), kOverflowWalkFrames);
+    walk = walk_stack(core, arch::instruction_pointer(context), kOverflowWalkFrames);
     if (walk.return_slot == nullptr && walk.verdict != Frames::nested && walk.verdict != Frames::hooked) return false;
   }
   if (!core.stack().lend_reserve()) return false;
@@ -87,10 +82,7 @@ std::string_view describe(const siginfo_t& info) {
 void return_to_landing(FiberCore& core, ucontext_t& context) {
   std::byte* const frame = core.stack().top() - Stack::kKeptBytes / 2;
   core.forget_frames_below(frame);
-  greg_t* const registers = context.uc_mcontext.gregs;
-  registers[REG_RSP] = reinterpret_cast<greg_t>(frame - sizeof(void*));
-  registers[REG_RIP] = reinterpret_cast<greg_t>(&land);
-  registers[REG_EFL] &= ~(kDirectionFlag | kAlignmentCheckFlag);
+  arch::redirect(context, land, frame);
   sigdelset(&context.uc_sigmask, kInterruptSignal);
 }
 

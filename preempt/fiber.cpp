@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "preempt/arch/instructions.hpp"
 #include "preempt/code_map.hpp"
 #include "preempt/fiber_core.hpp"
 #include "preempt/holdings.hpp"
@@ -20,7 +21,7 @@ namespace tw::preempt {
 namespace {
 
 // Boost's own fiber class unwinds a stack that is dropped, which is impossible from an arbitrary instruction. The
-// switch keeps MXCSR and the x87 control word for each side.
+// switch keeps the floating-point control registers for each side.
 using boost::context::detail::jump_fcontext;
 using boost::context::detail::make_fcontext;
 using boost::context::detail::transfer_t;
@@ -113,8 +114,7 @@ void FiberCore::park() {
 
 void FiberCore::leave_failed() {
   set_application(false);
-  // A fault may have left values on the x87 stack, which the switch does not touch.
-  asm volatile("fninit");
+  arch::reset_floating_point();
   holdings.release_all();
   this_thread.guards.store(0, std::memory_order_relaxed);
   this_thread.static_initialisers = 0;

@@ -1,6 +1,5 @@
 #include "preempt/kmod_interrupter.hpp"
 
-#include <cpuid.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include <system_error>
 #include <thread>
 
+#include "preempt/arch/processor.hpp"
 #include "preempt/interrupt.hpp"
 #include "preempt/trampoline.hpp"
 
@@ -163,18 +163,6 @@ class KmodInterrupter final : public Interrupter {
   std::int64_t latency_ns_ = measure_latency_ns();
 };
 
-void describe_cpu_to_trampoline() {
-  unsigned eax = 0;
-  unsigned ebx = 0;
-  unsigned ecx = 0;
-  unsigned edx = 0;
-  __cpuid(1, eax, ebx, ecx, edx);
-  if ((ecx & bit_OSXSAVE) == 0) throw Unavailable("the kernel module's trampoline needs a CPU with XSAVE");
-  __cpuid_count(0xD, 0, eax, ebx, ecx, edx);
-  tw_trampoline_xsave_bytes = ebx;
-  tw_trampoline_has_avx = __builtin_cpu_supports("avx");
-}
-
 }  // namespace
 
 std::unique_ptr<Interrupter> open_kmod_interrupter() {
@@ -185,8 +173,8 @@ std::unique_ptr<Interrupter> open_kmod_interrupter() {
                       " and this program needs " + std::to_string(TW_PREEMPT_VERSION) +
                       "; install the module of this release, then `sudo rmmod tw_preempt && sudo modprobe tw_preempt`");
   }
-  static std::once_flag described;
-  std::call_once(described, describe_cpu_to_trampoline);
+  static std::once_flag prepared;
+  std::call_once(prepared, arch::prepare_trampoline);
   return std::make_unique<KmodInterrupter>();
 }
 

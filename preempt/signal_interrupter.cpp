@@ -9,6 +9,7 @@
 #include <ctime>
 #include <system_error>
 
+#include "preempt/arch/processor.hpp"
 #include "preempt/handler_functions.hpp"
 #include "preempt/interrupt.hpp"
 #include "preempt/process_handlers.hpp"
@@ -121,8 +122,8 @@ class SignalInterrupter final : public Interrupter {
 void on_interrupt_signal(int signal, siginfo_t* info, void* context) {
   const bool tick = info->si_code == SI_TIMER;
   if (tick) ticker.note_tick(info->si_overrun);
-  const greg_t instruction_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
-  on_interrupt(tick ? Interrupt::tick : Interrupt::ipi, static_cast<std::uintptr_t>(instruction_pointer), signal);
+  on_interrupt(tick ? Interrupt::tick : Interrupt::ipi, arch::instruction_pointer(*static_cast<ucontext_t*>(context)),
+               signal);
 }
 #endif
 

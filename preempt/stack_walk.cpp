@@ -1,6 +1,5 @@
 #include "preempt/stack_walk.hpp"
 
-#include <cpuid.h>
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <unwind.h>
@@ -8,6 +7,8 @@
 #include <algorithm>
 #include <array>
 
+#include "preempt/arch/instructions.hpp"
+#include "preempt/arch/processor.hpp"
 #include "preempt/code_map.hpp"
 #include "preempt/fiber_core.hpp"
 
@@ -80,7 +81,7 @@ class Walker {
   }
 
   void note_return_slot(std::uintptr_t stack_pointer, std::uintptr_t return_address) {
-    auto* const slot = reinterpret_cast<std::uintptr_t*>(stack_pointer) - 1;  // NOLINT(performance-no-int-to-ptr)
+    std::uintptr_t* const slot = arch::return_address_slot(stack_pointer);
     if (*slot == return_address) walk_.return_slot = slot;
   }
 
@@ -113,9 +114,7 @@ void prepare_stack_walks() {
     *function++ = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, name));
   }
 
-  unsigned unused = 0;
-  unsigned features = 0;
-  hook_can_save_registers = __get_cpuid(1, &unused, &unused, &features, &unused) != 0 && (features & bit_OSXSAVE) != 0;
+  hook_can_save_registers = arch::supports_return_hook();
 
   // The unwinder sets itself up on first use, which must not be in a signal handler.
   Walker{0, 0, 1}.walk();

@@ -12,10 +12,6 @@ extern "C" {
 extern const char tw_trampoline[];
 extern const char tw_trampoline_end[];
 
-/// What the trampoline must know of the CPU. Set before any thread registers.
-extern std::uint64_t tw_trampoline_xsave_bytes;
-extern bool tw_trampoline_has_avx;
-
 /// `__thread`, because `thread_local` would put an initialisation check before each use from another file.
 [[gnu::tls_model("initial-exec")]] extern __thread tw_preempt_mailbox tw_mailbox;
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/state/group_heap.hpp"
+#include "preempt/arch/processor.hpp"
 
 namespace tw::engine {
 namespace {
@@ -29,7 +30,7 @@ Region* Region::make(GroupHeap& heap, ByteRange live, std::size_t exempt_bytes) 
 void Region::destroy(GroupHeap& heap) { heap.give({reinterpret_cast<std::byte*>(this), block_bytes(live_.size())}); }
 
 void Region::narrow() {
-  static const ComparePage compare_page = best_compare_page();
+  static const preempt::arch::ComparePage compare_page = preempt::arch::page_comparers().front();
   const std::span<std::uint64_t> words = dirty();
   if ((words[0] & 1) != 0) std::memcpy(copy_, live_.data(), exempt_bytes_);
   std::size_t changed = 0;

@@ -8,9 +8,11 @@
 #include <span>
 
 #include "engine/host/sizes.hpp"
-#include "engine/state/chunk_compare.hpp"
 
 namespace tw::engine {
+
+/// The unit of an incremental checkpoint. A page has 64 chunks, which take one word of a bitmap.
+inline constexpr std::size_t kChunkBytes = 64;
 
 class GroupHeap;
 

@@ -11,7 +11,7 @@ class Shadow;
 /// Whether this program's model was built with STORE_HOOKS. Set before `main`.
 inline constinit bool store_hooks_linked = false;
 
-/// Null unless this thread is running an LP whose stores are hooked. hooks/call_thunks.S reads it too.
+/// Null unless this thread is running an LP whose stores are hooked. call_thunks.S reads it too.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Shadow* store_sink = nullptr;
 
 void record_store(Shadow& sink, std::uintptr_t address, std::size_t bytes);

@@ -8,6 +8,7 @@
 #include "engine/queue/payload.hpp"
 #include "engine/worker/activation.hpp"
 #include "engine/worker/history.hpp"
+#include "preempt/arch/instructions.hpp"
 
 namespace tw::engine {
 namespace {
@@ -109,10 +110,7 @@ class Rehearsal {
 
   /// The handler pushes the registers that it must preserve, so they too are the same in every run.
   [[gnu::noinline]] void call_handler() {
-    asm volatile("xorl %%ebx, %%ebx; xorl %%r12d, %%r12d; xorl %%r13d, %%r13d; xorl %%r14d, %%r14d; xorl %%r15d, %%r15d"
-                 :
-                 : "r"(__builtin_frame_address(0))
-                 : "rbx", "r12", "r13", "r14", "r15", "cc", "memory");
+    preempt::arch::clear_callee_saved_registers();
     activation_.call(lp_, [&] { handler_(object_, activation_, activation_.event()); });
   }
 

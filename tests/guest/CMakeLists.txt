@@ -1,7 +1,8 @@
 # It supplies its own on_interrupt, so it takes the interrupter and the trampoline without the rest of their part.
 add_executable(module_test administrator_test.cpp delivery_test.cpp lifetime_test.cpp probes.S rate_test.cpp
                registers_test.cpp requests_test.cpp support.cpp
-               ${PROJECT_SOURCE_DIR}/preempt/kmod_interrupter.cpp ${PROJECT_SOURCE_DIR}/preempt/trampoline.S)
+               ${PROJECT_SOURCE_DIR}/preempt/kmod_interrupter.cpp ${TW_ARCH_DIR}/features.cpp
+               ${TW_ARCH_DIR}/trampoline.S)
 tw_own_target(module_test)
 target_link_libraries(module_test PRIVATE GTest::gtest)
 

@@ -84,6 +84,47 @@ def product_files_matching(pattern):
     }
 
 
+PROCESSOR_SPECIFIC = "|".join(
+    [
+        # Assembly in C++, other than an empty barrier or a symbol's name.
+        r'\b(__)?asm(__)?\s*(volatile|__volatile__|goto)\s*\(\s*"[^"]',
+        r'\b(__)?asm(__)?\s*\(\s*"\w*[^\w"]',
+        r"\b(\w*intrin|cpuid|arm_\w+)\.h\b",
+        r"\b(__builtin_(ia32|cpu|aarch64)_|_mm\d*_|__m(128|256|512))",
+        r"\b(uc_mcontext|greg_t|__x86_64__|__aarch64__|__SSE\w*|__AVX\w*|__ARM_\w+)\b",
+        r'\btarget(_clones)?\("',
+        r"%([re]([abcd]x|[sd]i|[sbi]p)|[xyz]mm\d+)\b",
+    ]
+)
+
+
+def test_processor_specific_code_is_behind_preempt_arch():
+    specific = product_files_matching(PROCESSOR_SPECIFIC)
+    assert "preempt/arch/x86_64/trampoline.S" in specific
+    assert not {file for file in specific if not file.startswith("preempt/arch/")}
+    assert product_files_matching(r'#include "preempt/arch/\w+/') == {"preempt/arch/instructions.hpp"}
+    # The one assembly file elsewhere is a table of addresses, with no instructions.
+    assembly = {file for file in product_files_matching("") if file.endswith(".S")}
+    assert {file for file in assembly if not file.startswith("preempt/arch/")} == {"engine/state/hooks/known_calls.S"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'asm volatile("fninit");',
+        'asm("movq %0, %1" : "=r"(a) : "r"(b));',
+        "#include <immintrin.h>",
+        "__builtin_ia32_pause();",
+        '__builtin_cpu_is("intel")',
+        "context.uc_mcontext.gregs[REG_RIP]",
+        "#if defined(__x86_64__)",
+        '[[gnu::target("avx2")]]',
+    ],
+)
+def test_the_processor_rule_refuses(code):
+    assert re.search(PROCESSOR_SPECIFIC, code)
+
+
 def test_process_wide_hooks_are_installed_in_one_place():
     changes = r"\b(sigaction|set_terminate|set_new_handler|atexit|dup2)\(|\bstd(out|err) = |c(out|err|log)\.rdbuf\(\w"
     assert product_files_matching(changes) == {

@@ -11,9 +11,10 @@
 #include <tw/types.hpp>
 #include <vector>
 
-#include "engine/state/chunk_compare.hpp"
 #include "engine/state/method_chooser.hpp"
+#include "engine/state/region.hpp"
 #include "engine/state/trackers/page_tracker.hpp"
+#include "preempt/arch/processor.hpp"
 #include "tests/state/fixture.hpp"
 
 namespace tw::engine::test {
@@ -22,7 +23,7 @@ namespace {
 using Mode = CheckpointMode;
 
 TEST(ChunkCompare, EveryVersionFindsEveryByte) {
-  for (const ComparePage compare : {compare_page_sse2, best_compare_page()}) {
+  for (const preempt::arch::ComparePage compare : preempt::arch::page_comparers()) {
     std::vector<std::byte> left(kPageBytes + 1);
     const std::vector<std::byte> right(kPageBytes);
     for (std::size_t offset = 0; offset < kPageBytes; ++offset) {

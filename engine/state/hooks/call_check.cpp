@@ -3,10 +3,10 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 
 #include "engine/state/shadow.hpp"
 #include "engine/state/store_sink.hpp"
+#include "preempt/arch/instructions.hpp"
 
 namespace tw::engine {
 
@@ -35,17 +35,9 @@ constinit std::array<std::atomic<const KnownCall*>, kCacheSlots> recent_calls{};
 
 std::size_t slot_of(const void* function) { return (reinterpret_cast<std::uintptr_t>(function) >> 4) % kCacheSlots; }
 
-/// The compiler emits `call *tw_instrumented(%rip)`, which the linker may turn into `addr32 call tw_instrumented`.
+/// The compiler starts each function that has hooks with a call of `tw_instrumented`.
 bool has_hooks(const unsigned char* code) {
-  const bool indirect = code[0] == 0xff && code[1] == 0x15;
-  const bool prefixed = code[0] == 0x67 && code[1] == 0xe8;
-  if (!indirect && !prefixed && code[0] != 0xe8) return false;
-  const unsigned char* operand = code + (indirect || prefixed ? 2 : 1);
-  std::int32_t displacement = 0;
-  std::memcpy(&displacement, operand, sizeof displacement);
-  const void* callee = operand + sizeof displacement + displacement;
-  if (indirect) callee = *static_cast<const void* const*>(callee);
-  return callee == reinterpret_cast<const void*>(&tw_instrumented);
+  return preempt::arch::first_callee(code) == reinterpret_cast<const void*>(&tw_instrumented);
 }
 
 const KnownCall* find_known(const unsigned char* function) {

@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "engine/state/shadow.hpp"
+#include "preempt/arch/processor.hpp"
 
 namespace tw::engine {
 namespace {
 
-/// MEM_INST_RETIRED.ALL_STORES.
-constexpr std::uint64_t kAllStores = 0x82d0;
 constexpr std::size_t kRingPages = 64;
 
 [[noreturn]] void refuse(const std::string& reason) {
@@ -22,10 +21,11 @@ constexpr std::size_t kRingPages = 64;
 }
 
 perf_event_attr retired_stores() {
-  if (!__builtin_cpu_is("intel")) refuse("it needs an Intel processor");
+  const std::optional<std::uint64_t> stores = preempt::arch::store_sampling_event();
+  if (!stores) refuse("it needs an Intel processor");
   perf_event_attr event{};
   event.type = PERF_TYPE_RAW;
-  event.config = kAllStores;
+  event.config = *stores;
   event.sample_period = 1;
   event.precise_ip = 2;
   return event;

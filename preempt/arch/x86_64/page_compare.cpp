@@ -1,8 +1,10 @@
-#include "engine/state/chunk_compare.hpp"
-
+// Compares pages with SSE2, which every x86-64 processor has, or with AVX2.
 #include <immintrin.h>
 
-namespace tw::engine {
+#include "preempt/arch/processor.hpp"
+
+namespace tw::preempt::arch {
+namespace {
 
 std::uint64_t compare_page_sse2(const std::byte* left, const std::byte* right) {
   const auto* a = reinterpret_cast<const __m128i*>(left);
@@ -32,6 +34,11 @@ std::uint64_t compare_page_sse2(const std::byte* left, const std::byte* right) {
   return differing;
 }
 
-ComparePage best_compare_page() { return __builtin_cpu_supports("avx2") ? compare_page_avx2 : compare_page_sse2; }
+}  // namespace
 
-}  // namespace tw::engine
+std::vector<ComparePage> page_comparers() {
+  if (__builtin_cpu_supports("avx2")) return {compare_page_avx2, compare_page_sse2};
+  return {compare_page_sse2};
+}
+
+}  // namespace tw::preempt::arch
