@@ -21,13 +21,17 @@ class LoneProcess final : public Cluster {
  public:
   [[nodiscard]] int rank() const override { return 0; }
   [[nodiscard]] int size() const override { return 1; }
-  std::vector<Bytes> gather(std::span<const std::byte> mine) override { return {broadcast(mine)}; }
-  Bytes broadcast(std::span<const std::byte> from_rank_0) override { return {from_rank_0.begin(), from_rank_0.end()}; }
   std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) override { return gather(mine); }
   std::unique_ptr<Transport> connect(TransportKind /*kind*/) override {
     throw std::logic_error("a single rank has no use for a transport");
   }
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
+
+ private:
+  void send(int /*rank*/, std::span<const std::byte> /*bytes*/) override {
+    throw std::logic_error("there is no other rank");
+  }
+  Bytes receive(int /*rank*/) override { throw std::logic_error("there is no other rank"); }
 };
 
 std::string_view variable(const char* name) {

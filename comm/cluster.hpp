@@ -7,25 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "comm/group.hpp"
 #include "comm/transport.hpp"
 
 namespace tw::comm {
 
-using Bytes = std::vector<std::byte>;
-
-/// Calls that involve other ranks are made by all ranks in the same order. They wait without spinning, and throw
-/// NetworkError. Destroying a cluster is such a call, and comes after destroying its transports.
-class Cluster {
+/// All ranks make the calls that involve other ranks in the same order, as they do a Group's. Destroying a cluster is
+/// such a call, and comes after destroying its transports.
+class Cluster : public Group {
  public:
-  virtual ~Cluster() = default;
-
-  [[nodiscard]] virtual int rank() const = 0;
-  [[nodiscard]] virtual int size() const = 0;
-
-  /// Every rank's bytes, by rank, on rank 0; empty on the others.
-  virtual std::vector<Bytes> gather(std::span<const std::byte> mine) = 0;
-  /// Rank 0's bytes, on every rank.
-  virtual Bytes broadcast(std::span<const std::byte> from_rank_0) = 0;
   /// The bytes of the ranks on this host, in rank order.
   virtual std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) = 0;
 

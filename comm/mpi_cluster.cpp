@@ -91,19 +91,17 @@ class MpiCluster final : public Cluster {
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
-  std::vector<Bytes> gather(std::span<const std::byte> mine) override { return world_.gather(mine); }
-  Bytes broadcast(std::span<const std::byte> from_rank_0) override { return world_.broadcast(from_rank_0); }
   std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) override { return host_.gather_everywhere(mine); }
 
   std::unique_ptr<Transport> connect(TransportKind kind) override {
     std::unique_ptr<Link> link;
     Bytes address;
-    all_or_none(kind, [&] {
+    set_up_together(kind, [&] {
       link = open_link(kind);
       address = link->address();
     });
     const std::vector<Bytes> addresses = world_.gather_everywhere(address);
-    all_or_none(kind, [&] { link->meet(addresses); });
+    set_up_together(kind, [&] { link->meet(addresses); });
     link->all_met();
     auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->alarm());
     Channel& kept = *channel;
@@ -120,6 +118,9 @@ class MpiCluster final : public Cluster {
   }
 
  private:
+  void send(int rank, std::span<const std::byte> bytes) override { world_.send(rank, bytes); }
+  Bytes receive(int rank) override { return world_.receive(rank); }
+
   [[nodiscard]] int limit_ticks() const { return peer_timeout_seconds_ * kTicksPerSecond; }
 
   std::vector<int> ranks_on_host() {
@@ -143,7 +144,7 @@ class MpiCluster final : public Cluster {
   }
 
   /// Runs `step`. If it fails on any rank, all throw the reason of the first.
-  void all_or_none(TransportKind kind, const std::function<void()>& step) {
+  void set_up_together(TransportKind kind, const std::function<void()>& step) {
     std::string reason;
     try {
       const SignalShield shield;
@@ -153,9 +154,7 @@ class MpiCluster final : public Cluster {
       reason = std::string("--transport ") + kNames.at(static_cast<std::size_t>(kind)) + " is unavailable on rank " +
                std::to_string(rank_) + ": " + error.what();
     }
-    const std::vector<Bytes> reasons = world_.gather(std::as_bytes(std::span(reason)));
-    const auto failed = std::ranges::find_if_not(reasons, &Bytes::empty);
-    const Bytes first = world_.broadcast(failed == reasons.end() ? Bytes() : *failed);
+    const Bytes first = first_nonempty(std::as_bytes(std::span(reason)));
     if (!first.empty()) throw Unavailable(std::string(reinterpret_cast<const char*>(first.data()), first.size()));
   }
 

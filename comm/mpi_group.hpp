@@ -1,32 +1,27 @@
-// Collectives among some of the ranks.
+// Some of MPI's ranks, as a Group.
 #pragma once
 
+#include "comm/group.hpp"
 #include "comm/heartbeat.hpp"
 
 namespace tw::comm {
 
-/// Built on point-to-point messages, because MPI's own collectives spin, count bytes in an int, and cannot say which
-/// rank they are waiting for. The first member is the root. Every call takes the heartbeat's lock for itself.
-class MpiGroup {
+/// MPI's own collectives are not used, because they spin, count bytes in an int, and cannot say which rank they are
+/// waiting for. Every call takes the heartbeat's lock for itself.
+class MpiGroup final : public Group {
  public:
-  MpiGroup(Heartbeat& heartbeat, std::vector<int> members, int rank);
+  /// `members` and `world_rank` are ranks of MPI's world. A member's rank in the group is its index in `members`.
+  MpiGroup(Heartbeat& heartbeat, std::vector<int> members, int world_rank);
 
-  /// Empty but on the root.
-  std::vector<Bytes> gather(std::span<const std::byte> mine);
-  Bytes broadcast(std::span<const std::byte> from_root);
-  std::vector<Bytes> gather_everywhere(std::span<const std::byte> mine);
-  /// Also a barrier.
-  std::int64_t sum(std::int64_t mine);
-
-  [[nodiscard]] std::size_t size() const { return members_.size(); }
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return static_cast<int>(members_.size()); }
+  void send(int rank, std::span<const std::byte> bytes) override;
+  Bytes receive(int rank) override;
 
  private:
-  void send(int rank, std::span<const std::byte> bytes);
-  Bytes receive(int rank);
-
   Heartbeat* heartbeat_;
   std::vector<int> members_;
-  std::size_t place_;
+  int rank_;
 };
 
 }  // namespace tw::comm

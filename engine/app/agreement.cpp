@@ -2,40 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <new>
 #include <tw/types.hpp>
 
 #include "engine/job/exit_status.hpp"
-#include "engine/output/little_endian.hpp"
 
 namespace tw::engine {
 namespace {
 
-constexpr const char* kSubject = "message between ranks";
-
-comm::Bytes encode(const Error& error) {
-  LittleEndianWriter writer;
-  writer.put<std::int32_t>(error.status);
-  writer.put_text(error.message);
-  return writer.take();
-}
-
-Error decode(const comm::Bytes& bytes) {
-  LittleEndianReader reader(bytes, kSubject);
-  return {reader.get<std::int32_t>(), reader.get_text()};
-}
-
-Error agree(comm::Cluster& cluster, const Error& mine) {
-  const std::vector<comm::Bytes> all = cluster.gather(encode(mine));
-  Error first;
-  for (std::size_t rank = 0; rank < all.size() && first.status == kStatusDone; ++rank) {
-    first = decode(all[rank]);
-    if (first.status != kStatusDone && std::ranges::count(all, all[rank]) != std::ssize(all)) {
-      first.message = fmt::format("rank {}: {}", rank, first.message);
-    }
-  }
-  return decode(cluster.broadcast(encode(first)));
+/// The first error, whose message names its rank unless every rank has the same error.
+Error first_error_with_rank(comm::Cluster& cluster, const Error& mine) {
+  Error first = first_error(cluster, mine);
+  if (!first) return first;
+  const bool differs = mine.status != first.status || mine.message != first.message;
+  if (cluster.sum(differs ? 1 : 0) == 0) return first;
+  return first_error(cluster, {mine.status, fmt::format("rank {}: {}", cluster.rank(), mine.message)});
 }
 
 }  // namespace
@@ -67,21 +48,19 @@ Error attempt_together(comm::Cluster& cluster, const std::function<void()>& step
   } catch (...) {
     mine = error_from_exception();
   }
-  return agree(cluster, mine);
+  return first_error_with_rank(cluster, mine);
 }
 
 Error compare_across_ranks(comm::Cluster& cluster, const std::vector<Fact>& mine) {
-  LittleEndianWriter writer;
-  for (const auto& [subject, value, may_be_new] : mine) {
-    writer.put_text(subject);
-    writer.put_text(value);
-  }
-  const comm::Bytes reference = cluster.broadcast(writer.take());
+  detail::ByteSink sink;
+  for (const Fact& fact : mine) detail::Writer{sink}(fact.what, fact.value);
+  const comm::Bytes reference = cluster.broadcast(sink.bytes());
   return attempt_together(cluster, [&] {
-    LittleEndianReader reader(reference, kSubject);
+    detail::Reader reader{reference};
     for (const auto& [subject, value, may_be_new] : mine) {
-      if (reader.at_end() || reader.get_text() != subject) throw InputError("the program is not the one on rank 0");
-      if (const std::string theirs = reader.get_text(); theirs != value) {
+      if (reader.bytes_left() == 0 || read_list<std::string>(reader) != subject)
+        throw InputError("the program is not the one on rank 0");
+      if (const auto theirs = read_list<std::string>(reader); theirs != value) {
         throw InputError(fmt::format("{} is '{}' here but '{}' on rank 0; every rank must build the same model",
                                      subject, value, theirs));
       }

@@ -4,35 +4,25 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
+#include <iterator>
 
 #include "engine/host/memory_share.hpp"
 #include "engine/job/collective.hpp"
-#include "engine/output/little_endian.hpp"
 
 namespace tw::engine {
-namespace {
 
-constexpr const char* kHostSubject = "description of a host";
-
-comm::Bytes encode(int rank, const Host& host) {
-  LittleEndianWriter writer;
-  writer.put<std::int32_t>(rank);
-  writer.put<std::int32_t>(::sched_getcpu());
-  writer.put<std::uint64_t>(host.cpus.bound.size());
-  for (const Cpu& cpu : host.cpus.bound) {
-    for (const std::int32_t field : {cpu.number, cpu.core, cpu.node}) writer.put(field);
-  }
-  for (const auto* limits : {&host.limits.cpu, &host.limits.memory}) {
-    writer.put<std::uint64_t>(limits->size());
-    for (const SharedLimit& limit : *limits) {
-      writer.put(limit.owner);
-      writer.put(std::bit_cast<std::uint64_t>(limit.amount));
-    }
-  }
-  return writer.take();
+template <class Archive>
+void serialize(Archive& archive, Cpu& cpu) {
+  archive(cpu.number, cpu.core, cpu.node);
 }
+
+template <class Archive>
+void serialize(Archive& archive, SharedLimit& limit) {
+  archive(limit.owner, limit.amount);
+}
+
+namespace {
 
 struct Neighbours {
   std::vector<CpuAllowance> ranks;
@@ -40,24 +30,23 @@ struct Neighbours {
   double memory_share_bytes = 0;
 };
 
-Neighbours meet_neighbours(comm::Cluster& cluster, const Host& host) {
+Neighbours gather_neighbours(comm::Cluster& cluster, const Host& host) {
   Neighbours result;
   std::vector<CgroupLimits> limits_by_rank;
   CgroupLimits all;
-  for (const comm::Bytes& bytes : cluster.gather_on_host(encode(cluster.rank(), host))) {
-    LittleEndianReader reader(bytes, kHostSubject);
-    if (reader.get<std::int32_t>() == cluster.rank()) result.mine = result.ranks.size();
-    CpuAllowance& rank = result.ranks.emplace_back();
-    rank.current_cpu = reader.get<std::int32_t>();
-    for (auto left = reader.get<std::uint64_t>(); left > 0; --left) {
-      rank.cpus.push_back({reader.get<std::int32_t>(), reader.get<std::int32_t>(), reader.get<std::int32_t>()});
-    }
+  const comm::Bytes mine = pack(cluster.rank(), ::sched_getcpu(), host.cpus.bound, host.limits.cpu, host.limits.memory);
+  for (const comm::Bytes& bytes : cluster.gather_on_host(mine)) {
+    detail::Reader reader{bytes};
+    int rank = 0;
+    CpuAllowance allowance;
+    reader(rank, allowance.current_cpu);
+    allowance.cpus = read_list<std::vector<Cpu>>(reader);
+    if (rank == cluster.rank()) result.mine = result.ranks.size();
+    result.ranks.push_back(std::move(allowance));
     CgroupLimits& limits = limits_by_rank.emplace_back();
     for (const auto kind : {&CgroupLimits::cpu, &CgroupLimits::memory}) {
-      for (auto left = reader.get<std::uint64_t>(); left > 0; --left) {
-        (limits.*kind).push_back({reader.get<std::uint64_t>(), std::bit_cast<double>(reader.get<std::uint64_t>())});
-        (all.*kind).push_back((limits.*kind).back());
-      }
+      limits.*kind = read_list<std::vector<SharedLimit>>(reader);
+      std::ranges::copy(limits.*kind, std::back_inserter(all.*kind));
     }
   }
   for (std::size_t i = 0; i < result.ranks.size(); ++i)
@@ -93,7 +82,7 @@ std::string first_of_all_ranks(comm::Cluster& cluster, const std::string& mine) 
 }  // namespace
 
 std::string share_host(comm::Cluster& cluster, const Host& host, Settings& settings) {
-  const Neighbours neighbours = meet_neighbours(cluster, host);
+  const Neighbours neighbours = gather_neighbours(cluster, host);
   if (settings.memory_limit_bytes == 0) {
     settings.memory_limit_bytes = default_memory_limit(
         measure_memory_room(static_cast<int>(neighbours.ranks.size()), neighbours.memory_share_bytes));

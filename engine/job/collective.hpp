@@ -1,29 +1,30 @@
 // Typed values through the cluster's collectives.
 #pragma once
 
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
-#include <tw/detail/archive.hpp>
+#include <optional>
+#include <string>
 
 #include "comm/cluster.hpp"
+#include "engine/job/packing.hpp"
 
 namespace tw::engine {
 
-template <class T>
-T unpack(std::span<const std::byte> bytes) {
-  T value{};
-  detail::Reader{bytes}(value);
-  return value;
-}
-
 /// On rank 0, every rank's `mine`, folded in rank order by `merge(T& all, const T& more)`; on the others, `mine`.
+/// `merge` must be associative, since `more` may itself be the fold of several consecutive ranks.
 template <class T, class Merge>
 T combine_on_rank_0(comm::Cluster& cluster, T mine, Merge merge) {
+  // A rank that merges for others does so in a copy, since it returns its own value.
+  std::optional<T> subtree;
   detail::ByteSink sink;
-  detail::Writer{sink}(mine);
-  const std::vector<comm::Bytes> all = cluster.gather(sink.bytes());
-  for (std::size_t rank = 1; rank < all.size(); ++rank) merge(mine, unpack<T>(all[rank]));
+  cluster.reduce(
+      [&](const comm::Bytes& more) {
+        if (cluster.rank() != 0 && !subtree) subtree.emplace(unpack<T>(pack(mine)));
+        merge(subtree ? *subtree : mine, unpack<T>(more));
+      },
+      [&] {
+        detail::Writer{sink}(subtree ? *subtree : mine);
+        return sink.bytes();
+      });
   return mine;
 }
 
@@ -49,11 +50,10 @@ struct Error {
   }
 };
 
-/// That of the first rank that has any.
+/// Returns, on every rank, the error of the lowest rank that has one.
 inline Error first_error(comm::Cluster& cluster, Error mine) {
-  return combine(cluster, std::move(mine), [](Error& all, const Error& more) {
-    if (!all) all = more;
-  });
+  const comm::Bytes first = cluster.first_nonempty(mine ? pack(mine) : comm::Bytes{});
+  return first.empty() ? std::move(mine) : unpack<Error>(first);
 }
 
 }  // namespace tw::engine

@@ -3,7 +3,16 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/job/packing.hpp"
+
 namespace tw::engine {
+namespace {
+
+void require_valid(bool holds) {
+  if (!holds) throw std::runtime_error("damaged tally");
+}
+
+}  // namespace
 
 Distribution::Binade& Distribution::add_binade(std::uint32_t key) {
   if (slots_.empty()) first_key_ = key;
@@ -81,59 +90,55 @@ std::optional<double> Distribution::percentile(unsigned percent) const {
   return 0.0;
 }
 
-void Distribution::encode(LittleEndianWriter& writer) const {
-  writer.put(zeros_);
-  writer.put(std::bit_cast<std::uint64_t>(min_));
-  writer.put(std::bit_cast<std::uint64_t>(max_));
-  writer.put(static_cast<std::uint16_t>(binades_.size()));
+void Distribution::encode(detail::Writer& writer) const {
+  writer(zeros_, min_, max_);
+  writer(static_cast<std::uint16_t>(binades_.size()));
   for (const std::uint16_t slot : slots_) {
     if (slot == 0) continue;
     const Binade& binade = binades_[slot - 1];
-    writer.put(static_cast<std::uint16_t>(binade.key));
-    writer.put(binade.sum);
-    writer.put(binade.squares_low);
-    writer.put(binade.squares_high);
-    writer.put(static_cast<std::uint8_t>(std::ranges::count_if(binade.buckets, [](auto each) { return each != 0; })));
+    writer(static_cast<std::uint16_t>(binade.key));
+    writer(binade.sum, binade.squares_low, binade.squares_high);
+    writer(static_cast<std::uint8_t>(std::ranges::count_if(binade.buckets, [](auto each) { return each != 0; })));
     for (std::size_t bucket = 0; bucket < binade.buckets.size(); ++bucket) {
       if (binade.buckets[bucket] == 0) continue;
-      writer.put(static_cast<std::uint8_t>(bucket));
-      writer.put(binade.buckets[bucket]);
+      writer(static_cast<std::uint8_t>(bucket));
+      writer(binade.buckets[bucket]);
     }
   }
 }
 
-Distribution Distribution::decode(LittleEndianReader& reader) {
+Distribution Distribution::decode(detail::Reader& reader) {
   Distribution result;
-  result.zeros_ = reader.get<std::uint64_t>();
-  const auto min = std::bit_cast<double>(reader.get<std::uint64_t>());
-  const auto max = std::bit_cast<double>(reader.get<std::uint64_t>());
+  result.zeros_ = read_value<std::uint64_t>(reader);
+  const auto min = read_value<double>(reader);
+  const auto max = read_value<double>(reader);
   Uint128 total = result.zeros_;
   std::uint32_t least_key = 2;
-  for (auto binades = reader.get<std::uint16_t>(); binades > 0; --binades) {
-    const std::uint32_t key = reader.get<std::uint16_t>();
-    reader.require(key >= least_key && key / 2 <= kMaxScale);
+  for (auto binades = read_value<std::uint16_t>(reader); binades > 0; --binades) {
+    const std::uint32_t key = read_value<std::uint16_t>(reader);
+    require_valid(key >= least_key && key / 2 <= kMaxScale);
     least_key = key + 1;
     Binade& binade = result.add_binade(key);
-    binade.sum = reader.get<Uint128>();
-    binade.squares_low = reader.get<Uint128>();
-    binade.squares_high = reader.get<std::uint64_t>();
+    binade.sum = read_value<Uint128>(reader);
+    binade.squares_low = read_value<Uint128>(reader);
+    binade.squares_high = read_value<std::uint64_t>(reader);
     Uint128 observations = 0;
     std::size_t least_bucket = 0;
-    for (auto buckets = reader.get<std::uint8_t>(); buckets > 0; --buckets) {
-      const std::size_t bucket = reader.get<std::uint8_t>();
-      const auto amount = reader.get<std::uint64_t>();
-      reader.require(bucket >= least_bucket && bucket < binade.buckets.size() && amount > 0);
+    for (auto buckets = read_value<std::uint8_t>(reader); buckets > 0; --buckets) {
+      const std::size_t bucket = read_value<std::uint8_t>(reader);
+      const auto amount = read_value<std::uint64_t>(reader);
+      require_valid(bucket >= least_bucket && bucket < binade.buckets.size() && amount > 0);
       least_bucket = bucket + 1;
       binade.buckets[bucket] = amount;
       observations += amount;
     }
     const Uint128 leading_bits = binade.sum >> kFractionBits;
-    reader.require(leading_bits >= observations && leading_bits < 2 * observations);
+    require_valid(leading_bits >= observations && leading_bits < 2 * observations);
     total += observations;
   }
-  reader.require(total <= UINT64_MAX);
-  reader.require(total == 0 ? min == result.min_ && max == result.max_
-                            : std::isfinite(min) && std::isfinite(max) && min <= max);
+  require_valid(total <= UINT64_MAX);
+  require_valid(total == 0 ? min == result.min_ && max == result.max_
+                           : std::isfinite(min) && std::isfinite(max) && min <= max);
   result.min_ = min;
   result.max_ = max;
   return result;

@@ -9,7 +9,10 @@
 #include <optional>
 #include <vector>
 
-#include "engine/output/little_endian.hpp"
+namespace tw::detail {
+class Reader;
+class Writer;
+}  // namespace tw::detail
 
 namespace tw::engine {
 
@@ -45,8 +48,9 @@ class Distribution {
   /// The least observation that `percent` of them do not exceed, within `kQuantileError` of its size.
   [[nodiscard]] std::optional<double> percentile(unsigned percent) const;
 
-  void encode(LittleEndianWriter& writer) const;
-  static Distribution decode(LittleEndianReader& reader);
+  void encode(detail::Writer& writer) const;
+  /// Throws std::runtime_error on bytes that `encode` could not have written.
+  static Distribution decode(detail::Reader& reader);
 
  private:
   static constexpr int kFractionBits = 52;

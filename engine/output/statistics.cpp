@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/job/packing.hpp"
+
 namespace tw::engine {
 namespace {
 
@@ -17,26 +19,31 @@ void Statistics::merge(const Statistics& other) {
 }
 
 std::vector<std::byte> Statistics::encode() const {
-  LittleEndianWriter writer;
-  writer.put(kFormat);
-  writer.put(static_cast<std::uint32_t>(counters_.size()));
-  for (const Int128 counter : counters_) writer.put(counter);
-  writer.put(static_cast<std::uint32_t>(tallies_.size()));
+  detail::ByteSink sink;
+  detail::Writer writer{sink};
+  writer(kFormat, static_cast<std::uint32_t>(counters_.size()));
+  for (const Int128 counter : counters_) writer(counter);
+  writer(static_cast<std::uint32_t>(tallies_.size()));
   for (const Distribution& tally : tallies_) tally.encode(writer);
-  return writer.take();
+  return {sink.bytes().begin(), sink.bytes().end()};
 }
 
-Statistics Statistics::decode(std::span<const std::byte> bytes) {
-  LittleEndianReader reader(bytes, "counters and tallies");
-  reader.require(reader.get<std::uint32_t>() == kFormat);
+Statistics Statistics::decode(std::span<const std::byte> bytes) try {
+  detail::Reader reader{bytes};
+  if (read_value<std::uint32_t>(reader) != kFormat) throw std::runtime_error("unknown format");
   Statistics result;
   // No room is reserved, so that a damaged count runs out of bytes before it runs out of memory.
-  for (auto left = reader.get<std::uint32_t>(); left > 0; --left) result.counters_.push_back(reader.get<Int128>());
-  for (auto left = reader.get<std::uint32_t>(); left > 0; --left) {
+  for (auto left = read_value<std::uint32_t>(reader); left > 0; --left) {
+    result.counters_.push_back(read_value<Int128>(reader));
+  }
+  for (auto left = read_value<std::uint32_t>(reader); left > 0; --left) {
     result.tallies_.push_back(Distribution::decode(reader));
   }
-  reader.require(reader.at_end());
+  if (reader.bytes_left() != 0) throw std::runtime_error("bytes left over");
   return result;
+} catch (const std::runtime_error&) {
+  // The reader's own message is about a model's serialize(), which is not at fault here.
+  throw std::runtime_error("damaged counters and tallies");
 }
 
 }  // namespace tw::engine

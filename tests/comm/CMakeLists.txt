@@ -3,6 +3,7 @@ foreach(program channel_test contract_test transport_benchmark)
   tw_own_target(${program})
   target_link_libraries(${program} PRIVATE tw_comm)
 endforeach()
+target_sources(channel_test PRIVATE group_test.cpp)
 target_link_libraries(channel_test PRIVATE GTest::gtest_main)
 target_link_libraries(contract_test PRIVATE GTest::gtest)
 
@@ -37,6 +38,6 @@ foreach(transport ${transports})
   tw_add_contract(contract.${transport}.tcp 3 ${transport} Contract.*:Pause.* SLOW TW_PEER_TIMEOUT=3 ${tcp_${transport}})
 endforeach()
 tw_add_contract(pause 3 mpi Pause.*:Collectives.* TW_PEER_TIMEOUT=3)
-# More ranks than one level of the broadcast tree holds.
+# More ranks than one level of the collectives' tree holds.
 tw_add_contract(collectives.wide 19 mpi Collectives.* SLOW)
 tw_add_contract(collectives.huge 2 mpi Huge.* SLOW)

@@ -20,10 +20,7 @@ using namespace std::chrono_literals;
 Cluster* cluster = nullptr;
 TransportKind kind = TransportKind::mpi;
 
-void barrier() {
-  cluster->gather({});
-  cluster->broadcast({});
-}
+void barrier() { cluster->sum(0); }
 
 /// The value of one line of a status file of /proc.
 std::string status_field(const std::filesystem::path& folder, const std::string& name) {
@@ -247,15 +244,16 @@ TEST(Collectives, ADoorbellRingsOnlyForAConflict) {
   EXPECT_TRUE(naps_in_full()) << "a ring counts once";
 }
 
-TEST(Huge, GatherCarriesMoreThanTwoGibibytes) {
+TEST(Huge, AReductionCarriesMoreThanTwoGibibytes) {
   constexpr std::size_t kSize = (std::size_t{2} << 30) + 5;
   // Untouched pages cost the sender nothing.
   const std::unique_ptr<std::byte, void (*)(void*)> bytes(static_cast<std::byte*>(std::calloc(kSize, 1)), std::free);
   bytes.get()[kSize - 1] = std::byte{7};
-  const std::vector<Bytes> all = cluster->gather({bytes.get(), cluster->rank() == 1 ? kSize : 0});
+  Bytes received;
+  cluster->reduce([&](Bytes more) { received = std::move(more); }, [&] { return std::span{bytes.get(), kSize}; });
   if (cluster->rank() != 0) return;
-  ASSERT_EQ(all[1].size(), kSize);
-  EXPECT_EQ(all[1].back(), std::byte{7});
+  ASSERT_EQ(received.size(), kSize);
+  EXPECT_EQ(received.back(), std::byte{7});
 }
 
 }  // namespace

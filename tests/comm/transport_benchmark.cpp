@@ -44,10 +44,7 @@ class Benchmark final : Transport::Receiver {
  private:
   void receive(int /*rank*/, std::span<const std::byte> /*packet*/) override { ++unread_; }
 
-  void barrier() {
-    cluster_.gather({});
-    cluster_.broadcast({});
-  }
+  void barrier() { cluster_.sum(0); }
 
   /// The time for one of the `count` operations that `round` makes.
   template <class Round>

@@ -8,39 +8,20 @@ std::int64_t Endpoint::delay_ns(std::size_t bytes) {
          (dice.chance(faults_.packet_delay_chance) ? dice.up_to(faults_.longest_packet_delay_ns) : 0);
 }
 
-comm::Bytes Endpoint::await(std::deque<comm::Bytes>& queue) {
+void Endpoint::send(int rank, std::span<const std::byte> bytes) {
+  Endpoint& receiver = peer(rank);
+  receiver.collective_messages_.emplace(
+      rank_, CollectiveMessage{scheduler_.now_ns() + delay_ns(bytes.size()), {bytes.begin(), bytes.end()}});
+  if (receiver.in_collective_ != nullptr) scheduler_.wake(*receiver.in_collective_);
+}
+
+comm::Bytes Endpoint::receive(int rank) {
   in_collective_ = &scheduler_.current();
-  scheduler_.wait_until([&] { return !queue.empty(); });
+  scheduler_.wait_until([&] { return collective_messages_.contains(rank); });
   in_collective_ = nullptr;
-  comm::Bytes bytes = std::move(queue.front());
-  queue.pop_front();
-  return bytes;
-}
-
-void Endpoint::rouse() {
-  if (in_collective_ != nullptr) scheduler_.wake(*in_collective_);
-}
-
-std::vector<comm::Bytes> Endpoint::gather(std::span<const std::byte> mine) {
-  if (rank_ != 0) scheduler_.spend(delay_ns(mine.size()));
-  for_root_.emplace_back(mine.begin(), mine.end());
-  std::vector<comm::Bytes> all;
-  if (rank_ != 0) {
-    peer(0).rouse();
-  } else {
-    for (Endpoint& each : peers_) all.push_back(await(each.for_root_));
-  }
-  return all;
-}
-
-comm::Bytes Endpoint::broadcast(std::span<const std::byte> from_rank_0) {
-  for (int rank = 0; rank_ == 0 && rank < size(); ++rank) {
-    peer(rank).from_root_.emplace_back(from_rank_0.begin(), from_rank_0.end());
-    peer(rank).rouse();
-  }
-  comm::Bytes bytes = await(from_root_);
-  if (rank_ != 0) scheduler_.spend(delay_ns(bytes.size()));
-  return bytes;
+  CollectiveMessage message = std::move(collective_messages_.extract(collective_messages_.lower_bound(rank)).mapped());
+  scheduler_.spend(std::max<std::int64_t>(0, message.arrival_ns - scheduler_.now_ns()));
+  return std::move(message.bytes);
 }
 
 void Endpoint::transmit(int rank, std::span<const std::byte> packet, bool on_credit) {

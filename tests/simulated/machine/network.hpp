@@ -31,12 +31,10 @@ class Endpoint final : public comm::Cluster, public comm::Transport {
   /// Sees each packet just before the engine does.
   std::function<void(std::span<const std::byte>)> inspect;
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
-  [[nodiscard]] bool drained() const { return inbound_.empty() && for_root_.empty() && from_root_.empty(); }
+  [[nodiscard]] bool drained() const { return inbound_.empty() && collective_messages_.empty(); }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return static_cast<int>(peers_.size()); }
-  std::vector<comm::Bytes> gather(std::span<const std::byte> mine) override;
-  comm::Bytes broadcast(std::span<const std::byte> from_rank_0) override;
   /// Each rank is a host.
   std::vector<comm::Bytes> gather_on_host(std::span<const std::byte> mine) override {
     return {{mine.begin(), mine.end()}};
@@ -58,6 +56,10 @@ class Endpoint final : public comm::Cluster, public comm::Transport {
     bool on_credit;
     comm::Bytes bytes;
   };
+  struct CollectiveMessage {
+    std::int64_t arrival_ns;
+    comm::Bytes bytes;
+  };
   /// What this rank knows of one that sends to it.
   struct Sender {
     int credit_used = 0;
@@ -68,8 +70,8 @@ class Endpoint final : public comm::Cluster, public comm::Transport {
   Endpoint& peer(int rank) { return peers_.at(static_cast<std::size_t>(rank)); }
   std::int64_t delay_ns(std::size_t bytes);
   void transmit(int rank, std::span<const std::byte> packet, bool on_credit);
-  comm::Bytes await(std::deque<comm::Bytes>& queue);
-  void rouse();
+  void send(int rank, std::span<const std::byte> bytes) override;
+  comm::Bytes receive(int rank) override;
 
   Scheduler& scheduler_;
   const Costs& costs_;
@@ -83,8 +85,8 @@ class Endpoint final : public comm::Cluster, public comm::Transport {
   std::unordered_map<int, Sender> senders_;
   bool withholding_ = false;
 
-  std::deque<comm::Bytes> for_root_;
-  std::deque<comm::Bytes> from_root_;
+  /// By sender, and from each in the order of sending.
+  std::multimap<int, CollectiveMessage> collective_messages_;
   Scheduler::Thread* in_collective_ = nullptr;
 };
 
