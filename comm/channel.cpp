@@ -15,9 +15,9 @@ std::string seconds_text(int ticks) { return std::to_string(ticks / kTicksPerSec
 
 }  // namespace
 
-Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, Alarm& alarm)
+Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch)
     : link_(std::move(link)),
-      alarm_(alarm),
+      latch_(latch),
       rank_(rank),
       window_frames_(window_frames(ranks)),
       peers_(ranks, Peer{.credit = window_frames_}),
@@ -50,10 +50,10 @@ void Channel::send_packet(int rank, bool urgent, std::span<const std::byte> pack
 
 void Channel::send_frame(int rank, FrameKind kind, bool urgent, std::span<const std::byte> body) {
   const FrameHeader header = header_for(rank, kind, urgent);
-  if (broken_ || silent_) return;
+  if (broken_ || stopped_) return;
   try {
     if (link_->try_send(rank, bytes_of(header), body)) {
-      ++balance_;
+      ++net_frames_sent_;
     } else {
       backlog_.add_frame(rank, header, body);
     }
@@ -64,7 +64,7 @@ void Channel::send_frame(int rank, FrameKind kind, bool urgent, std::span<const 
 
 FrameHeader Channel::header_for(int rank, FrameKind kind, bool urgent) {
   Peer& peer = peers_.at(rank);
-  // A peer is owed at most the window and one overdraft.
+  // A peer is owed at most the window and one further packet.
   static_assert(frames_for(kMaxPacketBytes) < std::numeric_limits<std::uint16_t>::max() / 2);
   const int credit = withholding_ ? 0 : std::exchange(peer.owed, 0);
   return {rank_, static_cast<std::uint16_t>(credit), kind, urgent};
@@ -83,7 +83,7 @@ std::size_t Channel::poll(Transport::Receiver& receiver) {
   return packets;
 }
 
-void Channel::tend() { advance(nullptr); }
+void Channel::make_progress() { advance(nullptr); }
 
 std::size_t Channel::advance(Transport::Receiver* receiver) {
   std::size_t packets = 0;
@@ -92,10 +92,10 @@ std::size_t Channel::advance(Transport::Receiver* receiver) {
     for (int frames = 0; frames < kFramesPerPoll; ++frames) {
       const std::span<const std::byte> frame = link_->receive();
       if (frame.empty()) break;
-      --balance_;
-      if (!silent_ && accept(frame, receiver)) ++packets;
+      --net_frames_sent_;
+      if (!stopped_ && accept(frame, receiver)) ++packets;
     }
-    if (!backlog_.empty()) balance_ += static_cast<std::int64_t>(backlog_.pump(*link_));
+    if (!backlog_.empty()) net_frames_sent_ += static_cast<std::int64_t>(backlog_.pump(*link_));
   } catch (const LinkFailure& failure) {
     fail(failure);
   }
@@ -164,26 +164,26 @@ void Channel::return_credit() {
 
 void Channel::tick() {
   if (!std::exchange(polled_, false)) {
-    for (int i = 0; i < kPollsPerTick; ++i) tend();
+    for (int i = 0; i < kPollsPerTick; ++i) make_progress();
   }
-  if (!silent_) {
+  if (!stopped_) {
     ping();
-  } else if (++silent_ticks_ == liveness_.limit_ticks()) {
-    alarm_.raise("rank " + std::to_string(rank_) + " could not close its connections in " +
-                 seconds_text(silent_ticks_) + ": a rank has died, or the network is cut");
+  } else if (++ticks_since_stop_ == liveness_.limit_ticks()) {
+    latch_.record("rank " + std::to_string(rank_) + " could not close its connections in " +
+                  seconds_text(ticks_since_stop_) + ": a rank has died, or the network is cut");
   }
 }
 
 void Channel::ping() {
   if (const auto lost = liveness_.tick([&](int rank) { send_frame(rank, FrameKind::ping); })) {
-    alarm_.raise("rank " + std::to_string(*lost) + " has not answered rank " + std::to_string(rank_) + " for " +
-                     seconds_text(liveness_.limit_ticks()) + ": it has died, or the network is cut",
-                 lost);
+    latch_.record("rank " + std::to_string(*lost) + " has not answered rank " + std::to_string(rank_) + " for " +
+                      seconds_text(liveness_.limit_ticks()) + ": it has died, or the network is cut",
+                  lost);
   }
 }
 
-void Channel::fall_silent() {
-  silent_ = true;
+void Channel::stop_sending() {
+  stopped_ = true;
   backlog_ = {};
   reassembly_ = {};
   kept_.clear();
@@ -209,7 +209,7 @@ bool Channel::try_disconnect() {
 
 void Channel::fail(const LinkFailure& failure) {
   broken_ = true;
-  alarm_.raise("the network failed on rank " + std::to_string(rank_) + ": " + failure.what());
+  latch_.record("the network failed on rank " + std::to_string(rank_) + ": " + failure.what());
 }
 
 }  // namespace tw::comm

@@ -5,21 +5,22 @@
 #include <deque>
 #include <memory>
 
-#include "comm/alarm.hpp"
 #include "comm/backlog.hpp"
+#include "comm/failure_latch.hpp"
 #include "comm/liveness.hpp"
 #include "comm/reassembly.hpp"
 
 namespace tw::comm {
 
 /// The calls named as Transport's mean what they mean there. A channel has no lock, clock or thread, and never
-/// waits. A failure raises the alarm rather than an exception.
+/// waits. A failure is recorded in the latch, not thrown.
 ///
-/// Credit is counted in frames, since each takes a whole buffer. A packet needs one credit and may overdraw, so a
-/// packet larger than the window gets through, and one that was accepted arrives even if credit is withheld.
+/// Credit is counted in frames, since each takes a whole buffer. A packet may be sent on one credit, leaving the
+/// count negative. So a packet larger than the window gets through, and one that was accepted arrives even if credit is
+/// withheld.
 class Channel {
  public:
-  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, Alarm& alarm);
+  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch);
 
   /// The credit that each peer starts with. It shrinks as ranks are added, so that the sum hardly grows.
   static int window_frames(int ranks);
@@ -31,19 +32,20 @@ class Channel {
   [[nodiscard]] bool flushed();
 
   /// Makes progress for an owner that is not polling. Packets are kept for its next `poll`, and earn no credit yet.
-  void tend();
+  void make_progress();
   /// Expects a sign of life from `rank`, as every send does.
   void watch(int rank) { liveness_.watch(rank); }
-  /// Once in each kTickPeriod.
+  /// Call it once in each kTickPeriod.
   void tick();
   /// Pings the watched peers without waiting for a tick.
   void ping();
   [[nodiscard]] bool all_answered() const { return liveness_.all_answered(); }
 
-  /// From now on nothing is sent, and whatever arrives is dropped. The limit now applies to the channel's end.
-  void fall_silent();
-  /// Frames sent less frames received. Once all ranks are silent, the sum over them falls to 0 and stays there.
-  [[nodiscard]] std::int64_t balance() const { return balance_; }
+  /// From now on nothing is sent, and whatever arrives is dropped. Closing must finish within the peer timeout.
+  void stop_sending();
+  /// Frames sent less frames received. Once all ranks have stopped sending, the sum over them falls to 0 and stays
+  /// there.
+  [[nodiscard]] std::int64_t net_frames_sent() const { return net_frames_sent_; }
   /// Called until it returns true, once that sum is 0.
   bool try_disconnect();
 
@@ -70,21 +72,21 @@ class Channel {
   void fail(const LinkFailure& failure);
 
   std::unique_ptr<Link> link_;
-  Alarm& alarm_;
+  FailureLatch& latch_;
   int rank_;
   int window_frames_;
   std::vector<Peer> peers_;
-  /// Peers that are owed so much credit that it should not wait for a packet to ride on.
+  /// Peers that are owed so much credit that it is returned at once, and not with the next packet.
   std::vector<int> due_;
   Backlog backlog_;
   Reassembly reassembly_;
   std::deque<Kept> kept_;
   Liveness liveness_;
-  std::int64_t balance_ = 0;
-  int silent_ticks_ = 0;
+  std::int64_t net_frames_sent_ = 0;
+  int ticks_since_stop_ = 0;
   bool withholding_ = false;
   bool polled_ = false;
-  bool silent_ = false;
+  bool stopped_ = false;
   bool broken_ = false;
 };
 

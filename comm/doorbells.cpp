@@ -64,12 +64,12 @@ class HostDoorbells final : public Doorbells {
 std::unique_ptr<Doorbells> Doorbells::join(Cluster& cluster) {
   struct Neighbour {
     std::uint64_t rank;
-    std::uint64_t dice;
+    std::uint64_t nonce;
   };
   std::random_device random;
   const auto neighbours = gather_on_host(
       cluster, Neighbour{static_cast<std::uint64_t>(cluster.rank()), std::uint64_t{random()} << 32 | random()});
-  const std::string name = "/timewarp-" + std::to_string(neighbours.front().dice);
+  const std::string name = "/timewarp-" + std::to_string(neighbours.front().nonce);
 
   const std::size_t bytes = neighbours.size() * sizeof(Bell);
   auto* const bells = neighbours.size() > 1 ? static_cast<Bell*>(map_shared(name, bytes)) : nullptr;

@@ -19,11 +19,11 @@ class Doorbells {
   struct alignas(64) Bell {
     std::atomic<std::uint32_t> rung;
     std::atomic<std::uint32_t> watchers;
-    /// Of the watched events; once one has ended, it may be too high.
+    /// The latest timestamp among the watched events. Once one of them has ended, it may be too high.
     std::atomic<double> latest;
   };
 
-  /// By every rank together. Null where no other rank shares this host, or memory cannot be shared.
+  /// Called by every rank together. Returns null where no other rank shares this host, or memory cannot be shared.
   static std::unique_ptr<Doorbells> join(Cluster& cluster);
   Doorbells(const Doorbells&) = delete;
   Doorbells& operator=(const Doorbells&) = delete;
@@ -32,14 +32,14 @@ class Doorbells {
   /// Whether every rank can ring this one.
   [[nodiscard]] bool reach_all() const { return reach_all_; }
 
-  /// By a worker, around a long event.
+  /// Called by a worker, around a long event.
   void watch(double timestamp);
   void unwatch();
 
-  /// After a packet whose least timestamp is this has gone to `rank`.
+  /// Called after a packet has gone to `rank`, with the least timestamp in it.
   void ring_if_watched(int rank, double timestamp);
   void ring_own() { ring(own_); }
-  /// By the progress thread. Returns early once rung.
+  /// Called by the progress thread. Returns early once rung.
   virtual void nap(std::int64_t most_ns) = 0;
 
  protected:

@@ -9,7 +9,7 @@ namespace tw::comm {
 using namespace std::chrono_literals;
 
 Heartbeat::Heartbeat(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks)
-    : rank_(rank), ranks_(ranks), alarm_(rank), own_(std::move(link), rank, ranks, limit_ticks, alarm_) {
+    : rank_(rank), ranks_(ranks), latch_(rank), own_(std::move(link), rank, ranks, limit_ticks, latch_) {
   const SignalShield shield;
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   pthread_setname_np(thread_.native_handle(), "tw-heartbeat");
@@ -20,17 +20,17 @@ void Heartbeat::wait(int peer, const std::function<bool()>& done) {
   for (;;) {
     {
       const std::lock_guard guard(lock_);
-      alarm_.throw_if_due();
+      latch_.throw_if_due();
       try {
-        if (!alarm_.raised() && done()) return;
+        if (!latch_.failed() && done()) return;
       } catch (const LinkFailure& failure) {
-        alarm_.raise("the network failed on rank " + std::to_string(rank_) + ": " + failure.what());
+        latch_.record("the network failed on rank " + std::to_string(rank_) + ": " + failure.what());
       }
       if (peer != kNoPeer) own_.watch(peer);
       own_.poll(*this);
-      for (Channel* channel : channels_) channel->tend();
+      for (Channel* channel : channels_) channel->make_progress();
     }
-    // A nap is a small share of the time already waited, so it adds little to it.
+    // A nap is a small share of the time already waited, so it adds little delay.
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited < 500us) {
       std::this_thread::yield();
@@ -42,7 +42,8 @@ void Heartbeat::wait(int peer, const std::function<bool()>& done) {
 
 std::vector<int> Heartbeat::peers() const {
   std::vector<int> peers{(rank_ + 1) % ranks_};
-  for (int speaker = 0; speaker < std::min(rank_, Alarm::kSpeakers); ++speaker) peers.push_back(speaker);
+  for (int reporter = 0; reporter < std::min(rank_, FailureLatch::kReportingRanks); ++reporter)
+    peers.push_back(reporter);
   return peers;
 }
 
@@ -53,7 +54,7 @@ void Heartbeat::run(const std::stop_token& stop) {
     try {
       tick();
     } catch (const std::bad_alloc&) {
-      alarm_.raise("out of memory");  // Short enough to need no allocation.
+      latch_.record("out of memory");  // Short enough to need no allocation.
     }
   }
 }
@@ -63,18 +64,18 @@ void Heartbeat::tick() {
   for (int i = 0; i < kPollsPerTick; ++i) own_.poll(*this);
   own_.tick();
   for (Channel* channel : channels_) channel->tick();
-  if (alarm_.raised() && !std::exchange(alarm_passed_on_, true)) {
-    for (int speaker = 0; speaker < std::min(rank_, Alarm::kSpeakers); ++speaker) {
+  if (latch_.failed() && !std::exchange(failure_forwarded_, true)) {
+    for (int reporter = 0; reporter < std::min(rank_, FailureLatch::kReportingRanks); ++reporter) {
       // A frozen rank would repeat the message, since a launcher wakes ranks before it ends them.
-      if (speaker != alarm_.lost_rank()) own_.send_urgent(speaker, std::as_bytes(std::span(alarm_.message())));
+      if (reporter != latch_.lost_rank()) own_.send_urgent(reporter, std::as_bytes(std::span(latch_.message())));
     }
   }
-  alarm_.tick();
+  latch_.tick();
 }
 
 void Heartbeat::receive(int /*rank*/, std::span<const std::byte> packet) {
-  alarm_passed_on_ = true;  // Its sender tells both speakers.
-  alarm_.raise({reinterpret_cast<const char*>(packet.data()), packet.size()});
+  failure_forwarded_ = true;  // The sender forwards it to both reporting ranks.
+  latch_.record({reinterpret_cast<const char*>(packet.data()), packet.size()});
 }
 
 }  // namespace tw::comm

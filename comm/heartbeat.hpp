@@ -13,7 +13,7 @@ namespace tw::comm {
 /// Owns the lock that every call into a communication library holds, and a thread that ticks all open channels. So
 /// a rank that is busy reading input, saving, or blocked on its output still answers pings. The heartbeat's own
 /// channel watches the next rank of a ring, so that every dead rank and every partition is noticed, and carries
-/// alarms to the ranks that report them.
+/// failures to the ranks that report them.
 class Heartbeat final : private Transport::Receiver {
  public:
   Heartbeat(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks);
@@ -31,8 +31,8 @@ class Heartbeat final : private Transport::Receiver {
   [[nodiscard]] std::vector<int> peers() const;
 
   std::mutex& lock() { return lock_; }
-  /// The rest need the lock.
-  Alarm& alarm() { return alarm_; }
+  /// The caller of the following must hold the lock.
+  FailureLatch& latch() { return latch_; }
   Channel& own_channel() { return own_; }
   void add(Channel& channel) { channels_.push_back(&channel); }
   void remove(Channel& channel) { std::erase(channels_, &channel); }
@@ -45,11 +45,11 @@ class Heartbeat final : private Transport::Receiver {
   int rank_;
   int ranks_;
   std::mutex lock_;
-  Alarm alarm_;
-  bool alarm_passed_on_ = false;
+  FailureLatch latch_;
+  bool failure_forwarded_ = false;
   Channel own_;
   std::vector<Channel*> channels_;
-  /// Last, so that it stops before the rest goes.
+  /// Declared last, so that it stops before the other members are destroyed.
   std::jthread thread_;
 };
 

@@ -33,9 +33,9 @@ class Link {
   /// What the other ranks need to reach this one.
   [[nodiscard]] virtual Bytes address() const { return {}; }
   /// Takes every rank's address, by rank.
-  virtual void meet(const std::vector<Bytes>& /*addresses*/) {}
-  /// Called once `meet` has returned on every rank.
-  virtual void all_met() {}
+  virtual void set_addresses(const std::vector<Bytes>& /*addresses*/) {}
+  /// Called once `set_addresses` has returned on every rank.
+  virtual void finish_setup() {}
 
   /// Copies and sends `head` and `body` as one frame, or returns false if the library is busy.
   [[nodiscard]] virtual bool try_send(int rank, std::span<const std::byte> head, std::span<const std::byte> body) = 0;
@@ -47,7 +47,7 @@ class Link {
   virtual bool try_disconnect() { return true; }
 };
 
-/// Links with different tags do not hear each other.
+/// Links with different tags do not receive each other's frames.
 std::unique_ptr<Link> open_mpi_link(int tag, std::size_t posted_receives);
 /// These two load their library, and throw Unavailable or LinkFailure if it cannot be used.
 std::unique_ptr<Link> open_ucx_link(int ranks);

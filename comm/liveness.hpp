@@ -1,4 +1,4 @@
-// Which peers owe this rank a sign of life.
+// Notices peers that have stopped answering.
 #pragma once
 
 #include <algorithm>

@@ -30,7 +30,7 @@ class MonitoredTransport final : public Transport {
 
   std::size_t poll(Receiver& receiver) override {
     const std::lock_guard guard(heartbeat_.lock());
-    heartbeat_.alarm().throw_if_due();
+    heartbeat_.latch().throw_if_due();
     return channel_ ? channel_->poll(receiver) : 0;
   }
 
@@ -65,7 +65,7 @@ std::unique_ptr<Transport> monitor_transport(std::unique_ptr<Channel> channel, H
   return std::make_unique<MonitoredTransport>(std::move(channel), heartbeat, world);
 }
 
-void greet(Channel& channel, const std::vector<int>& peers, Heartbeat& heartbeat, MpiGroup& world) {
+void open_connections(Channel& channel, const std::vector<int>& peers, Heartbeat& heartbeat, MpiGroup& world) {
   {
     const std::lock_guard guard(heartbeat.lock());
     for (const int peer : peers) channel.watch(peer);
@@ -78,14 +78,14 @@ void greet(Channel& channel, const std::vector<int>& peers, Heartbeat& heartbeat
 void drain(Channel& channel, Heartbeat& heartbeat, MpiGroup& world) {
   // A rank that is not here yet may still need this one's packets and pongs.
   world.sum(0);
-  const auto silent_balance = [&] {
+  const auto stop_and_count = [&] {
     const std::lock_guard guard(heartbeat.lock());
-    channel.fall_silent();
-    return channel.balance();
+    channel.stop_sending();
+    return channel.net_frames_sent();
   };
-  while (world.sum(silent_balance()) != 0) {
+  while (world.sum(stop_and_count()) != 0) {
     const std::lock_guard guard(heartbeat.lock());
-    channel.tend();
+    channel.make_progress();
   }
   heartbeat.wait(Heartbeat::kNoPeer, [&] { return channel.try_disconnect(); });
   world.sum(0);

@@ -65,7 +65,7 @@ class MpiCluster final : public Cluster {
         heartbeat_(std::make_unique<Heartbeat>(open_mpi_link(kHeartbeatTag, 4), rank_, size_, limit_ticks())),
         world_(*heartbeat_, ranks_below(size_), rank_),
         host_(*heartbeat_, ranks_on_host(), rank_) {
-    greet(heartbeat_->own_channel(), heartbeat_->peers(), *heartbeat_, world_);
+    open_connections(heartbeat_->own_channel(), heartbeat_->peers(), *heartbeat_, world_);
   }
   MpiCluster(const MpiCluster&) = delete;
   MpiCluster& operator=(const MpiCluster&) = delete;
@@ -101,12 +101,12 @@ class MpiCluster final : public Cluster {
       address = link->address();
     });
     const std::vector<Bytes> addresses = world_.gather_everywhere(address);
-    set_up_together(kind, [&] { link->meet(addresses); });
-    link->all_met();
-    auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->alarm());
+    set_up_together(kind, [&] { link->set_addresses(addresses); });
+    link->finish_setup();
+    auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->latch());
     Channel& kept = *channel;
     std::unique_ptr<Transport> transport = monitor_transport(std::move(channel), *heartbeat_, world_);
-    if (size_ <= kMostRanksFullyConnected) greet(kept, ranks_below(rank_), *heartbeat_, world_);
+    if (size_ <= kMostRanksFullyConnected) open_connections(kept, ranks_below(rank_), *heartbeat_, world_);
     return transport;
   }
 

@@ -70,7 +70,7 @@ class OfiLink final : public Link {
     return name;
   }
 
-  void meet(const std::vector<Bytes>& addresses) override {
+  void set_addresses(const std::vector<Bytes>& addresses) override {
     for (const Bytes& address : addresses) {
       // fi_av(3) asks for a char** where addresses are strings, but the shm provider reads the string itself.
       const int inserted = fi_av_insert(peers_.get(), address.data(), 1, &addresses_.emplace_back(), 0, nullptr);
@@ -79,7 +79,7 @@ class OfiLink final : public Link {
   }
 
   /// Every peer has mapped this rank's shared memory, so its name can go. Otherwise a kill would leave the file.
-  void all_met() override {
+  void finish_setup() override {
     constexpr std::string_view kPrefix = "fi_shm://";
     const Bytes bytes = address();
     const std::string name(reinterpret_cast<const char*>(bytes.data()), bytes.size());

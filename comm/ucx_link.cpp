@@ -71,7 +71,7 @@ class UcxLink final : public Link {
     return bytes;
   }
 
-  void meet(const std::vector<Bytes>& addresses) override { addresses_ = addresses; }
+  void set_addresses(const std::vector<Bytes>& addresses) override { addresses_ = addresses; }
 
   bool try_send(int rank, std::span<const std::byte> head, std::span<const std::byte> body) override {
     ucp_ep_h to = endpoint(rank);

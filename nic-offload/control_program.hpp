@@ -16,7 +16,7 @@ namespace tw::nic {
 /// Who is running a pass.
 enum class Caller { progress_thread, worker };
 
-/// What the card needs of the engine. Called only within a pass, so by one thread at a time.
+/// What the control program needs of the engine. Called only within a pass, so by one thread at a time.
 class Host : public comm::Transport::Receiver {
  public:
   /// Takes what the workers have sent to other ranks, advances GVT, and transmits. Returns whether anything moved.
@@ -36,12 +36,13 @@ class ControlProgram {
   /// another thread is in a pass, and otherwise whether anything moved.
   bool step(Caller caller);
 
-  /// By the host, within a pass, once it has put `message` in the worker's inbox. The message's first eight bytes
-  /// are its timestamp.
+  /// Called by the host, within a pass, once it has put `message` in the worker's inbox. The message's first eight
+  /// bytes are its timestamp.
   void peek(int worker, const void* message);
 
-  /// By the progress thread alone: runs the watchdog, and returns how long that thread may nap where it has no core
-  /// of its own.
+  /// Called by the progress thread alone. Runs the watchdog, and returns how long that thread may nap where it has no
+  /// core of its own: briefly while the watchdog is interrupting a worker; longest if no other rank's message needs a
+  /// timely peek, or a doorbell will announce it; and otherwise as `nap_length_ns` says.
   std::int64_t supervise();
   /// May be null.
   [[nodiscard]] comm::Doorbells* doorbells() const { return doorbells_; }

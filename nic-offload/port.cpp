@@ -3,8 +3,9 @@
 namespace tw::nic {
 namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
-/// Waking the progress thread and interrupting the worker take a good part of this.
-constexpr std::int64_t kWorthARingNs = 100'000;
+/// A shorter event does not ask for doorbells: waking the progress thread and interrupting the worker would take a good
+/// part of it.
+constexpr std::int64_t kShortestDoorbellEventNs = 100'000;
 
 /// Orders this thread's earlier stores before its later loads. ThreadSanitizer knows no fences.
 void full_fence() {
@@ -28,8 +29,8 @@ Port::Flag& Port::arm(const RunningEvent& event) {
   start_ns_.store(event.start_ns, kRelaxed);
   expected_ns_.store(event.expected_ns, kRelaxed);
   flag_.store(flag, kRelaxed);
-  wants_rings_ = escalation_.doorbells != nullptr && event.expected_ns >= kWorthARingNs;
-  if (wants_rings_) escalation_.doorbells->watch(event.timestamp);
+  watches_doorbell_ = escalation_.doorbells != nullptr && event.expected_ns >= kShortestDoorbellEventNs;
+  if (watches_doorbell_) escalation_.doorbells->watch(event.timestamp);
   // Release: a sender that sees this arming raises this event's flag, not the last one's.
   arming_.store(armings() + 1, std::memory_order_release);
   full_fence();
@@ -37,7 +38,7 @@ Port::Flag& Port::arm(const RunningEvent& event) {
 }
 
 void Port::disarm() {
-  if (wants_rings_) escalation_.doorbells->unwatch();
+  if (watches_doorbell_) escalation_.doorbells->unwatch();
   arming_.store(armings() + 1, kRelaxed);
   if (flag_.load(kRelaxed) == &own_flag_) return;
   slots_.stop_checking();
@@ -60,18 +61,16 @@ bool Port::peek(double timestamp) {
 
 void Port::escalate() {
   const std::uint64_t arming = armings();
-  if (!escalation_.send_ipis || line_ == nullptr || arming % 2 == 0 || already_hit_.load(kRelaxed) == arming) return;
+  if (!escalation_.send_ipis || line_ == nullptr || arming % 2 == 0 || interrupted_arming_.load(kRelaxed) == arming)
+    return;
 
-  const std::int64_t expected = expected_ns();
-  const std::int64_t elapsed = clock_.now_ns() - start_ns_.load(kRelaxed);
-  const bool long_to_go = expected > escalation_.threshold_ns && expected - elapsed > escalation_.residual_threshold_ns;
-  const bool overdue = elapsed > expected && elapsed > escalation_.threshold_ns;
+  const bool wanted = escalation_.worth_an_ipi(expected_ns(), clock_.now_ns() - start_ns_.load(kRelaxed));
   // Under a guard an IPI could do nothing; the raised flag squashes the event as it leaves the guard.
-  if (!(long_to_go || overdue) || unpreemptible_count_->load(kRelaxed) != 0) {
+  if (!wanted || unpreemptible_count_->load(kRelaxed) != 0) {
     ipis_skipped_.fetch_add(1, kRelaxed);
     return;
   }
-  if (already_hit_.exchange(arming, kRelaxed) == arming) return;
+  if (interrupted_arming_.exchange(arming, kRelaxed) == arming) return;
   ipis_sent_.fetch_add(1, kRelaxed);
   line_->interrupt();
 }

@@ -1,4 +1,4 @@
-// Where one worker meets those who may interrupt it.
+// What one worker shares with the threads that may interrupt it: its running event, and its flag.
 #pragma once
 
 #include <atomic>
@@ -11,26 +11,40 @@
 
 namespace tw::nic {
 
-/// When a raised flag is worth an IPI.
+/// Decides whether a conflict, which always raises the running event's flag, is also worth an IPI.
+///
+/// Input: how long the event is expected to take, and how long it has run.
+/// Output: whether to interrupt it.
+/// Law: interrupt an event that is expected to take more than `threshold_ns` and has more than `residual_threshold_ns`
+/// left, or one that has run for longer than both its expectation and `threshold_ns`. The port sends at most one IPI
+/// for each event, and none while the event is under a guard.
 struct Escalation {
   bool send_ipis = false;
-  /// TR: an event expected to take no longer is left alone.
+  /// The paper's TR.
   std::int64_t threshold_ns = 0;
-  /// Beta times TR: so is one that is expected to end within this.
+  /// The paper's beta times TR.
   std::int64_t residual_threshold_ns = 0;
   /// Null unless other ranks share this host.
   comm::Doorbells* doorbells = nullptr;
+
+  [[nodiscard]] bool worth_an_ipi(std::int64_t expected_ns, std::int64_t elapsed_ns) const {
+    const bool much_left = expected_ns > threshold_ns && expected_ns - elapsed_ns > residual_threshold_ns;
+    const bool overdue = elapsed_ns > expected_ns && elapsed_ns > threshold_ns;
+    return much_left || overdue;
+  }
 };
 
 struct RunningEvent {
   double timestamp;
   std::int64_t start_ns;
-  /// In place of the type, which the paper's table holds only to look this up.
+  /// The paper's control table holds the event's type here, but only to look this up.
   std::int64_t expected_ns;
 };
 
-/// Whoever delivers does push, fence, read; the worker does arm, fence, read its inbox; so one of them sees the
-/// other. Beyond those fences everything here is relaxed: a flag or an interrupt is only a hint, and one that is
+/// A sender pushes its message, fences, and reads the running event. The worker publishes that event, fences, and reads
+/// its inbox. So at least one of them sees the other.
+///
+/// Beyond those fences everything here is relaxed: a flag or an interrupt is only a hint, and one that is
 /// late, or judged from the fields of two different events, is harmless.
 class alignas(128) Port {
  public:
@@ -40,7 +54,7 @@ class alignas(128) Port {
   Port(Clock& clock, const Escalation& escalation, bool watched)
       : clock_(clock), escalation_(escalation), watched_(watched) {}
 
-  // By the worker.
+  // Called by the worker.
 
   /// `line` may be null, and both must outlive every call from another thread.
   void connect(preempt::Line* line, const std::atomic<std::uint32_t>* unpreemptible_count);
@@ -55,15 +69,15 @@ class alignas(128) Port {
   /// Called on entering and on leaving the dispatch loop.
   void beat() { heartbeat_.store(heartbeat() + 1, std::memory_order_relaxed); }
 
-  // By others, after pushing to the worker's inbox.
+  // Called by others, after pushing to the worker's inbox.
 
-  /// By a sending worker, from the control table.
+  /// A sending worker compares its message with the control table.
   void check(double timestamp);
-  /// By the control program, from the watch slots. Returns whether it raised the flag.
+  /// The control program compares a message with the watch slots. Returns whether it raised the flag.
   bool peek(double timestamp);
   void end_pass() { slots_.end_pass(); }
 
-  // By the watchdog.
+  // Called by the watchdog.
 
   /// Odd while the worker is in its dispatch loop.
   [[nodiscard]] std::uint64_t heartbeat() const { return heartbeat_.load(std::memory_order_relaxed); }
@@ -83,7 +97,7 @@ class alignas(128) Port {
   Clock& clock_;
   Escalation escalation_;
   bool watched_;
-  bool wants_rings_ = false;
+  bool watches_doorbell_ = false;
   preempt::Line* line_ = nullptr;
   const std::atomic<std::uint32_t>* unpreemptible_count_ = nullptr;
 
@@ -94,7 +108,7 @@ class alignas(128) Port {
   std::atomic<std::int64_t> start_ns_{0};
   std::atomic<std::int64_t> expected_ns_{0};
   /// The arming for which an IPI has been sent.
-  std::atomic<std::uint64_t> already_hit_{0};
+  std::atomic<std::uint64_t> interrupted_arming_{0};
   std::atomic<Flag*> flag_{&own_flag_};
 
   alignas(64) Flag own_flag_{0};

@@ -6,8 +6,11 @@
 
 namespace tw::nic {
 
-/// Equation 2 of the time-sharing design: ticks run while T / period >= 1 + alpha, where T is the mean time that
-/// an event runs between two calls to the engine.
+/// Input: for sampled events, their length and their number of calls to the engine.
+/// Output: the tick period, or 0 for no ticks.
+/// Law: equation 2 of the time-sharing paper. Ticks run while T / period >= 1 + alpha, where T, the time between two
+/// calls to the engine, is the mean length over the mean number of calls (at least 1). Sample n has the weight 1 / n in
+/// the means, but never less than kLeastWeight.
 class TickPolicy {
  public:
   /// A period of 0 never ticks.
@@ -26,13 +29,14 @@ class TickPolicy {
   }
 
  private:
-  /// Slow, since turning ticks on or off is a system call.
+  /// The means move slowly, since turning ticks on or off is a system call.
   static constexpr double kLeastWeight = 1.0 / 64;
+  /// So large that the first sample gets the weight 1.
+  static constexpr double kWeightBeforeSamples = 1e9;
 
   std::int64_t period_ns_;
   double alpha_;
-  /// 1, 1/2, 1/3 and so on at first, which makes the means plain averages.
-  double weight_ = 1e9;
+  double weight_ = kWeightBeforeSamples;
   double mean_event_ns_ = 0;
   double mean_switches_ = 0;
 };

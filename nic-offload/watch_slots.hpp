@@ -18,8 +18,8 @@ class BasicWatchSlots {
  public:
   static constexpr std::size_t kSlots = 8;
 
-  /// By the worker, which never waits for OFF. Returns the slot's `inconsistency_flag`, or null if the next slot of
-  /// the ring is not yet free: the event then runs unwatched.
+  /// Called by the worker, which never waits for OFF. Returns the slot's `inconsistency_flag`, or null if the next slot
+  /// of the ring is not yet free: the event then runs unwatched.
   std::atomic<std::uint32_t>* start_checking(double simulation_clock) {
     const std::size_t index = (current_.load(std::memory_order_relaxed) + 1) % kSlots;
     // Acquire: the control program's last read of this clock is over.
@@ -34,19 +34,19 @@ class BasicWatchSlots {
     return &slot.inconsistency_flag;
   }
 
-  /// By the worker, after a `start_checking` that gave a slot.
+  /// Called by the worker, after a `start_checking` that gave a slot.
   void stop_checking() {
     // Release: keeps this slot's ON, SHUT_DOWN and OFF in one chain.
     control_flag_[current_.load(std::memory_order_relaxed)].store(ControlFlag::shut_down, std::memory_order_release);
   }
 
-  /// By the worker; `Context::poll` makes the same load through the pointer that `start_checking` gave. Relaxed: the
-  /// flag is a hint.
+  /// Called by the worker; `Context::poll` makes the same load through the pointer that `start_checking` gave. Relaxed:
+  /// the flag is a hint.
   [[nodiscard]] bool check_causality_inconsistency() const {
     return slots_[current_.load(std::memory_order_relaxed)].inconsistency_flag.load(std::memory_order_relaxed) != 0;
   }
 
-  /// By the control program. An equal timestamp counts, since an event's own anti-message has one.
+  /// Called by the control program. An equal timestamp counts, since an event's own anti-message has one.
   bool peek(double timestamp) {
     const std::size_t index = current_.load(std::memory_order_relaxed);
     if (control_flag_[index].load(std::memory_order_acquire) != ControlFlag::on) return false;
@@ -55,7 +55,7 @@ class BasicWatchSlots {
     return true;
   }
 
-  /// By the control program, at the end of each pass.
+  /// Called by the control program, at the end of each pass.
   void end_pass() {
     for (std::atomic<ControlFlag>& flag : control_flag_) {
       // Release: pairs with `start_checking`. Only this thread changes a flag that is SHUT_DOWN.

@@ -8,16 +8,18 @@
 
 namespace tw::nic {
 
+/// Input: the time, a limit (`patience_ns`), and each port's heartbeat.
+/// Output: interrupts, through Port::force, and whether to look again within kRepeatNs.
+/// Law: a worker that has been in one stretch of its dispatch loop for the limit is interrupted. An interrupt may find
+/// it at no safe point, so it is repeated until the worker leaves: every kRepeatNs for the first kFastRepeatsForNs, and
+/// then every kLateRepeatNs.
 class Watchdog {
  public:
   void watch(Port& port) { watched_.push_back({&port}); }
 
-  /// How soon a worker that was forced and has not left is forced again. Interrupts in closer succession would leave
-  /// it no time to reach a safe point.
+  /// Interrupts in closer succession would leave the worker no time to reach a safe point.
   static constexpr std::int64_t kRepeatNs = 50'000;
 
-  /// Forces each worker that has been in one stretch of its dispatch loop for `patience_ns`, and again until it leaves,
-  /// since an interrupt may find it at no safe point. Returns whether to look again within `kRepeatNs`.
   bool look(std::int64_t now_ns, std::int64_t patience_ns) {
     bool urgent = false;
     for (Watched& each : watched_) {
@@ -25,19 +27,19 @@ class Watchdog {
       if (heartbeat != each.heartbeat || heartbeat % 2 == 0) {
         each = {each.port, heartbeat, now_ns, now_ns};
       } else if (now_ns - each.since_ns >= patience_ns) {
-        // One that stays out of reach, under a guard for instance, is not worth a core.
-        const bool insisting = now_ns - each.since_ns < patience_ns + kInsistNs;
-        urgent = urgent || insisting;
+        // Fast repeats keep a core busy, which is wasted on an event that stays under a guard.
+        const bool fast = now_ns - each.since_ns < patience_ns + kFastRepeatsForNs;
+        urgent = urgent || fast;
         if (now_ns < each.next_force_ns) continue;
         each.port->force();
-        each.next_force_ns = now_ns + (insisting ? kRepeatNs : kLateRepeatNs);
+        each.next_force_ns = now_ns + (fast ? kRepeatNs : kLateRepeatNs);
       }
     }
     return urgent;
   }
 
  private:
-  static constexpr std::int64_t kInsistNs = 200'000'000;
+  static constexpr std::int64_t kFastRepeatsForNs = 200'000'000;
   static constexpr std::int64_t kLateRepeatNs = 4'000'000;
 
   struct Watched {

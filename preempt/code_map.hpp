@@ -1,4 +1,4 @@
-// Whose code is at an address.
+// Tells whether an address is in the model's code or in a library's.
 #pragma once
 
 #include <cstdint>

@@ -44,17 +44,17 @@ bool is_overflow(const Stack& stack, const siginfo_t& info, const ucontext_t& co
                                                    : reinterpret_cast<std::uintptr_t>(info.si_addr));
 }
 
-/// The last straw of a runaway recursion is usually not model code but whatever it calls, which must not be left
-/// midway. Such code gets the reserve to finish on, and the fiber fails on the way out of it.
+/// An endless recursion usually runs out of stack in a library or engine call, which must not be left midway. The
+/// stack's reserve is opened for that call to finish on, and the fiber fails when it returns.
 bool defer_overflow(FiberCore& core, const ucontext_t& context, bool application) {
   Walk walk;
   if (application && this_thread.guards.load(std::memory_order_relaxed) == 0) {
     walk = walk_stack(core, arch::instruction_pointer(context), kOverflowWalkFrames);
-    if (walk.return_slot == nullptr && walk.verdict != Frames::nested && walk.verdict != Frames::hooked) return false;
+    if (walk.return_slot == nullptr && walk.found != Frames::nested && walk.found != Frames::hooked) return false;
   }
-  if (!core.stack().lend_reserve()) return false;
+  if (!core.stack().open_reserve()) return false;
   if (walk.return_slot != nullptr && !may_be_hooked_above(core, walk.return_slot)) hook_return(core, walk.return_slot);
-  this_thread.overdrawn.store(true, std::memory_order_relaxed);  // Read only by this thread.
+  this_thread.overflow_pending.store(true, std::memory_order_relaxed);  // Read only by this thread.
   return true;
 }
 
@@ -76,13 +76,13 @@ std::string_view describe(const siginfo_t& info) {
   }
 }
 
-[[noreturn]] void land() { running_core()->leave_failed(); }
+[[noreturn]] void fail_running_fiber() { running_core()->leave_failed(); }
 
 /// Returning from the handler, rather than jumping out, lets the kernel restore the signal mask and stack.
-void return_to_landing(FiberCore& core, ucontext_t& context) {
+void redirect_to_failure(FiberCore& core, ucontext_t& context) {
   std::byte* const frame = core.stack().top() - Stack::kKeptBytes / 2;
   core.forget_frames_below(frame);
-  arch::redirect(context, land, frame);
+  arch::redirect(context, fail_running_fiber, frame);
   sigdelset(&context.uc_sigmask, kInterruptSignal);
 }
 
@@ -129,7 +129,7 @@ void on_fault_signal(int signal, siginfo_t* info, void* raw_context) {
   if (!overflow || !defer_overflow(*core, context, application)) {
     if (contained) {
       core->cause().clear() << (overflow ? "stack overflow" : describe(*info));
-      return return_to_landing(*core, context);
+      return redirect_to_failure(*core, context);
     }
     pass_on(signal, info, raw_context);
   }

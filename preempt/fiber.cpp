@@ -64,9 +64,9 @@ Exit FiberCore::enter() {
   exceptions = host_exceptions;
   if (exit_ != Exit::returned) unmask_after_leaving_fiber();
   if (exit_ == Exit::failed) drop();
-  if (this_thread.overdrawn.load(std::memory_order_relaxed)) [[unlikely]] {
-    this_thread.overdrawn.store(false, std::memory_order_relaxed);
-    if (!parked()) stack_.give_back();
+  if (this_thread.overflow_pending.load(std::memory_order_relaxed)) [[unlikely]] {
+    this_thread.overflow_pending.store(false, std::memory_order_relaxed);
+    if (!parked()) stack_.release_pages();
   }
   return exit_;
 }
@@ -75,7 +75,7 @@ void FiberCore::drop() {
   const auto lowest = reinterpret_cast<std::uintptr_t>(context_);
   if (exit_ == Exit::failed || stack_.depth(lowest) > Stack::kKeptBytes) {
     sanitizer_.forget_frames(stack_.bottom(), stack_.size());
-    stack_.give_back();
+    stack_.release_pages();
   } else {
     sanitizer_.forget_frames(context_, stack_.depth(lowest));
   }

@@ -27,10 +27,10 @@ class FiberCore {
   // From the fiber.
   /// In platform mode. Preserves errno.
   void park();
-  /// The cause has been written.
+  /// The caller has written the reason to `cause()`.
   [[noreturn]] void leave_failed();
 
-  /// Before the stack below `frame` is used again without its frames having returned.
+  /// Call it before the stack below `frame` is used again without its frames having returned.
   void forget_frames_below(std::byte* frame) {
     SanitizerFiber::unpoison(stack_.bottom(), static_cast<std::size_t>(frame - stack_.bottom()));
   }

@@ -1,4 +1,4 @@
-// Where every tick and IPI ends, whichever way it came.
+// The handler of every tick and IPI, from a signal or from the kernel module.
 #pragma once
 
 #include <cstdint>

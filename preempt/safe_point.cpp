@@ -29,7 +29,7 @@ bool at_safe_point(FiberCore& core, std::uintptr_t interrupted_at) {
   WalkPacer& pacer = core.pacer();
   if (!pacer.may_walk()) return false;
   const Walk walk = walk_stack(core, interrupted_at, pacer.frame_limit());
-  switch (walk.verdict) {
+  switch (walk.found) {
     case Frames::safe:
       return true;
     case Frames::library:
@@ -78,19 +78,19 @@ bool wait_for_library(FiberCore& core) {
   const Walk walk = walk_stack(core, 0, kOverflowWalkFrames);
   if (walk.return_slot != nullptr && !may_be_hooked_above(core, walk.return_slot)) hook_return(core, walk.return_slot);
   set_application(true);
-  return walk.return_slot != nullptr || walk.verdict == Frames::hooked;
+  return walk.return_slot != nullptr || walk.found == Frames::hooked;
 }
 
-void settle_overdraft() {
+void resolve_overflow() {
   FiberCore* const core = running_core();
   if (core == nullptr || !in_application() || is_guarded()) return;
   if (core->stack().depth(this_frame()) > Stack::kPromisedBytes) {
     if (wait_for_library(*core)) return;
     fail("stack overflow");
   }
-  // The model is within its promise, so it was the call that was greedy.
+  // The model is within the stack that it was promised, so only the call needed more, and the event goes on.
   core->stack().close_reserve();
-  this_thread.overdrawn.store(false, std::memory_order_relaxed);
+  this_thread.overflow_pending.store(false, std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ void settle_overdraft() {
 void yield_if_safe() { park_if_safe(0, 0); }
 
 void honour_requests() {
-  if (this_thread.overdrawn.load(std::memory_order_relaxed)) settle_overdraft();
+  if (this_thread.overflow_pending.load(std::memory_order_relaxed)) resolve_overflow();
   if (flag_raised()) yield_if_safe();
 }
 

@@ -28,17 +28,17 @@ Stack::Stack() {
 
 Stack::~Stack() { munmap(top_ - kMappedBytes, kMappedBytes); }
 
-bool Stack::lend_reserve() {
-  if (lent_) return false;
-  lent_ = mprotect(bottom(), kReserveBytes, PROT_READ | PROT_WRITE) == 0;
-  return lent_;
+bool Stack::open_reserve() {
+  if (reserve_open_) return false;
+  reserve_open_ = mprotect(bottom(), kReserveBytes, PROT_READ | PROT_WRITE) == 0;
+  return reserve_open_;
 }
 
 void Stack::close_reserve() {
-  if (lent_) lent_ = mprotect(bottom(), kReserveBytes, PROT_NONE) != 0;
+  if (reserve_open_) reserve_open_ = mprotect(bottom(), kReserveBytes, PROT_NONE) != 0;
 }
 
-void Stack::give_back() {
+void Stack::release_pages() {
   madvise(bottom(), size() - kKeptBytes, MADV_DONTNEED);
   close_reserve();
 }

@@ -7,13 +7,13 @@
 namespace tw::preempt {
 
 /// From the top down: what a handler is promised, slack for the dispatch loop, engine calls and signal frames, a
-/// reserve that is closed until it is lent, and a guard. Pages are committed as they are touched.
+/// reserve that is inaccessible until an overflow opens it, and a guard. Pages are committed as they are touched.
 class Stack {
  public:
   static constexpr std::size_t kPromisedBytes = std::size_t{8} << 20;
   /// return_hook.S finds the top of the stack from any address in it by this.
   static constexpr std::size_t kTopAlignment = std::size_t{16} << 20;
-  /// At the top, never given back.
+  /// This much at the top is never returned to the system.
   static constexpr std::size_t kKeptBytes = std::size_t{64} << 10;
 
   /// Throws std::bad_alloc.
@@ -40,11 +40,11 @@ class Stack {
     return depth(address) < kOpenBytes + kReserveBytes / 2;
   }
 
-  /// Async-signal-safe. False if the reserve is already lent or cannot be.
-  bool lend_reserve();
+  /// Async-signal-safe. Returns false if the reserve is already open or cannot be opened.
+  bool open_reserve();
   void close_reserve();
   /// Closes the reserve, and returns all pages but the top few to the system.
-  void give_back();
+  void release_pages();
 
  private:
   static constexpr std::size_t kSignalFrameBytes = std::size_t{32} << 10;
@@ -56,7 +56,7 @@ class Stack {
   static_assert(kMappedBytes <= kTopAlignment);
 
   std::byte* top_ = nullptr;
-  bool lent_ = false;
+  bool reserve_open_ = false;
 };
 
 }  // namespace tw::preempt

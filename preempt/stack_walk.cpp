@@ -20,7 +20,7 @@ void tw_return_hook_spent();
 namespace tw::preempt {
 namespace {
 
-/// These copy their return address, and may return to it after the hook is spent.
+/// These copy their return address, and may return to it after the hook has run.
 constexpr std::array kReturnsTwice{"setjmp", "_setjmp", "__sigsetjmp", "getcontext", "swapcontext", "vfork"};
 
 // Written once, before the first fiber runs.
@@ -29,7 +29,7 @@ constinit bool hook_can_save_registers = false;
 
 std::uintptr_t address_of(void (*function)()) { return reinterpret_cast<std::uintptr_t>(function); }
 
-/// Ends at the top of the stack, where return_hook.S reads the address.
+/// Lies at the very top of the stack, where return_hook.S reads the address.
 struct HookRecord {
   const std::uintptr_t* slot;
   std::uintptr_t return_address;
@@ -89,8 +89,8 @@ class Walker {
     return hook_can_save_registers && std::ranges::find(unhookable_functions, function) == unhookable_functions.end();
   }
 
-  bool conclude(Frames verdict) {
-    walk_.verdict = verdict;
+  bool conclude(Frames found) {
+    walk_.found = found;
     return false;
   }
 

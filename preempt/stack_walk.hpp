@@ -24,7 +24,7 @@ enum class Frames {
 };
 
 struct Walk {
-  Frames verdict = Frames::unreadable;
+  Frames found = Frames::unreadable;
   std::size_t frames = 0;
   /// Where the outermost library call that was seen keeps its return address, if that can be hooked.
   std::uintptr_t* return_slot = nullptr;
@@ -33,7 +33,7 @@ struct Walk {
 /// How far up an overflowed stack a library call is looked for.
 inline constexpr std::size_t kOverflowWalkFrames = 64;
 
-/// Once, before any walk.
+/// Call it once, before any walk.
 void prepare_stack_walks();
 
 /// Walks from the caller, or, if `interrupted_at` is not 0, from the code that was interrupted there. In platform
@@ -44,7 +44,8 @@ Walk walk_stack(const FiberCore& core, std::uintptr_t interrupted_at, std::size_
 /// must be known to hold no other.
 void hook_return(FiberCore& core, std::uintptr_t* slot);
 
-/// For a walk that stopped short. May be true of a hook that an exception or a drop has passed by.
+/// Whether a frame above `slot` has a hook, for a walk that did not reach the fiber's entry. It may also be true of a
+/// hook whose frame an exception has unwound or a dropped event has left.
 bool may_be_hooked_above(FiberCore& core, const std::uintptr_t* slot);
 
 }  // namespace tw::preempt

@@ -11,17 +11,18 @@ class Fiber;
 
 /// Read by the thread's own interrupt handlers.
 struct ThreadState {
-  /// Raised by whoever wants the running code left. The worker points it at the running event's flag.
+  /// Raised to ask for the running code to be parked. The worker points it at the running event's flag.
   std::atomic<const std::atomic<std::uint32_t>*> flag{nullptr};
   /// Application mode: the model's code is running, on a fiber. Everything else is platform mode.
   std::atomic<bool> application{false};
-  /// The stack ran out in code that could not be left midway, which was lent more. The next poll fails the fiber.
-  std::atomic<bool> overdrawn{false};
+  /// The stack ran out in code that could not be left midway, so its reserve was opened. The next poll
+  /// decides whether the fiber fails.
+  std::atomic<bool> overflow_pending{false};
   /// Guarded scopes, locks and static initialisers that the running code is inside.
   std::atomic<std::uint32_t> guards{0};
   /// Of those, the static initialisers, whose allocations must outlive a rollback.
   std::uint32_t static_initialisers = 0;
-  /// Returns from engine and allocator calls, for equation 2.
+  /// Counts the returns from engine and allocator calls, which nic::TickPolicy takes as input.
   std::uint32_t mode_switches = 0;
   std::atomic<std::uint64_t> ticks{0};
   Fiber* fiber = nullptr;
@@ -40,7 +41,7 @@ inline void set_application(bool on) {
 /// Parks the running fiber if this is a safe point, and otherwise returns, leaving the request pending.
 void yield_if_safe();
 
-/// Fails the running fiber if its stack is overdrawn, or else yields if the flag is raised.
+/// Fails the running fiber if it has overflowed its stack, or else yields if the flag is raised.
 void honour_requests();
 
 // Relaxed: the flag is only a hint, and whoever takes over decides from data that has its own ordering.
@@ -50,12 +51,12 @@ inline bool flag_raised() {
 }
 
 inline void poll() {
-  if (flag_raised() || this_thread.overdrawn.load(std::memory_order_relaxed)) [[unlikely]] {
+  if (flag_raised() || this_thread.overflow_pending.load(std::memory_order_relaxed)) [[unlikely]] {
     honour_requests();
   }
 }
 
-/// As an engine or allocator call returns to the model.
+/// Called as an engine or allocator call returns to the model.
 inline void leave_engine_call() {
   ++this_thread.mode_switches;
   poll();
@@ -65,7 +66,7 @@ inline void leave_engine_call() {
 [[noreturn]] void fail(std::string_view cause);
 
 void enter_guard();
-/// Honours a request that came meanwhile: the deferred squash.
+/// Leaving the outermost guard parks the fiber if the flag was raised meanwhile.
 void leave_guard();
 
 /// Engine code called from a model. It is never left midway, and a request that came meanwhile is honoured on the

@@ -6,6 +6,11 @@
 namespace tw::preempt {
 
 /// A tick can cost more than its period, as under an emulator, a tracer or nested virtualisation.
+///
+/// Input: at each tick, the period and the number of periods that were missed before it.
+/// Output: whether to double the period.
+/// Law: a late tick adds kLateTickWeight to a score, unless its gap exceeds kLongestTickNs, and a punctual one takes 1
+/// off, down to 0. At kLatenessBeforeSlowing the period doubles and the score starts again.
 class TickGovernor {
  public:
   /// `missed` periods went by before this tick was taken. Inlined, to stay out of ThreadSanitizer's sight.

@@ -37,7 +37,7 @@ std::vector<Fact> describe_inputs(const std::vector<fs::path>& files) {
   std::map<std::string, fs::path> distinct;
   for (const fs::path& file : files) distinct.emplace(file.lexically_normal(), file);
   if (distinct.empty()) return {};
-  // All may be new, since a rebuilt program may have begun to name its inputs.
+  // A snapshot may lack any of these, since a rebuilt program may have begun to name its inputs.
   std::vector<Fact> facts{{"the number of input files", fmt::format("{}", distinct.size()), true}};
   for (const auto& [name, file] : distinct) facts.push_back({"the checksum of " + name, checksum_of(file), true});
   return facts;

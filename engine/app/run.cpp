@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void complain(std::string_view program, std::string_view message) {
+void print_error(std::string_view program, std::string_view message) {
   if (message.ends_with('\n')) message.remove_suffix(1);
   if (!message.empty()) write_fully(STDERR_FILENO, fmt::format("{}: {}\n", program, message));
 }
@@ -33,23 +33,24 @@ class Run {
   Run(detail::Declarations& model, comm::Cluster& cluster, RunHooks& hooks)
       : model_(model), cluster_(cluster), hooks_(hooks), options_(model), sink_(model.name) {}
 
-  int go(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
+  int execute(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
     if (passes([&] { parse(arguments); }) &&
         same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
       if (!options_.answer.empty()) {
-        if (leader()) save([&] { print(options_.answer); });
+        if (is_rank_0()) save([&] { print(options_.answer); });
       } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && passes([&] { open_files(); })) {
         simulate_and_report();
       }
     }
-    if (leader()) complain(model_.name, error_.message);
-    // A launcher kills the job when any rank exits with a failure, so all wait here for rank 0's last word.
+    if (is_rank_0()) print_error(model_.name, error_.message);
+    // A launcher kills the job when any rank exits with a failure, so all wait here until rank 0 has written
+    // everything.
     const auto status = static_cast<std::byte>(error_.status);
     return static_cast<int>(cluster_.broadcast({&status, 1}).front());
   }
 
  private:
-  [[nodiscard]] bool leader() const { return cluster_.rank() == 0; }
+  [[nodiscard]] bool is_rank_0() const { return cluster_.rank() == 0; }
 
   bool passes(const std::function<void()>& step) {
     error_ = attempt_together(cluster_, step);
@@ -72,7 +73,7 @@ class Run {
 
   void build_model(const std::function<void(Model&)>& build) {
     std::optional<MutedStreams> muted;
-    if (!leader()) muted.emplace();
+    if (!is_rank_0()) muted.emplace();
     Model model(population_);
     const auto show_messages = [&] {
       flush_standard_streams();
@@ -132,7 +133,7 @@ class Run {
   }
 
   void open_files() try {
-    if (!leader()) return;
+    if (!is_rank_0()) return;
     refuse_overwrites(model_, options_, settings_);
     const fs::path& folder = options_.out_dir;
     if (std::error_code error; !folder.empty() && !fs::create_directories(folder, error) && error) {
@@ -149,11 +150,11 @@ class Run {
   void simulate_and_report() {
     const std::string warning = share_host(cluster_, host_, settings_);
     if (!warning.empty()) sink_.warn(warning);
-    if (leader() && settings_.warmup > 0 && settings_.warmup >= settings_.end_time) {
+    if (is_rank_0() && settings_.warmup > 0 && settings_.warmup >= settings_.end_time) {
       sink_.warn(
           fmt::format("the warm-up of {} lasts the whole run, which ends at {}", settings_.warmup, settings_.end_time));
     }
-    if (leader() && !options_.quiet) sink_.show_progress(settings_.end_time);
+    if (is_rank_0() && !options_.quiet) sink_.show_progress(settings_.end_time);
     Result result;
     try {
       result = simulate({settings_, population_, model_.counters, model_.tallies,
@@ -165,7 +166,7 @@ class Run {
     }
     sink_.hide_progress();
     error_ = {result.status, result.message};
-    if (leader() && result.status != kStatusBadInput) report(result);
+    if (is_rank_0() && result.status != kStatusBadInput) report(result);
   }
 
   void report(Result& result) {
@@ -245,10 +246,10 @@ int run_program(detail::Declarations& model, const std::vector<std::string>& arg
   try {
     cluster = comm::join_cluster();
     hooks.ignore_write_signals();
-    return Run(model, *cluster, hooks).go(arguments, build);
+    return Run(model, *cluster, hooks).execute(arguments, build);
   } catch (...) {
     const Error error = error_from_exception();
-    complain(model.name, error.message);
+    print_error(model.name, error.message);
     // The other ranks are waiting for something that this one will never send.
     if (cluster && cluster->size() > 1) cluster->abort(error.status);
     return error.status;

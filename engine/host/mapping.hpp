@@ -9,7 +9,7 @@ namespace tw::engine {
 /// A page lands on the NUMA node of the thread that first writes it, and goes back to the system with the mapping.
 class Mapping {
  public:
-  /// Huge pages make dense use faster, and sparse use dearer.
+  /// Huge pages make dense use faster, and sparse use take more memory.
   enum class Use { dense, sparse };
 
   Mapping() = default;

@@ -37,7 +37,7 @@ class MigrationDaemon {
   std::condition_variable_any stopped_;
   std::vector<std::vector<MovablePages*>> requests_;
   std::atomic<std::uint64_t> pages_moved_{0};
-  /// Last, so that they are joined first.
+  /// Declared last, so that they are joined first.
   std::vector<std::jthread> threads_;
 };
 

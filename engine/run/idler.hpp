@@ -9,56 +9,75 @@
 
 namespace tw::engine {
 
-/// Spins at first, since mail or GVT usually comes within microseconds; then gives way; then naps.
-class Idler {
+/// Input: how long the thread has been idle, and how long its recent yields took.
+/// Output: one short wait at each call, or the advice to nap.
+/// Law: the first kSpinSteps calls spin, since mail or GVT usually comes within microseconds. Calls in the next
+/// kYieldPeriod yield, and later ones advise a nap. Yielding is quickest among the run's own threads, but another busy
+/// program that gets the core keeps it for a whole time slice, while a thread that sleeps takes it back on waking. So
+/// after kSlowYieldsBeforeSleeping yields that each took kSlowYield or more, and came less than kSlowYieldGap apart, a
+/// sleep of kShortSleep replaces each yield for kSleepingPeriod.
+///
+/// `System` supplies the clock and the ways of waiting, so that a test can replace them.
+template <class System>
+class BasicIdler {
  public:
-  explicit Idler(bool may_spin) : spins_(may_spin ? 256 : 0) {}
+  explicit BasicIdler(bool may_spin) : spin_steps_(may_spin ? kSpinSteps : 0) {}
 
+  /// Call it when the thread has found work.
   void reset() { idle_steps_ = 0; }
 
-  /// Returns false if it is time to nap.
+  /// Returns false, without waiting, if it is time to nap.
   bool wait() {
-    if (++idle_steps_ <= spins_) {
-      for (int i = 0; i < 4; ++i) nic::relax();
+    if (++idle_steps_ <= spin_steps_) {
+      for (int i = 0; i < kPausesPerSpin; ++i) System::pause();
       return true;
     }
-    const Clock::time_point now = Clock::now();
-    if (idle_steps_ == spins_ + 1) since_ = now;
-    if (now - since_ > kPatience) return false;
-    give_way(now);
+    const TimePoint now = System::now();
+    if (idle_steps_ == spin_steps_ + 1) yielding_since_ = now;
+    if (now - yielding_since_ > kYieldPeriod) return false;
+    yield_or_sleep(now);
     return true;
   }
-  static void nap() { std::this_thread::sleep_for(kNap); }
+  static void nap() { System::sleep(kNap); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kPatience{5};
+  using TimePoint = std::chrono::steady_clock::time_point;
+  static constexpr std::uint64_t kSpinSteps = 256;
+  static constexpr int kPausesPerSpin = 4;
+  static constexpr std::chrono::milliseconds kYieldPeriod{5};
   static constexpr std::chrono::microseconds kNap{200};
-  static constexpr std::chrono::microseconds kWink{10};
+  static constexpr std::chrono::microseconds kShortSleep{10};
   /// The run's own threads give the core back sooner, unless their events are so long that it does not matter.
   static constexpr std::chrono::microseconds kSlowYield{1500};
-  static constexpr int kSlowYieldsInACrowd = 3;
-  static constexpr std::chrono::milliseconds kCrowdMemory{30};
-  static constexpr std::chrono::milliseconds kCrowdedFor{500};
+  static constexpr int kSlowYieldsBeforeSleeping = 3;
+  static constexpr std::chrono::milliseconds kSlowYieldGap{30};
+  static constexpr std::chrono::milliseconds kSleepingPeriod{500};
 
-  /// Yielding is quickest among the run's own threads. But a busy program that gets the core keeps it for a whole
-  /// time slice, while a thread that sleeps takes it back on waking.
-  void give_way(Clock::time_point now) {
-    if (now < crowded_until_) return std::this_thread::sleep_for(kWink);
-    std::this_thread::yield();
-    const Clock::time_point back = Clock::now();
+  void yield_or_sleep(TimePoint now) {
+    if (now < sleeping_until_) return System::sleep(kShortSleep);
+    System::yield();
+    const TimePoint back = System::now();
     if (back - now < kSlowYield) return;
-    slow_yields_ = now - last_slow_yield_ < kCrowdMemory ? slow_yields_ + 1 : 1;
+    slow_yields_ = now - last_slow_yield_ < kSlowYieldGap ? slow_yields_ + 1 : 1;
     last_slow_yield_ = back;
-    if (slow_yields_ >= kSlowYieldsInACrowd) crowded_until_ = back + kCrowdedFor;
+    if (slow_yields_ >= kSlowYieldsBeforeSleeping) sleeping_until_ = back + kSleepingPeriod;
   }
 
-  std::uint64_t spins_;
+  std::uint64_t spin_steps_;
   std::uint64_t idle_steps_ = 0;
-  Clock::time_point since_;
+  TimePoint yielding_since_;
   int slow_yields_ = 0;
-  Clock::time_point last_slow_yield_;
-  Clock::time_point crowded_until_;
+  TimePoint last_slow_yield_;
+  TimePoint sleeping_until_;
 };
+
+struct ThreadWaits {
+  static std::chrono::steady_clock::time_point now() { return std::chrono::steady_clock::now(); }
+  static void pause() { nic::relax(); }
+  static void yield() { std::this_thread::yield(); }
+  static void sleep(std::chrono::microseconds length) { std::this_thread::sleep_for(length); }
+};
+
+using Idler = BasicIdler<ThreadWaits>;
 
 }  // namespace tw::engine

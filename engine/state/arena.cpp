@@ -9,7 +9,7 @@
 namespace tw::engine {
 namespace {
 
-/// No multiple of 16, so that no room at all can mean that the lists are shut.
+/// Not a multiple of 16, so the room left never falls to 0 by use, and 0 can mean that the lists are disabled.
 constexpr std::uint32_t kQuickRoomBytes = 16392;
 constexpr int kHolesWithoutTable = 3;
 constexpr std::size_t kRoomyBytes = 1024;
@@ -45,7 +45,7 @@ void Arena::free(void* pointer, SegmentSource& source) {
     if (try_keep<true>(pointer)) return;
     put(table()->freed_bytes, table()->freed_bytes + size_of(block));
     if (size_of(block) <= kMaxQuickBytes || table()->freed_bytes > kShrinkingBytes) {
-      // A container is shrinking. The lists stay shut until the next allocation, so that they pin no segment.
+      // A container is shrinking. The lists stay disabled until the next allocation, so that they pin no segment.
       flush_quick(source);
       put(table()->quick_room_bytes, 0U);
     }
@@ -230,7 +230,7 @@ bool Arena::grow(std::uint32_t size, SegmentSource& source) {
   top_ = segment.data();
   room_bytes_ = segment.size() - sizeof(Tag);
   top_flags_ = kFirst;
-  // A first segment fits its one block, and tells nothing.
+  // A first segment fits its one block exactly, so its size says nothing about the arena's growth.
   roomy_ = roomy_ || (segment.size() >= kRoomyBytes && segment.size() > 2 * size);
   return true;
 }

@@ -33,7 +33,7 @@ void* BufferCache::take_new(std::size_t bytes) {
 
 void BufferCache::shed(std::size_t target_bytes) {
   std::size_t freed = 0;
-  // A buffer from each class in turn, so that classes which are no longer asked for run dry.
+  // A buffer from each class in turn, so that classes which are no longer asked for are emptied.
   while (cached_bytes_ > target_bytes) {
     for (std::size_t index = 0; index < free_.size(); ++index) {
       if (free_[index] == nullptr) continue;

@@ -6,30 +6,14 @@
 
 #include "engine/state/checkpoint.hpp"
 #include "engine/state/tracking.hpp"
+#include "engine/state/tracking_threshold.hpp"
 
 namespace tw::engine {
-namespace {
-
-/// Under `auto`, a smaller state is copied whole: finding out what changed would take as long.
-constexpr std::size_t kWorthTrackingBytes = std::size_t{8} << 10;
-
-/// The shadow copy and the trials of each method cost about as much as this many full copies. So a state of middling
-/// size is tracked only once it has had as many, and an LP that is seldom saved never pays for them.
-constexpr std::uint64_t kCopiesBeforeTracking = 32;
-constexpr std::size_t kTrackedAtOnceBytes = std::size_t{256} << 10;
-
-std::size_t untracked_limit_bytes(CheckpointMode mode, std::uint64_t saves) {
-  if (mode == CheckpointMode::automatic)
-    return saves < kCopiesBeforeTracking ? kTrackedAtOnceBytes : kWorthTrackingBytes;
-  return mode == CheckpointMode::full ? SIZE_MAX : 0;
-}
-
-}  // namespace
 
 LpMemory::~LpMemory() {
   clear();
   if (tracking_ == nullptr) return;
-  heap_.services().withdraw(*tracking_);
+  heap_.services().remove_tracking(*tracking_);
   delete tracking_;
 }
 
@@ -51,7 +35,7 @@ std::size_t LpMemory::save() {
   std::size_t copied_bytes = 0;
   Checkpoint* checkpoint = nullptr;
   if (tracking_ == nullptr)
-    checkpoint = save_full(untracked_limit_bytes(heap_.services().mode, last_serial_), copied_bytes);
+    checkpoint = save_full(tracking_threshold_bytes(heap_.services().mode, last_serial_), copied_bytes);
   if (checkpoint == nullptr) checkpoint = save_tracked(copied_bytes);
   if (checkpoint == nullptr) return 0;
   checkpoint->arena = arena_;
@@ -62,7 +46,7 @@ std::size_t LpMemory::save() {
   return copied_bytes + 1;
 }
 
-/// Null also if the state is as long as `limit_bytes`.
+/// Returns null if there is no room, or if the checkpoint would take `limit_bytes` or more.
 Checkpoint* LpMemory::save_full(std::size_t limit_bytes, std::size_t& copied_bytes) {
   std::size_t bytes = Checkpoint::piece_bytes(fixed_block_.size());
   for (Segment* segment = live_.first(); segment != nullptr; segment = segment->next) {
@@ -125,7 +109,7 @@ void LpMemory::start_tracking() {
     tracking_->chooser.emplace(trackers.find(CheckpointMode::hooks) != nullptr,
                                trackers.find(CheckpointMode::pages) != nullptr, state_bytes());
   }
-  services.enrol(*tracking_);
+  services.add_tracking(*tracking_);
 }
 
 void LpMemory::restore_newest() {
@@ -161,7 +145,7 @@ void LpMemory::drop_oldest() {
 void LpMemory::after_drop() {
   if (retired_.first() != nullptr) release_unheld();
   if (tracking_ == nullptr || oldest_ != nullptr) return;
-  // The shadow copy is dear to make again, so it is kept while memory is plentiful.
+  // The shadow copy is costly to make again, so it is kept while memory is plentiful.
   const MemoryBudget& budget = heap_.services().pages.budget();
   if (budget.used() > budget.limit() / 2) tracking_->shadow.release_if_idle();
 }

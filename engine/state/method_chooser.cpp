@@ -12,9 +12,6 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 /// No processor copies or compares faster, and no kernel scans pages sooner.
 constexpr double kPeakBytesPerNs = 64;
 constexpr double kQuickestScanNs = 400;
-constexpr double kTrialShare = 0.02;
-constexpr double kDearFactor = 1.5;
-constexpr int kDearSamples = 4;
 
 }  // namespace
 
@@ -25,17 +22,17 @@ MethodChooser::MethodChooser(bool has_hooks, bool has_pages, std::size_t state_b
 
 void MethodChooser::record(double cost_ns, std::size_t state_bytes) {
   if (settled_) {
-    debt_ns_ -= kTrialShare * kSavesPerSample * cost_ns;
-    dear_samples_ = cost_ns > kDearFactor * rival_ns_ ? dear_samples_ + 1 : 0;
-    if (debt_ns_ <= 0 || dear_samples_ == kDearSamples) start_trials(state_bytes);
+    unamortised_ns_ -= kTrialShare * kSavesPerSample * cost_ns;
+    slow_samples_ = cost_ns > kSlowFactor * second_best_ns_ ? slow_samples_ + 1 : 0;
+    if (unamortised_ns_ <= 0 || slow_samples_ == kSlowSamplesBeforeTrials) start_trials(state_bytes);
     return;
   }
-  debt_ns_ += cost_ns;
+  unamortised_ns_ += cost_ns;
   trial_ns_.at(saves_ - 1) = static_cast<float>(cost_ns);
   if (saves_ < kTrialSaves) return;
   std::sort(trial_ns_.begin() + 1, trial_ns_.end());
   const double median_ns = trial_ns_[2];
-  rival_ns_ = std::min(rival_ns_, std::max(best_ns_, median_ns));
+  second_best_ns_ = std::min(second_best_ns_, std::max(best_ns_, median_ns));
   if (median_ns < best_ns_) {
     best_ns_ = median_ns;
     best_ = current_;
@@ -45,9 +42,9 @@ void MethodChooser::record(double cost_ns, std::size_t state_bytes) {
 
 void MethodChooser::start_trials(std::size_t state_bytes) {
   settled_ = false;
-  best_ns_ = rival_ns_ = kNever;
-  debt_ns_ = 0;
-  dear_samples_ = 0;
+  best_ns_ = second_best_ns_ = kNever;
+  unamortised_ns_ = 0;
+  slow_samples_ = 0;
   try_from(0, state_bytes);
 }
 
@@ -59,12 +56,11 @@ void MethodChooser::try_from(std::size_t index, std::size_t state_bytes) {
       current_ = index;
       return;
     }
-    rival_ns_ = std::min(rival_ns_, least_ns);
+    second_best_ns_ = std::min(second_best_ns_, least_ns);
   }
   current_ = best_;
   settled_ = true;
-  // Changing back to the winner costs about as much again.
-  debt_ns_ *= 2;
+  unamortised_ns_ *= kRoundCostFactor;
 }
 
 double MethodChooser::least_cost_ns(CheckpointMode method, std::size_t state_bytes) const {

@@ -131,7 +131,7 @@ bool PagePool::reserve(std::size_t bytes) {
     start = state_addresses.map(step);
   }
   if (start == nullptr) {
-    // Address space is limited, so what lies idle in it has to go.
+    // Address space is limited, so the unused runs are unmapped.
     while (cool_one()) {
     }
     unmap_cold(kGranuleBytes);

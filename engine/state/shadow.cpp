@@ -45,7 +45,7 @@ Checkpoint* Shadow::save(std::size_t& copied_bytes) {
   }
   find_changes();
 
-  // The oldest log is never unwound to any purpose.
+  // No rollback goes back beyond the oldest checkpoint, so its log is never needed.
   const bool logged = logs_ != 0;
   std::size_t log_bytes = 0;
   if (logged) {

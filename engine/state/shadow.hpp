@@ -32,11 +32,11 @@ class Shadow {
   Checkpoint* save(std::size_t& copied_bytes);
   /// Makes the live segments as the newest incremental checkpoint has them.
   void restore();
-  /// For the newest incremental checkpoint, before it is destroyed.
+  /// Takes the newest incremental checkpoint out of the copy. Call it before that checkpoint is destroyed.
   void unwind(Checkpoint& checkpoint);
-  /// For the oldest.
+  /// Call it when the oldest incremental checkpoint is dropped.
   void forget_oldest() { --logs_; }
-  /// Before the segment's memory is given back.
+  /// Call it before the segment's memory is given back.
   void forget(Segment& segment);
   /// Frees the copy, unless a checkpoint needs it.
   void release_if_idle() {
@@ -79,7 +79,7 @@ class Shadow {
   ByteRange fixed_block_;
   const SegmentList& live_;
   WriteTracker* tracker_;
-  /// By address. A segment has one from the first incremental checkpoint that holds it.
+  /// Sorted by address. A segment has one from the first incremental checkpoint that holds it.
   std::vector<Region*> regions_;
   Region* recent_ = nullptr;
   std::uintptr_t lowest_ = 0;

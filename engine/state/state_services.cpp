@@ -36,13 +36,13 @@ StateServices::StateServices(CheckpointMode checkpoint_mode, const TrackerOption
       id_(next_id()),
       cache_limit_bytes_(std::min<std::size_t>(budget.limit() / 16 / std::max(threads, 1), kMaxCacheBytes)) {}
 
-void StateServices::enrol(Tracking& tracking) {
+void StateServices::add_tracking(Tracking& tracking) {
   pages.budget().charge(kTrackingBytes);
   const std::lock_guard lock{mutex_};
   tracked_.insert(&tracking);
 }
 
-void StateServices::withdraw(Tracking& tracking) {
+void StateServices::remove_tracking(Tracking& tracking) {
   pages.budget().release(kTrackingBytes);
   const std::lock_guard lock{mutex_};
   tracked_.erase(&tracking);

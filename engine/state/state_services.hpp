@@ -22,11 +22,11 @@ struct StateServices {
   StateServices(CheckpointMode checkpoint_mode, const TrackerOptions& options, int threads, bool by_node,
                 MemoryBudget& budget);
 
-  /// The calling thread's.
+  /// The calling thread's cache.
   BufferCache& buffers() { return recent_.owner == id_ ? *recent_.cache : find_buffers(); }
   /// Charges the budget for the object, and has `trim` free its shadow copy when no checkpoint needs that.
-  void enrol(Tracking& tracking);
-  void withdraw(Tracking& tracking);
+  void add_tracking(Tracking& tracking);
+  void remove_tracking(Tracking& tracking);
   void trim();
 
   const CheckpointMode mode;
@@ -44,7 +44,7 @@ struct StateServices {
   BufferCache& find_buffers();
 
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Recent recent_{};
-  /// Unlike an address, never reused.
+  /// Identifies this object in `recent_`. Its address would not do, since a later object may reuse that.
   const std::uint64_t id_;
   const std::size_t cache_limit_bytes_;
   std::mutex mutex_;

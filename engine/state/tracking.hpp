@@ -10,7 +10,7 @@ namespace tw::engine {
 /// What an LP has once it may take incremental checkpoints.
 struct Tracking {
   Shadow shadow;
-  /// Under `--checkpoint auto`.
+  /// Present only under `--checkpoint auto`.
   std::optional<MethodChooser> chooser;
 };
 

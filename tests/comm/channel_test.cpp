@@ -54,9 +54,9 @@ class ShufflingLink final : public Link {
 
 struct Rank {
   Rank(Network& network, int rank, int ranks, int limit_ticks)
-      : alarm(rank), channel(std::make_unique<ShufflingLink>(network, rank), rank, ranks, limit_ticks, alarm) {}
+      : latch(rank), channel(std::make_unique<ShufflingLink>(network, rank), rank, ranks, limit_ticks, latch) {}
 
-  Alarm alarm;
+  FailureLatch latch;
   Channel channel;
   Inbox inbox;
 };
@@ -110,7 +110,7 @@ TEST(Channel, DeliversEachPacketOnceAndLosesNoCredit) {
         ++sent[to][{from, size}];
       }
       if (world.network.one_in(10)) rank.channel.poll(rank.inbox);
-      if (world.network.one_in(10)) rank.channel.tend();
+      if (world.network.one_in(10)) rank.channel.make_progress();
       if (world.network.one_in(100)) rank.channel.withhold_credit(world.network.one_in(2));
     }
     for (Rank& rank : world.ranks) rank.channel.withhold_credit(false);
@@ -172,7 +172,7 @@ TEST(Liveness, ARankThatIsOnlyTickedIsAlive) {
     world.ranks[0].channel.send_urgent(1, {});
     world.tick(1);
   }
-  EXPECT_EQ(world.ranks[0].alarm.message(), "");
+  EXPECT_EQ(world.ranks[0].latch.message(), "");
 }
 
 TEST(Liveness, ACutIsNoticedAtTheLimit) {
@@ -180,9 +180,9 @@ TEST(Liveness, ACutIsNoticedAtTheLimit) {
   world.network.cut = true;
   world.ranks[0].channel.send_urgent(2, {});
   world.tick(kLimitTicks);
-  EXPECT_FALSE(world.ranks[0].alarm.raised());
+  EXPECT_FALSE(world.ranks[0].latch.failed());
   world.tick(1);
-  EXPECT_EQ(world.ranks[0].alarm.message(),
+  EXPECT_EQ(world.ranks[0].latch.message(),
             "rank 2 has not answered rank 0 for 5 s: it has died, or the network is cut");
 }
 
@@ -193,7 +193,7 @@ TEST(Liveness, HearingAnOlderFrameDoesNotEndTheWatch) {
   world.settle();
   world.network.cut = true;
   world.tick(kLimitTicks + 1);
-  EXPECT_TRUE(world.ranks[0].alarm.raised());
+  EXPECT_TRUE(world.ranks[0].latch.failed());
 }
 
 TEST(Liveness, CutsThatHealInTimeDoNotAddUp) {
@@ -206,7 +206,7 @@ TEST(Liveness, CutsThatHealInTimeDoNotAddUp) {
     world.tick(3);
   }
   world.settle();
-  EXPECT_EQ(world.ranks[0].alarm.message(), "");
+  EXPECT_EQ(world.ranks[0].latch.message(), "");
   EXPECT_EQ(world.ranks[1].inbox.packets, 5);
 }
 
@@ -215,7 +215,7 @@ TEST(Liveness, ALimitOfZeroWaitsForEver) {
   world.network.cut = true;
   world.ranks[0].channel.send_urgent(1, {});
   world.tick(1000);
-  EXPECT_FALSE(world.ranks[0].alarm.raised());
+  EXPECT_FALSE(world.ranks[0].latch.failed());
 }
 
 TEST(Liveness, IdlePeersAreNotPinged) {
@@ -227,30 +227,30 @@ TEST(Liveness, IdlePeersAreNotPinged) {
 
 TEST(Liveness, ClosingIsBoundedToo) {
   World world(2);
-  world.ranks[0].channel.fall_silent();
+  world.ranks[0].channel.stop_sending();
   world.tick(kLimitTicks);
-  EXPECT_TRUE(world.ranks[0].alarm.raised());
+  EXPECT_TRUE(world.ranks[0].latch.failed());
 }
 
-TEST(Alarm, ALibraryErrorRaisesIt) {
+TEST(FailureLatch, RecordsALibraryError) {
   World world(2);
   world.network.failing = true;
   world.ranks[1].channel.send_urgent(0, {});
-  EXPECT_EQ(world.ranks[1].alarm.message(), "the network failed on rank 1: the cable is on fire");
+  EXPECT_EQ(world.ranks[1].latch.message(), "the network failed on rank 1: the cable is on fire");
 }
 
-TEST(Alarm, RanksSpeakInTurn) {
+TEST(FailureLatch, HigherRanksReportLater) {
   for (const auto& [rank, turn] : {std::pair{0, 0}, {1, 1}, {2, 2}, {900, 2}}) {
-    Alarm alarm(rank);
-    alarm.tick();
-    alarm.raise("first");
-    alarm.raise("second");
-    for (int tick = 0; tick < turn * Alarm::kTurnTicks; ++tick) {
-      EXPECT_NO_THROW(alarm.throw_if_due());
-      alarm.tick();
+    FailureLatch latch(rank);
+    latch.tick();
+    latch.record("first");
+    latch.record("second");
+    for (int tick = 0; tick < turn * FailureLatch::kReportDelayTicks; ++tick) {
+      EXPECT_NO_THROW(latch.throw_if_due());
+      latch.tick();
     }
-    EXPECT_THROW(alarm.throw_if_due(), NetworkError);
-    EXPECT_EQ(alarm.message(), "first");
+    EXPECT_THROW(latch.throw_if_due(), NetworkError);
+    EXPECT_EQ(latch.message(), "first");
   }
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "nic-offload/nap_length.hpp"
 #include "nic-offload/tick_policy.hpp"
 #include "nic-offload/watchdog.hpp"
 
@@ -204,6 +205,15 @@ TEST_F(PortTest, TheWatchdogLeavesTimeBetweenInterruptsHoweverOftenItLooks) {
   };
   EXPECT_EQ(interrupts_between(0, 1'000'000), 20);
   EXPECT_EQ(interrupts_between(1'000'000'000, 1'100'000'000), 25);
+}
+
+TEST(NapLength, GrowsWithTheSquareRootOfTheEventsLength) {
+  EXPECT_NEAR(nap_length_ns(250'000), 200'000, 1);
+  EXPECT_NEAR(nap_length_ns(1'000'000), 400'000, 1);
+  EXPECT_NEAR(nap_length_ns(4'000'000), 800'000, 1);
+  EXPECT_EQ(nap_length_ns(1'000'000'000), 4'000'000) << "the upper limit";
+  EXPECT_EQ(nap_length_ns(159'000), 4'000'000) << "the nap would outlast the event";
+  EXPECT_LT(nap_length_ns(161'000), 161'000);
 }
 
 TEST(TickPolicy, FollowsEquation2) {

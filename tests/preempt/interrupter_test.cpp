@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "preempt/tick_governor.hpp"
+#include "preempt/walk_pacer.hpp"
 #include "tests/preempt/rig.hpp"
 
 namespace tw::preempt {
@@ -104,6 +105,32 @@ TEST(TickGovernor, SlowsCostlyTicksButNotAThreadThatSharesItsCore) {
   EXPECT_EQ(settled_period_ns(30'000, 4), 40'000);
   EXPECT_EQ(settled_period_ns(30'000, 20), 20'000);
   EXPECT_EQ(settled_period_ns(4'000'000, 1), 20'000);
+}
+
+struct ManualClock {
+  using time_point = std::chrono::steady_clock::time_point;
+  static inline time_point time{std::chrono::hours{1}};
+  static time_point now() { return time; }
+};
+
+TEST(WalkPacer, PausesInProportionToTheFramesWalked) {
+  BasicWalkPacer<ManualClock> pacer;
+  const auto pause_ns = [&] {
+    int ns = 0;
+    for (; !pacer.may_walk(); ns += 100) ManualClock::time += std::chrono::nanoseconds{100};
+    return ns;
+  };
+  EXPECT_EQ(pause_ns(), 0);
+  pacer.found_unsafe(10);
+  EXPECT_EQ(pause_ns(), 40'000);
+  for (const int limit : {256, 1024, 4096}) {
+    EXPECT_EQ(pacer.frame_limit(), limit);
+    pacer.hit_limit();
+    EXPECT_EQ(pause_ns(), 600 * limit);
+  }
+  pacer.found_unsafe(10);
+  pacer.end_pause();
+  EXPECT_EQ(pause_ns(), 0);
 }
 
 TEST(SignalInterrupter, WorksOnAThreadThatInheritedAFullMask) {

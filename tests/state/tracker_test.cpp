@@ -14,6 +14,7 @@
 #include "engine/state/method_chooser.hpp"
 #include "engine/state/region.hpp"
 #include "engine/state/trackers/page_tracker.hpp"
+#include "engine/state/tracking_threshold.hpp"
 #include "preempt/arch/processor.hpp"
 #include "tests/state/fixture.hpp"
 
@@ -143,6 +144,14 @@ std::map<Mode, int> drive(MethodChooser& chooser, const Costs& costs_ns, std::si
 
 const Costs kSparse{{Mode::pages, 4e3}, {Mode::diff, 36e3}, {Mode::full, 39e3}};
 const Costs kScattered{{Mode::pages, 500e3}, {Mode::diff, 70e3}, {Mode::full, 39e3}};
+
+TEST(TrackingThreshold, FallsUnderAutoOnceTheLpHasBeenSavedOften) {
+  EXPECT_EQ(tracking_threshold_bytes(Mode::automatic, 0), 256 * kKiB);
+  EXPECT_EQ(tracking_threshold_bytes(Mode::automatic, 31), 256 * kKiB);
+  EXPECT_EQ(tracking_threshold_bytes(Mode::automatic, 32), 8 * kKiB);
+  EXPECT_EQ(tracking_threshold_bytes(Mode::full, 1000), SIZE_MAX);
+  for (const Mode mode : {Mode::diff, Mode::pages, Mode::hooks}) EXPECT_EQ(tracking_threshold_bytes(mode, 0), 0);
+}
 
 TEST(MethodChooser, NeverTriesACopyThatCannotWin) {
   MethodChooser chooser{false, true, kMiB};

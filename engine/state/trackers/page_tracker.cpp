@@ -15,7 +15,8 @@ constexpr std::size_t kProbePages = 8;
 
 ByteRange pages_of(const Region& region) { return {region.live().data(), round_up(region.live().size(), kPageBytes)}; }
 
-/// Writes every other page. Returns the time of a fault, if the watch names just those pages, and then none.
+/// Writes every other page. Returns the time of a fault, provided that the watch reports exactly those pages, and
+/// reports none when asked again.
 std::optional<double> probe(PageWatch& watch, ByteRange pages) {
   std::ranges::fill(pages, std::byte{1});
   watch.admit(pages);

@@ -24,7 +24,7 @@ class SampleRing {
   void disable();
   /// Hands over each address sampled since the last call.
   void drain(const std::function<void(std::uintptr_t)>& visit);
-  /// The samples that the kernel has owned up to dropping. It does so only with the next sample that fits.
+  /// The samples that the kernel has reported as dropped. It reports them only with the next sample that fits.
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
  private:
