@@ -1,5 +1,6 @@
 #include "comm/group.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "comm/transport.hpp"
@@ -55,8 +56,9 @@ void Group::reduce(const std::function<void(Bytes)>& merge, const std::function<
 Bytes Group::broadcast(std::span<const std::byte> from_rank_0) {
   Bytes bytes = rank() == 0 ? Bytes(from_rank_0.begin(), from_rank_0.end()) : receive(parent_of(rank()));
   // The last children have the deepest subtrees, so they are served first.
-  const std::vector<int> children = children_of(rank(), size());
-  for (auto child = children.rbegin(); child != children.rend(); ++child) send(*child, bytes);
+  std::vector<int> children = children_of(rank(), size());
+  std::ranges::reverse(children);
+  for (const int child : children) send(child, bytes);
   return bytes;
 }
 

@@ -1,8 +1,8 @@
 // The one place where a run changes what the whole process shares: signal actions, the terminate handler, and the
 // standard streams and their descriptors. Each class here undoes its changes when it is destroyed.
 //
-// The allocator needs no entry. Its hooks are bound at link time, and pass every call on to the system's allocator
-// unless the calling thread is a worker that is running a model's code.
+// The allocator's hooks need no installing. They are bound at link time, and pass every call on to the system's
+// allocator unless the calling thread is a worker that is running a model's code.
 #pragma once
 
 #include <atomic>
@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/state/earlier_memory.hpp"
 #include "engine/worker/capture.hpp"
 #include "preempt/process_handlers.hpp"
 
@@ -54,11 +55,13 @@ class RunHooks {
   SignalActions actions_;
 };
 
-/// The hooks that a model's handlers run under: captured standard output, fault containment and interrupts. Create it
-/// after the transport, whose libraries install signal handlers too, and destroy it after the workers' threads.
+/// The hooks that a model's handlers run under: captured standard output, fault containment, interrupts, and the
+/// allocator's list of memory that they must not free. Create it after the transport, whose libraries install signal
+/// handlers too. It must outlast the workers' threads at both ends.
 class HandlerHooks {
   StdoutCapture stdout_capture_;
   preempt::ProcessHandlers process_handlers_;
+  EarlierMemory earlier_memory_;
 };
 
 /// Discards what the process prints, on the ranks that would only repeat rank 0 while they build the model. If the

@@ -6,7 +6,6 @@
 #include "engine/run/process_hooks.hpp"
 #include "engine/run/rank.hpp"
 #include "engine/run/threads.hpp"
-#include "engine/state/earlier_memory.hpp"
 
 namespace tw::engine {
 namespace {
@@ -34,7 +33,6 @@ Result simulate(const Job& job) {
   if (transport) doorbells = comm::Doorbells::join(job.cluster);
 
   const HandlerHooks hooks;
-  const EarlierMemory earlier_memory;
   nic::SteadyClock clock;
   std::unique_ptr<preempt::Interrupter> interrupter;
   std::unique_ptr<ThreadPool> thread_pool;

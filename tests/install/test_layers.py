@@ -129,7 +129,7 @@ def test_process_wide_hooks_are_installed_in_one_place():
     changes = r"\b(sigaction|set_terminate|set_new_handler|atexit|dup2)\(|\bstd(out|err) = |c(out|err|log)\.rdbuf\(\w"
     assert product_files_matching(changes) == {
         "engine/run/process_hooks.cpp",
-        # The two members of its HandlerHooks.
+        # Members of its HandlerHooks.
         "engine/worker/capture.cpp",
         "preempt/process_handlers.cpp",
         # Only undoes what a communication library installs.
