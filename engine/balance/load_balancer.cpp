@@ -10,7 +10,11 @@ namespace {
 
 constexpr std::int64_t kFirstPeriodNs = 6'000'000;
 constexpr std::int64_t kLongestPeriodNs = 250'000'000;
+/// Between those two, a period is this part of the run so far.
+constexpr std::int64_t kPeriodsSoFar = 8;
 constexpr std::uint64_t kFewestEvents = 512;
+/// The recent sums lose one part in this many each period.
+constexpr std::uint64_t kRememberedPeriods = 4;
 /// A move must promise this much, which is more than noise can fake twice in a row.
 constexpr double kWorthMoving = 1.15;
 constexpr double kWorthKeeping = 1.05;
@@ -20,6 +24,18 @@ constexpr double kPausesSaved = 3;
 constexpr double kTrialShare = 0.05;
 constexpr std::int64_t kFirstTrialGapNs = 250'000'000;
 constexpr std::int64_t kLongestGapNs = 60'000'000'000;
+constexpr std::int64_t kShortestMoveGapNs = 4 * kFirstPeriodNs;
+/// A move within this many gaps of the last is flapping.
+constexpr std::int64_t kFlappingGaps = 4;
+constexpr std::int64_t kTrialBackoff = 4;
+/// Once events are this many times longer or shorter than at the last trial, the next comes `kSoonerTrial` times
+/// sooner.
+constexpr double kChangedLength = 3;
+constexpr std::int64_t kSoonerTrial = 16;
+/// Fewer workers are tried if the work would keep under this share of them busy, and one if under `kBusyForOne`
+/// workers.
+constexpr double kBusyShareForFewer = 0.4;
+constexpr double kBusyForOne = 0.8;
 
 int workers_in(const Boundaries& blocks) { return static_cast<int>(blocks.size()) - 1; }
 
@@ -40,7 +56,7 @@ Boundaries even_blocks(std::uint32_t groups, int workers) {
   return boundaries;
 }
 
-Boundaries partition(std::span<const std::uint64_t> work, int workers) {
+Boundaries balanced_blocks(std::span<const std::uint64_t> work, int workers) {
   const auto groups = static_cast<std::uint32_t>(work.size());
   const std::uint32_t blocks = std::clamp(groups, 1U, static_cast<std::uint32_t>(workers));
   // Every group weighs something, so that those not yet seen to work are spread too.
@@ -73,7 +89,7 @@ Boundaries partition(std::span<const std::uint64_t> work, int workers) {
 
 void LoadBalancer::restart(Observation observation) {
   if (start_ns_ < 0) start_ns_ = last_move_ns_ = last_trial_ns_ = observation.now_ns;
-  period_ns_ = std::clamp((observation.now_ns - start_ns_) / 8, kFirstPeriodNs, kLongestPeriodNs);
+  period_ns_ = std::clamp((observation.now_ns - start_ns_) / kPeriodsSoFar, kFirstPeriodNs, kLongestPeriodNs);
   then_ = std::move(observation);
 }
 
@@ -89,11 +105,11 @@ std::optional<Boundaries> LoadBalancer::consider(Observation observation, const 
     period.total_work_ns += static_cast<double>(period.work_ns[group]);
   }
   restart(std::move(observation));
-  usual_work_ns_.resize(period.work_ns.size());
+  recent_work_ns_.resize(period.work_ns.size());
   for (std::size_t group = 0; group < period.work_ns.size(); ++group) {
-    usual_work_ns_[group] += period.work_ns[group] - usual_work_ns_[group] / 4;
+    recent_work_ns_[group] += period.work_ns[group] - recent_work_ns_[group] / kRememberedPeriods;
   }
-  usual_elapsed_ns_ += period.elapsed_ns - usual_elapsed_ns_ / 4;
+  recent_elapsed_ns_ += period.elapsed_ns - recent_elapsed_ns_ / kRememberedPeriods;
 
   if (trial_) return end_trial(period);
   if (std::optional<Boundaries> plan = even_out(period, current)) return plan;
@@ -109,8 +125,8 @@ std::optional<Boundaries> LoadBalancer::even_out(const Period& period, const Bou
   const double even_share = period.total_work_ns / workers_in(current);
   if (now_heaviest <= kWorthMoving * even_share || then_.now_ns - last_move_ns_ < move_gap_ns_) return std::nullopt;
 
-  Boundaries plan = partition(usual_work_ns_, workers_in(current));
-  const double remaining = heaviest(usual_work_ns_, plan) / heaviest(usual_work_ns_, current);
+  Boundaries plan = balanced_blocks(recent_work_ns_, workers_in(current));
+  const double remaining = heaviest(recent_work_ns_, plan) / heaviest(recent_work_ns_, current);
   if (!pays(plan) || kWorthMoving * remaining >= 1) return std::nullopt;
   const double saved_ns = (1 - remaining) * static_cast<double>(then_.now_ns - std::max(last_move_ns_, last_trial_ns_));
   const bool repaid = saved_ns >= kPausesSaved * static_cast<double>(then_.pause_ns);
@@ -119,8 +135,8 @@ std::optional<Boundaries> LoadBalancer::even_out(const Period& period, const Bou
     return std::nullopt;
   }
   // Moves in quick succession are flapping, and each makes the next wait longer.
-  const bool soon = then_.now_ns - last_move_ns_ < 4 * move_gap_ns_;
-  move_gap_ns_ = std::clamp(soon ? 2 * move_gap_ns_ : move_gap_ns_ / 2, 4 * kFirstPeriodNs, kLongestGapNs);
+  const bool soon = then_.now_ns - last_move_ns_ < kFlappingGaps * move_gap_ns_;
+  move_gap_ns_ = std::clamp(soon ? 2 * move_gap_ns_ : move_gap_ns_ / 2, kShortestMoveGapNs, kLongestGapNs);
   last_move_ns_ = then_.now_ns;
   return plan;
 }
@@ -128,16 +144,18 @@ std::optional<Boundaries> LoadBalancer::even_out(const Period& period, const Bou
 std::optional<Boundaries> LoadBalancer::begin_trial(const Period& period, const Boundaries& current) {
   const int active = workers_in(current);
   const double event_ns = period.total_work_ns / period.committed;
-  const bool model_changed = event_ns > 3 * event_ns_at_trial_ || 3 * event_ns < event_ns_at_trial_;
-  if (then_.now_ns - last_trial_ns_ < (model_changed ? trial_gap_ns_ / 16 : trial_gap_ns_)) return std::nullopt;
+  const bool model_changed =
+      event_ns > kChangedLength * event_ns_at_trial_ || kChangedLength * event_ns < event_ns_at_trial_;
+  if (then_.now_ns - last_trial_ns_ < (model_changed ? trial_gap_ns_ / kSoonerTrial : trial_gap_ns_))
+    return std::nullopt;
 
   // How many workers the committed work would keep busy.
-  const auto usual_total_ns = std::accumulate(usual_work_ns_.begin(), usual_work_ns_.end(), std::uint64_t{0});
+  const auto recent_total_ns = std::accumulate(recent_work_ns_.begin(), recent_work_ns_.end(), std::uint64_t{0});
   const double parallelism =
-      std::max(period.total_work_ns / period.elapsed_ns, static_cast<double>(usual_total_ns) / usual_elapsed_ns_);
+      std::max(period.total_work_ns / period.elapsed_ns, static_cast<double>(recent_total_ns) / recent_elapsed_ns_);
   int wanted = active;
-  if (active > 1 && parallelism < 0.4 * active) {
-    wanted = parallelism < 0.8 ? 1 : (active + 1) / 2;
+  if (active > 1 && parallelism < kBusyShareForFewer * active) {
+    wanted = parallelism < kBusyForOne ? 1 : (active + 1) / 2;
   } else if (active < workers_) {
     wanted = std::min(2 * active, workers_);
   }
@@ -145,7 +163,7 @@ std::optional<Boundaries> LoadBalancer::begin_trial(const Period& period, const 
   const double share_to_spend = std::max(kTrialShare, wanted == 1 ? 1 - parallelism : 0);
   const auto since_ns = static_cast<double>(then_.now_ns - std::max(last_move_ns_, last_trial_ns_));
   if (share_to_spend * since_ns < static_cast<double>(then_.pause_ns)) return std::nullopt;
-  Boundaries plan = partition(usual_work_ns_, wanted);
+  Boundaries plan = balanced_blocks(recent_work_ns_, wanted);
   if (plan.size() == current.size()) return std::nullopt;
   trial_ = {current, period.committed / period.elapsed_ns};
   event_ns_at_trial_ = event_ns;
@@ -159,7 +177,7 @@ std::optional<Boundaries> LoadBalancer::end_trial(const Period& period) {
     trial_gap_ns_ = kFirstTrialGapNs;
     return std::nullopt;
   }
-  trial_gap_ns_ = std::clamp(4 * trial_gap_ns_, kFirstTrialGapNs, kLongestGapNs);
+  trial_gap_ns_ = std::clamp(kTrialBackoff * trial_gap_ns_, kFirstTrialGapNs, kLongestGapNs);
   return std::move(trial.before);
 }
 

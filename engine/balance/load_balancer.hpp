@@ -1,4 +1,4 @@
-// Decides which worker runs which groups of LPs, and how many workers run at all.
+// Plans which worker runs which groups of LPs, and how many workers run at all.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +12,15 @@ namespace tw::engine {
 using Boundaries = std::vector<std::uint32_t>;
 
 /// The blocks, at most `workers` and none empty, whose heaviest is lightest.
-Boundaries partition(std::span<const std::uint64_t> work, int workers);
+Boundaries balanced_blocks(std::span<const std::uint64_t> work, int workers);
 Boundaries even_blocks(std::uint32_t groups, int workers);
 
-/// Imbalance is predicted from committed work. Whether fewer or more workers are faster cannot be, so it is tried,
-/// and a trial that fails makes the next one wait longer.
+/// Input: each group's committed work, and the rank's committed events, over periods of 6 to 250 ms.
+/// Output: new blocks, or nothing.
+/// Law: groups move if other blocks would have made the busiest worker `kWorthMoving` times lighter in two periods
+/// running, and would by now have saved `kPausesSaved` pauses. Whether fewer or more workers are faster cannot be
+/// predicted, so it is tried for one period, and kept if the rate of events rises by `kWorthKeeping`. Each move in
+/// quick succession, and each trial that fails, makes the next wait longer.
 class LoadBalancer {
  public:
   struct Observation {
@@ -53,12 +57,13 @@ class LoadBalancer {
   std::optional<Boundaries> begin_trial(const Period& period, const Boundaries& current);
 
   int workers_;
+  /// The last, with which the present period began.
   Observation then_{};
   std::int64_t start_ns_ = -1;
   std::int64_t period_ns_ = 0;
   /// Fading sums over the last few periods. Plans come from these, since one period is mostly chance.
-  std::vector<std::uint64_t> usual_work_ns_;
-  double usual_elapsed_ns_ = 0;
+  std::vector<std::uint64_t> recent_work_ns_;
+  double recent_elapsed_ns_ = 0;
 
   /// A plan from the last period; it is adopted only if it would have paid in the next one too.
   std::optional<Boundaries> candidate_;

@@ -8,20 +8,6 @@
 
 namespace tw::engine {
 
-/// Reasons to pause, other than the run's own end.
-enum Request : std::uint32_t {
-  /// SIGINT or SIGTERM, or output that cannot be written.
-  kEndNow = 1,
-  /// SIGUSR1.
-  kSaveAndEnd = 2,
-  /// A rank is over its memory limit.
-  kReclaim = 4,
-  // Each of these waits until GVT has advanced since the last pause, so that pauses cannot stop all progress.
-  kSave = 8,
-  kShareLoad = 16,
-  kSpeculateAgain = 32,
-};
-
 struct RoundSummary {
   Key floor = kLastKey;
   Key halt = kLastKey;
@@ -32,8 +18,10 @@ struct RoundSummary {
   std::int64_t balance = 0;
   std::uint64_t committed = 0;
   std::uint64_t processed = 0;
-  std::uint32_t requests = 0;
+  /// A set of reasons to pause.
+  std::uint16_t requests = 0;
   std::uint16_t short_of_memory = 0;
+  std::uint16_t output_backlog = 0;
   /// During a pause: more may yet be sent.
   std::uint16_t still_sending = 0;
 
@@ -48,6 +36,7 @@ struct RoundSummary {
     processed += other.processed;
     requests |= other.requests;
     short_of_memory |= other.short_of_memory;
+    output_backlog |= other.output_backlog;
     still_sending |= other.still_sending;
   }
 };

@@ -22,8 +22,12 @@ class OutputSink {
   /// Text in event order. This and `flush` throw std::runtime_error if it cannot be written; the run then ends
   /// with status 3.
   virtual void write(std::uint32_t stream, std::string_view text) = 0;
+  /// Waits until all is written.
   virtual void flush() = 0;
-  /// About ten times a second.
+  /// Text that `write` has taken, and that still waits for the disk or the pipe. Workers are held back while it is
+  /// much.
+  [[nodiscard]] virtual std::size_t backlog_bytes() const { return 0; }
+  /// About ten times a second. It flushes too, and may throw as `write` does.
   virtual void progress(const ProgressReport& report) = 0;
   virtual void warn(std::string_view message) = 0;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <tw/types.hpp>
 #include <vector>
@@ -65,13 +66,37 @@ class ProgressSeries {
   double gap_seconds_ = 0.001;
 };
 
-/// The rest of the run's wall time, the worker was asleep.
+/// Why a worker runs no event.
+enum class HoldReason : std::uint8_t {
+  /// It is as far ahead of GVT as optimism allows.
+  window,
+  /// A rank is near its memory limit, or this worker's log has its share.
+  memory,
+  /// Its rank's messages wait for flow-control credit.
+  credit,
+  /// Committed text waits for a slow disk or pipe.
+  output,
+  pause,
+  no_events,
+};
+inline constexpr std::array kHoldReasonNames{"window", "memory", "credit", "output", "pause", "no_events"};
+
+/// For the rest of the run's wall time, the worker was asleep.
 struct WorkerTime {
   std::int64_t busy_ns = 0;
   std::int64_t waiting_ns = 0;
   /// Parts of `busy_ns`, the second within the first. Short events are only sampled, so these are estimates.
   std::int64_t event_ns = 0;
   std::int64_t undone_ns = 0;
+  /// Also within `busy_ns`: restoring large states and coasting forward.
+  std::int64_t coasting_ns = 0;
+  /// By HoldReason. A worker that is held back is waiting, or busy with its mail and with GVT; in a pause it is asleep.
+  std::array<std::int64_t, kHoldReasonNames.size()> held_back_ns{};
+
+  std::int64_t& held_back(HoldReason reason) { return held_back_ns[static_cast<std::size_t>(reason)]; }
+  [[nodiscard]] std::int64_t held_back(HoldReason reason) const {
+    return held_back_ns[static_cast<std::size_t>(reason)];
+  }
 };
 
 struct RollbackCause {

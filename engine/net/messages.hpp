@@ -6,8 +6,8 @@
 
 #include "comm/wire.hpp"
 #include "engine/gvt/reduction.hpp"
+#include "engine/lp/partition.hpp"
 #include "engine/queue/payload.hpp"
-#include "engine/worker/lp_table.hpp"
 
 namespace tw::engine {
 
@@ -36,14 +36,15 @@ inline void encode(comm::PacketWriter& packet, const Token& token) {
 }
 
 /// The caller owns the event's payload.
-inline Event decode_event(const comm::Message& message, IdRange ids, std::size_t event_types, Account& account) {
+inline Event decode_event(const comm::Message& message, const Partition& partition, std::size_t event_types,
+                          Account& account) {
   Event event{};
   if (message.body.size() >= kEventHeadBytes) {
     event.key.time = message.timestamp;
     std::memcpy(reinterpret_cast<std::byte*>(&event) + sizeof(Time), message.body.data(), kEventHeadBytes);
   }
   const bool timely = std::bit_cast<std::uint64_t>(message.timestamp) < std::bit_cast<std::uint64_t>(kNever);
-  if (message.body.size() < kEventHeadBytes || !timely || !ids.contains(event.destination) ||
+  if (message.body.size() < kEventHeadBytes || !timely || !partition.is_local(event.destination) ||
       event.type >= event_types) {
     throw comm::NetworkError("another rank sent a malformed event");
   }

@@ -36,7 +36,7 @@ struct CommittedTotals {
     }
   }
 
-  /// This and serialisation leave out `output`, which has its own road.
+  /// This and serialisation leave out `output`, which travels through the OutputQueue.
   void merge(const CommittedTotals& other) {
     committed += other.committed;
     digest += other.digest;

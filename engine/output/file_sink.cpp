@@ -56,12 +56,7 @@ void FileSink::flush() {
 
 void FileSink::progress(const ProgressReport& report) {
   const std::scoped_lock lock(mutex_);
-  try {
-    flush_all(report.committed > 0, false);
-  } catch (const std::runtime_error&) {
-    // Each file remembers its failure, and the next `write` or `flush` reports it.
-    return;
-  }
+  flush_all(report.committed > 0, false);
   if (progress_line_ && !in_mid_line_) progress_line_->draw(report);
 }
 

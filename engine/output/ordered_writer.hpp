@@ -1,4 +1,4 @@
-// Rank 0's end of committed output: order, write, and report progress.
+// On rank 0: puts the committed text of all ranks in event order, and gives it to the sink.
 #pragma once
 
 #include <cstdint>
@@ -16,19 +16,18 @@ class OrderedWriter {
 
   void add(std::vector<std::byte> records) { merger_.add(std::move(records)); }
 
-  void release(const Key& watermark) {
-    if (merger_.empty()) return;
-    attempt([&] {
-      merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) { sink_.write(stream, text); });
-    });
-  }
+  /// Gives the sink every record below `watermark`. Never waits for it.
+  void release(const Key& watermark) { write_below(watermark, false); }
+  /// The same, but waits for the sink whenever it has a backlog. Only in a pause.
+  void release_and_wait(const Key& watermark) { write_below(watermark, true); }
   void flush() {
     attempt([&] { sink_.flush(); });
   }
   void report(const ProgressReport& progress) {
-    flush();
     attempt([&] { sink_.progress(progress); });
   }
+  /// Whether so much text waits, here or in the sink, that no more should be made.
+  [[nodiscard]] bool backlogged() const { return merger_.bytes() + sink_.backlog_bytes() > kBacklogBytes; }
   /// Drops what has not been released.
   void discard() { merger_ = {}; }
 
@@ -36,6 +35,18 @@ class OrderedWriter {
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
+  static constexpr std::size_t kBacklogBytes = std::size_t{4} << 20;
+
+  void write_below(const Key& watermark, bool may_wait) {
+    if (merger_.empty()) return;
+    attempt([&] {
+      merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) {
+        sink_.write(stream, text);
+        if (may_wait && sink_.backlog_bytes() > kBacklogBytes) sink_.flush();
+      });
+    });
+  }
+
   template <class Write>
   void attempt(Write write) {
     try {

@@ -28,6 +28,7 @@ void OutputMerger::add(std::vector<std::byte> records) {
   const auto record = [&](std::size_t offset) { return run.at(offset); };
   if (!std::ranges::is_sorted(run.offsets, after, record)) std::ranges::sort(run.offsets, after, record);
   run.first = run.at(run.offsets.back());
+  bytes_ += run.bytes.size();
   runs_.push_back(std::move(run));
   std::ranges::push_heap(runs_, after, &Run::first);
 }
@@ -39,6 +40,7 @@ void OutputMerger::release(const Key& watermark, const Write& write) {
     do {
       const std::byte* text = run.bytes.data() + run.offsets.back() + sizeof(OutputRecord);
       write(run.first.stream, {reinterpret_cast<const char*>(text), run.first.size});
+      bytes_ -= run.first.total_bytes();
       run.offsets.pop_back();
       if (run.offsets.empty()) break;
       run.first = run.at(run.offsets.back());

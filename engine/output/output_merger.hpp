@@ -19,6 +19,8 @@ class OutputMerger {
   /// Writes every record below `watermark`; none may be added below it afterwards.
   void release(const Key& watermark, const Write& write);
   [[nodiscard]] bool empty() const { return runs_.empty(); }
+  /// Of the records not yet written.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
   struct Run {
@@ -34,6 +36,7 @@ class OutputMerger {
 
   /// A heap, by each run's first record.
   std::vector<Run> runs_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace tw::engine

@@ -30,7 +30,7 @@ class OutputQueue {
 
   // Relaxed: a worker leaves its text before it publishes in its mailbox, and that lock orders the two.
   [[nodiscard]] bool empty() const { return bytes_.load(std::memory_order_relaxed) == 0; }
-  /// The reader is not keeping up, so workers should wait for it.
+  /// Whether the control program is not keeping up.
   [[nodiscard]] bool full() const { return bytes_.load(std::memory_order_relaxed) > kFullBytes; }
 
  private:

@@ -9,7 +9,7 @@
 
 namespace tw::engine {
 
-/// What a worker last said of itself.
+/// A worker's share of GVT, as it last published it.
 struct LocalMinimum {
   /// No event that it holds, and none that those can cause, is below this.
   Key floor = kLastKey;

@@ -48,11 +48,23 @@ class PendingSet {
   /// Removes the top, a plain event, if its anti-message came first.
   bool annihilate_awaited();
 
-  /// Whether revoked events, which may lie far in the future, have come to fill most of the queue.
-  [[nodiscard]] bool cluttered() const { return revocations_ > 2 * unpurgeable_ + 2 * size() / 5 + 1024; }
+  /// Whether to purge. Revoked events may lie far in the future, and so come to fill the queue.
+  /// Input: the revoking messages in the queue, and how many the last purge had to leave. Law: purge once they and
+  /// their twins are most of the queue and have doubled since, so that purges cost a constant for each message.
+  [[nodiscard]] bool cluttered() const {
+    return revocations_ > 2 * unpurgeable_ + size() * kClutterPercent / 100 + kFewestRevocations;
+  }
   /// Removes every pair that can never be needed again. Costs a pass over the queue.
   void purge(Time committed_time);
 
+  /// Calls `visit(message)` for each, in no order. `visit` must not throw.
+  template <class Visit>
+  void for_each(Visit visit) {
+    drain([&](const Event& message) {
+      push(message);
+      visit(message);
+    });
+  }
   /// Hands every message to `take`, with its payload, and keeps none. `take` may push.
   template <class Take>
   void drain(Take take) {
@@ -63,6 +75,9 @@ class PendingSet {
   }
 
  private:
+  static constexpr std::size_t kClutterPercent = 40;
+  static constexpr std::size_t kFewestRevocations = 1024;
+
   void take_group();
   void remove_twins();
   void remove_cancelled(Time committed_time);

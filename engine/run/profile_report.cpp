@@ -1,26 +1,37 @@
 #include "engine/run/profile_report.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
+
+#include "engine/job/collective.hpp"
 
 namespace tw::engine {
 namespace {
 
 constexpr std::size_t kCausesNamed = 10;
 
+/// Items that travel between ranks as their bytes.
+template <class T>
+struct PlainItems {
+  static_assert(std::is_trivially_copyable_v<T>);
+  std::vector<T> items;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    std::uint64_t count = items.size();
+    archive(count);
+    items.resize(count);
+    archive(cereal::binary_data(items.data(), count * sizeof(T)));
+  }
+};
+
 /// Every rank's items in rank order, on rank 0.
 template <class T>
-std::vector<T> concatenate(comm::Cluster& cluster, const std::vector<T>& mine) {
-  static_assert(std::is_trivially_copyable_v<T>);
-  std::vector<T> all;
-  for (const comm::Bytes& bytes : cluster.gather(std::as_bytes(std::span{mine}))) {
-    if (bytes.empty()) continue;
-    const std::size_t before = all.size();
-    all.resize(before + bytes.size() / sizeof(T));
-    std::memcpy(all.data() + before, bytes.data(), bytes.size());
-  }
-  return all;
+std::vector<T> concatenate(comm::Cluster& cluster, std::vector<T> mine) {
+  const auto append = [](PlainItems<T>& all, const PlainItems<T>& more) {
+    all.items.insert(all.items.end(), more.items.begin(), more.items.end());
+  };
+  return combine_on_rank_0(cluster, PlainItems<T>{std::move(mine)}, append).items;
 }
 
 /// One for each LP, the worst first.
@@ -42,7 +53,7 @@ Profile gather_profile(comm::Cluster& cluster, std::span<const std::unique_ptr<W
                        std::int64_t start_ns) {
   Profile mine;
   for (const std::unique_ptr<Worker>& worker : workers) {
-    const Tracer& tracer = worker->tracer();
+    const Tracer& tracer = worker->records().tracer;
     mine.workers.push_back(worker->time_spent());
     mine.causes.insert(mine.causes.end(), tracer.causes().begin(), tracer.causes().end());
     mine.timeline.insert(mine.timeline.end(), tracer.timeline().begin(), tracer.timeline().end());

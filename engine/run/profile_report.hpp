@@ -1,4 +1,4 @@
-// Collects the workers' notes at the end of a run.
+// Collects where the workers' time went, their timelines and the causes of their rollbacks, at the end of a run.
 #pragma once
 
 #include <memory>

@@ -3,174 +3,134 @@
 #include <algorithm>
 
 #include "engine/job/exit_status.hpp"
+#include "engine/run/phase.hpp"
+#include "engine/run/profile_report.hpp"
+#include "engine/run/results.hpp"
 
 namespace tw::engine {
-namespace {
 
-constexpr std::int64_t kShortestFrugalNs = 1'000'000;
-constexpr std::int64_t kLongestFrugalNs = 10'000'000'000;
-/// A pause that moves LPs walks their events and drops their checkpoints, which must then be taken again.
-constexpr std::uint64_t kPauseBytesPerNs = 1;
-
-}  // namespace
-
-PreemptionPlan plan_preemption(const Settings& settings, const preempt::Interrupter& interrupter) {
-  constexpr double kLatenciesPerThreshold = 10;
-  const double latency_ns =
-      settings.ipi_latency_us ? *settings.ipi_latency_us * 1e3 : static_cast<double>(interrupter.latency_ns());
-  const auto whole = [](double ns) { return static_cast<std::int64_t>(std::min(ns, 1e18)); };
-  PreemptionPlan plan;
-  plan.escalation = {settings.preempt == Preempt::automatic || settings.preempt == Preempt::ipi,
-                     whole(kLatenciesPerThreshold * latency_ns),
-                     whole(settings.ipi_beta * kLatenciesPerThreshold * latency_ns)};
-  // Beside IPIs a steady tick seldom pays, so `auto` ticks only when given a period.
-  const bool ticks = settings.preempt == Preempt::tick || settings.preempt == Preempt::ipi ||
-                     (settings.preempt == Preempt::automatic && settings.tick_us);
-  if (ticks)
-    plan.tick_period_ns = settings.tick_us ? whole(*settings.tick_us * 1e3) : interrupter.affordable_tick_period_ns();
-  return plan;
-}
-
-Rank::Rank(const Job& job, nic::Clock& clock, ThreadPool& thread_pool, comm::Transport* transport,
+Rank::Rank(const Job& job, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
            const PreemptionPlan& preemption)
     : job_(job),
-      thread_pool_(thread_pool),
-      rank_state_(job, clock),
-      exchange_(rank_state_, transport, preemption.escalation),
-      workers_(static_cast<std::size_t>(job.settings.threads)),
-      snapshots_(job, rank_state_.lps, thread_pool, workers_),
-      load_sharing_(job.settings.load_sharing ? job.settings.threads : 1) {
-  const Boundaries blocks = even_blocks(rank_state_.lps.groups(), job.settings.threads);
-  rank_state_.lps.assign(blocks);
-  rank_state_.active_workers = static_cast<int>(blocks.size()) - 1;
-  rank_state_.mode = fastest_mode();
-  // On its own thread, so that all that a worker allocates is on its NUMA node.
-  thread_pool.each([&](int index) {
-    workers_[static_cast<std::size_t>(index)] = std::make_unique<Worker>(
-        index, rank_state_, exchange_.card(), thread_pool.line(index), preemption.tick_period_ns);
-  });
-}
-
-Rank::~Rank() {
-  thread_pool_.each([&](int index) { workers_[static_cast<std::size_t>(index)].reset(); });
-}
+      state_(job, clock),
+      mover_(state_),
+      memory_(state_.budget.limit()),
+      pauses_(state_),
+      control_(state_, pauses_, memory_, transport, preemption.escalation),
+      workers_(state_, threads, control_.card(), preemption.tick_period_ns),
+      snapshots_(job, state_.lps, workers_),
+      mode_(fastest_mode()) {}
 
 Result Rank::run() {
-  const std::optional<Ending> ending = begin();
-  return conclude(ending ? *ending : simulate());
+  std::optional<Ending> ending = begin();
+  while (!ending) {
+    run_until_pause();
+    ending = use_pause();
+  }
+  return conclude(*ending);
 }
 
-std::optional<Rank::Ending> Rank::begin() {
+std::optional<Ending> Rank::begin() {
   if (const Error error = snapshots_.prepare()) return Ending{Outcome::failed, error};
   const bool resuming = !job_.settings.resume_dir.empty();
-  std::optional<Ending> ending = hold([&](Worker& worker) { return worker.construct(resuming); });
+  std::optional<Ending> ending = run_phase(state_, workers_, control_.output().writer(),
+                                           [&](LpWalker& walker) { return walker.construct(resuming); });
   if (ending || !resuming) return ending;
   if (const Error error = snapshots_.load()) return Ending{Outcome::failed, error};
   return std::nullopt;
 }
 
-Rank::Ending Rank::simulate() {
-  while (true) {
-    run_until_pause();
-    if (std::optional<Ending> ending = use_pause()) return *ending;
-  }
-}
-
 void Rank::run_until_pause() {
-  exchange_.resume();
-  each_worker([](Worker& worker) { worker.prepare_to_run(); });
-  if (start_ns_ == 0) first_error(job_.cluster, {});  // So that the ranks' clocks start together.
-  resumed_ns_ = rank_state_.clock.now_ns();
-  if (start_ns_ == 0) start_ns_ = saved_ns_ = resumed_ns_;
-  load_sharing_.restart(observe());
-  if (forced_migration_) exchange_.request(kShareLoad);
-
-  thread_pool_.run(std::span{workers_}.first(static_cast<std::size_t>(rank_state_.active_workers)), exchange_.card(),
-                   [&] {
-                     supervise();
-                     return !exchange_.paused();
-                   });
-  paused_ns_ = rank_state_.clock.now_ns();
-}
-
-void Rank::supervise() {
-  const std::int64_t now_ns = rank_state_.clock.now_ns();
-  if (rank_state_.mode == ExecutionMode::low_memory) {
-    if (now_ns - resumed_ns_ >= frugal_ns_) exchange_.request(kSpeculateAgain);
-  } else if (!planned_ && load_sharing_.due(now_ns, exchange_.committed_here())) {
-    planned_ = load_sharing_.consider(observe(), rank_state_.lps.boundaries());
+  control_.resume(mode_);
+  const auto active_workers = static_cast<std::uint64_t>(state_.partition().active_workers());
+  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers};
+  workers_.each([&](Worker& worker) { worker.prepare_to_run(plan); });
+  // Any collective will do to start the ranks' clocks together.
+  if (start_ns_ == 0) first_error(job_.cluster, {});
+  resumed_ns_ = state_.clock.now_ns();
+  if (start_ns_ == 0) {
+    start_ns_ = saved_ns_ = resumed_ns_;
+    control_.output().start(start_ns_);
   }
-  if (planned_) exchange_.request(kShareLoad);
-  const double every_seconds = job_.settings.snapshot_every_seconds;
-  if (every_seconds > 0 && static_cast<double>(now_ns - saved_ns_) >= every_seconds * 1e9) exchange_.request(kSave);
+  mover_.restart(control_.gvt().committed_here());
+  if (mover_.wants_pause()) pauses_.request(kShareLoad);
+
+  workers_.run([&] {
+    request_pauses();
+    return !pauses_.paused();
+  });
+  paused_ns_ = state_.clock.now_ns();
+  control_.output().writer().release(kLastKey);
 }
 
-std::optional<Rank::Ending> Rank::use_pause() {
-  const std::optional<Halt> halt = least_halt([](Worker& worker) { return worker.halt(); });
-  if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt);
-  if (!halt && exchange_.gvt().time >= job_.settings.end_time) return natural_end();
-  if ((exchange_.granted() & kEndNow) != 0) return interruption();
+void Rank::request_pauses() {
+  const std::int64_t now_ns = state_.clock.now_ns();
+  if (mode_ != ExecutionMode::low_memory) {
+    mover_.consider(now_ns, control_.gvt().committed_here());
+  } else if (now_ns - resumed_ns_ >= memory_.low_memory_stay_ns()) {
+    pauses_.request(kSpeculateAgain);
+  }
+  if (mover_.wants_pause()) pauses_.request(kShareLoad);
+  if (mode_ == ExecutionMode::optimistic && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
+  const double every_seconds = job_.settings.snapshot_every_seconds;
+  if (every_seconds > 0 && static_cast<double>(now_ns - saved_ns_) >= every_seconds * 1e9) pauses_.request(kSave);
+}
 
-  if ((exchange_.granted() & (kSave | kSaveAndEnd)) != 0) {
+std::optional<Ending> Rank::use_pause() {
+  const std::optional<Halt> halt = workers_.least_halt([](Worker& worker) { return worker.halt(); });
+  if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt, state_);
+  if (!halt && control_.gvt().gvt().time >= job_.settings.end_time) return natural_end(job_, workers_);
+  if (pauses_.granted(kEndNow)) return interruption(job_);
+
+  if (pauses_.granted(kSave | kSaveAndEnd)) {
     if (std::optional<Ending> ending = save()) return ending;
   }
-
-  if (forced_migration_) planned_ = forced_migration_(rank_state_.lps.groups());
-  if (planned_) migrate(*std::exchange(planned_, std::nullopt));
-  const bool starved = halt || (exchange_.granted() & kReclaim) != 0;
-  if (starved) {
-    if (std::optional<Ending> ending = reclaim_memory()) return ending;
+  mover_.move(workers_);
+  const bool ran_out = halt || pauses_.granted(kReclaim);
+  if (ran_out) memory_.note_ran_out(paused_ns_ - resumed_ns_);
+  if (ran_out || pauses_.granted(kTrim)) {
+    if (std::optional<Ending> ending = free_memory()) return ending;
   }
-  const bool still_frugal =
-      rank_state_.mode == ExecutionMode::low_memory && (exchange_.granted() & kSpeculateAgain) == 0;
-  rank_state_.mode = fastest_mode();
-  if (rank_state_.mode == ExecutionMode::optimistic && (starved || still_frugal))
-    rank_state_.mode = ExecutionMode::low_memory;
-  return rank_state_.mode == ExecutionMode::sequential ? settle() : std::nullopt;
+
+  const bool stays_low = mode_ == ExecutionMode::low_memory && !pauses_.granted(kSpeculateAgain);
+  mode_ = fastest_mode();
+  if (mode_ == ExecutionMode::optimistic && (ran_out || stays_low)) mode_ = ExecutionMode::low_memory;
+  return mode_ == ExecutionMode::sequential ? coast_forward() : std::nullopt;
 }
 
-std::optional<Rank::Ending> Rank::settle() {
-  const std::optional<Halt> failed = least_halt([](Worker& worker) { return worker.settle(); });
-  return failed ? std::optional{ending_for(*failed)} : std::nullopt;
+std::optional<Ending> Rank::coast_forward() {
+  const std::optional<Halt> failed = workers_.coast_forward();
+  return failed ? std::optional{ending_for(*failed, state_)} : std::nullopt;
 }
 
-std::optional<Rank::Ending> Rank::save() {
-  if (std::optional<Ending> ending = settle()) return ending;
+std::optional<Ending> Rank::save() {
+  if (std::optional<Ending> ending = coast_forward()) return ending;
   if (const Error error = snapshots_.save()) return Ending{Outcome::failed, error};
-  saved_ns_ = rank_state_.clock.now_ns();
-  if ((exchange_.granted() & kSaveAndEnd) == 0) return std::nullopt;
+  saved_ns_ = state_.clock.now_ns();
+  if (!pauses_.granted(kSaveAndEnd)) return std::nullopt;
   return Ending{
       Outcome::interrupted,
       {kStatusSnapshot, fmt::format("saved in {}; continue with --resume", job_.settings.snapshot_dir.string())}};
 }
 
-std::optional<Rank::Ending> Rank::reclaim_memory() {
-  const bool soon = paused_ns_ - resumed_ns_ < 4 * frugal_ns_;
-  frugal_ns_ = std::clamp(soon ? 2 * frugal_ns_ : frugal_ns_ / 2, kShortestFrugalNs, kLongestFrugalNs);
-
+std::optional<Ending> Rank::free_memory() {
   const auto trim = [&] {
-    for (ChunkPool& pool : rank_state_.pools) pool.trim();
-    rank_state_.lps.space().trim();
+    for (ChunkPool& pool : state_.pools) pool.trim();
+    state_.space.trim();
   };
-  each_worker([](Worker& worker) { worker.drop_checkpoints(); });
+  // Coasting forward may allocate, so all that can go without it goes first.
+  workers_.each([](Worker& worker) { worker.drop_checkpoints(); });
   trim();
-  if (std::optional<Ending> ending = settle()) return ending;
+  if (std::optional<Ending> ending = coast_forward()) return ending;
   trim();
-  const bool over = rank_state_.budget.used() > rank_state_.budget.limit();
-  const Error error = first_error(
-      job_.cluster, over ? Error{kStatusNoResource,
-                                 fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())}
-                         : Error{});
-  if (error) return out_of_memory(error.message);
-  return std::nullopt;
-}
+  memory_.note_trimmed(state_.budget.used(), paused_ns_ - resumed_ns_, state_.clock.now_ns() - paused_ns_);
 
-void Rank::migrate(const Boundaries& blocks) {
-  // Each anti-message must meet its twin before the two can part.
-  each_worker([](Worker& worker) { worker.tidy_pending(); });
-  migrations_ += rank_state_.lps.assign(blocks);
-  rank_state_.active_workers = static_cast<int>(blocks.size()) - 1;
-  each_worker([](Worker& worker) { worker.take_ownership(); });
+  Error mine;
+  if (state_.budget.used() > state_.budget.limit()) {
+    mine = {kStatusNoResource, fmt::format("the LPs and pending events of rank {} do not fit", job_.cluster.rank())};
+  }
+  const Error error = first_error(job_.cluster, mine);
+  return error ? std::optional{out_of_memory(error.message, state_)} : std::nullopt;
 }
 
 ExecutionMode Rank::fastest_mode() const {
@@ -178,35 +138,41 @@ ExecutionMode Rank::fastest_mode() const {
   if (settings.sync == Sync::sequential) return ExecutionMode::sequential;
   // A mode that was asked for by name is never replaced, not even by a faster one.
   const bool wants_checkpoints = settings.checkpoint != CheckpointMode::automatic || settings.checkpoint_interval != 0;
-  const bool alone = job_.cluster.size() == 1 && rank_state_.active_workers == 1;
+  const bool alone = job_.cluster.size() == 1 && state_.partition().active_workers() == 1;
   return alone && !wants_checkpoints ? ExecutionMode::sequential : ExecutionMode::optimistic;
 }
 
-LoadBalancer::Observation Rank::observe() const {
-  LoadBalancer::Observation observation{rank_state_.clock.now_ns(),
-                                        exchange_.committed_here(),
-                                        {},
-                                        static_cast<std::int64_t>(rank_state_.budget.used() / kPauseBytesPerNs)};
-  for (std::uint32_t group = 0; group < rank_state_.lps.groups(); ++group) {
-    observation.work_ns.push_back(rank_state_.lps.work_ns(group));
+Result Rank::conclude(Ending ending) {
+  const CommittedTotals& resumed = snapshots_.resumed();
+  Time now = resumed.last_time;
+  for (const std::unique_ptr<Worker>& worker : workers_.all()) now = std::max(now, worker->records().totals.last_time);
+  now = combine(job_.cluster, now, [](Time& last, Time more) { last = std::max(last, more); });
+  if (ending.outcome == Outcome::end_time) now = job_.settings.end_time;
+
+  OrderedWriter& writer = control_.output().writer();
+  if (ending.is_regular()) {
+    std::optional<Ending> other = coast_forward();
+    if (!other) other = run_phase(state_, workers_, writer, [&](LpWalker& walker) { return walker.finish(now); });
+    if (other && other->error) ending = *other;
   }
-  return observation;
-}
+  if (job_.cluster.rank() == 0) writer.flush();
+  const Error unwritten =
+      first_error(job_.cluster, {writer.failure().empty() ? kStatusDone : kStatusNoResource, writer.failure()});
+  if (unwritten && !ending.error) ending = {Outcome::failed, unwritten};
 
-void Rank::each_worker(const std::function<void(Worker&)>& task) {
-  thread_pool_.each([&](int index) { task(*workers_[static_cast<std::size_t>(index)]); });
-}
-
-std::optional<Halt> Rank::least_halt(const std::function<std::optional<Halt>(Worker&)>& task) {
-  const auto merge = [](std::optional<Halt>& least, const std::optional<Halt>& other) {
-    if (other && (!least || other->key < least->key)) least = other;
-  };
-  std::vector<std::optional<Halt>> halts(workers_.size());
-  thread_pool_.each(
-      [&](int index) { halts[static_cast<std::size_t>(index)] = task(*workers_[static_cast<std::size_t>(index)]); });
-  std::optional<Halt> least;
-  for (const std::optional<Halt>& halt : halts) merge(least, halt);
-  return combine(job_.cluster, least, merge);
+  EngineCounts counts = count_rank(state_, workers_, control_.card());
+  counts.migrations = mover_.groups_moved();
+  Result result = combine_results(job_.cluster, workers_.totals(), counts,
+                                  static_cast<double>(paused_ns_ - start_ns_) * 1e-9, resumed);
+  result.outcome = ending.outcome;
+  result.status = ending.error.status;
+  result.message = ending.error.message;
+  result.end_time = now;
+  result.profile = gather_profile(job_.cluster, workers_.all(), start_ns_);
+  result.profile.progress = control_.output().series().between(
+      resumed.last_time,
+      {now, result.wall_seconds, result.committed - result.committed_before, result.counts.processed});
+  return result;
 }
 
 }  // namespace tw::engine

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "engine/job/exit_status.hpp"
+#include "engine/output/background_sink.hpp"
 #include "engine/run/process_hooks.hpp"
 #include "engine/run/rank.hpp"
 #include "engine/run/threads.hpp"
@@ -34,16 +35,19 @@ Result simulate(const Job& job) {
 
   const HandlerHooks hooks;
   nic::SteadyClock clock;
+  std::optional<BackgroundSink> background;
+  std::optional<Job> rank_job;
   std::unique_ptr<preempt::Interrupter> interrupter;
   std::unique_ptr<ThreadPool> thread_pool;
   std::unique_ptr<Rank> rank;
   Error error;
   try {
+    rank_job.emplace(job.writing_to(job.cluster.rank() == 0 ? background.emplace(job.sink) : job.sink));
     interrupter = preempt::make_interrupter(job.settings.interrupts);
     thread_pool = start_thread_pool(job.settings, interrupter);
     PreemptionPlan preemption = plan_preemption(job.settings, *interrupter);
     preemption.escalation.doorbells = doorbells.get();
-    rank = std::make_unique<Rank>(job, clock, *thread_pool, transport.get(), preemption);
+    rank = std::make_unique<Rank>(*rank_job, clock, *thread_pool, transport.get(), preemption);
   } catch (const preempt::Unavailable& exception) {
     error = {kStatusBadInput, exception.what()};
   } catch (const InputError& exception) {

@@ -21,7 +21,7 @@ struct Manifest {
     std::uint64_t size;
   };
 
-  /// The LPs of one worker, and their pending events.
+  /// LPs of consecutive ids, and their pending events.
   struct Part {
     std::string file;
     LpId first_lp;

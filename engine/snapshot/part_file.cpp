@@ -12,16 +12,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// What a part holds of an event before its payload.
+struct StoredEvent {
+  static constexpr std::size_t kBytes = 32;
+
+  Time time;
+  std::uint32_t depth;
+  LpId sender;
+  std::uint64_t serial;
+  LpId destination;
+  std::uint32_t type;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(time, depth, sender, serial, destination, type);
+  }
+};
+
 class PartWriter {
  public:
   explicit PartWriter(const fs::path& path) : file_(path) {}
 
-  template <class... Values>
-  void put(const Values&... values) {
-    std::array<std::byte, (sizeof(Values) + ...)> packed{};
-    std::byte* next = packed.data();
-    ((std::memcpy(next, &values, sizeof values), next += sizeof values), ...);
-    put_bytes(packed);
+  template <class Value>
+  void put(const Value& value) {
+    encoded_.clear();
+    encoder_(value);
+    put_bytes(encoded_.bytes());
   }
   void put_sized(std::span<const std::byte> bytes) {
     put(std::uint64_t{bytes.size()});
@@ -45,6 +61,8 @@ class PartWriter {
 
   OutputFile file_;
   Checksum checksum_;
+  detail::ByteSink encoded_;
+  detail::Writer encoder_{encoded_};
 };
 
 /// Checks the whole file before it gives any of it.
@@ -66,28 +84,27 @@ class PartReader {
     file_.seekg(0);
   }
 
-  template <class... Values>
-  void get(Values&... values) {
-    (get_bytes(&values, sizeof values), ...);
+  /// `bytes` is the length of the encoded value.
+  template <class Value>
+  Value get(std::size_t bytes) {
+    Value value{};
+    detail::Reader{get_bytes(bytes)}(value);
+    return value;
   }
   /// Valid until the next call.
-  std::span<const std::byte> get_sized() {
-    std::uint64_t size = 0;
-    get(size);
-    if (size > left_) damaged("it ends early");
-    buffer_.resize(size);
-    get_bytes(buffer_.data(), size);
-    return buffer_;
-  }
+  std::span<const std::byte> get_sized() { return get_bytes(get<std::uint64_t>(sizeof(std::uint64_t))); }
   [[noreturn]] void damaged(std::string_view how) const {
     throw std::runtime_error(fmt::format("its file {} is damaged: {}", name_, how));
   }
 
  private:
-  void get_bytes(void* to, std::size_t count) {
-    if (count > left_ || !file_.read(static_cast<char*>(to), static_cast<std::streamsize>(count)))
+  std::span<const std::byte> get_bytes(std::uint64_t count) {
+    if (count > left_) damaged("it ends early");
+    buffer_.resize(count);
+    if (!file_.read(reinterpret_cast<char*>(buffer_.data()), static_cast<std::streamsize>(count)))
       damaged("it ends early");
     left_ -= count;
+    return buffer_;
   }
 
   std::string name_;
@@ -100,16 +117,13 @@ void read_events(PartReader& reader, Worker& worker, const LpTable& lps, const M
                  const std::vector<std::optional<std::uint16_t>>& types) {
   PendingSet& pending = worker.tidy_pending();
   for (std::uint64_t i = 0; i < count; ++i) {
-    Event event{};
-    std::uint64_t serial = 0;
-    std::uint32_t type = 0;
-    reader.get(event.key.time, event.key.depth, event.key.sender, serial, event.destination, type);
-    event.key.serial_and_kind = Key::pack(serial, Kind::event);
+    const auto [time, depth, sender, serial, destination, type] = reader.get<StoredEvent>(StoredEvent::kBytes);
+    Event event{{time, depth, sender, Key::pack(serial, Kind::event)}, destination, 0, 0, 0, {}};
     const std::span<const std::byte> payload = reader.get_sized();
     if (std::signbit(event.key.time) || !std::isfinite(event.key.time) || type >= types.size() ||
         event.destination >= lps.population().size())
       reader.damaged("an event is malformed");
-    if (!worker.ids().contains(event.destination)) continue;
+    if (lps.partition().worker_of(event.destination) != worker.index()) continue;
 
     if (!types[type] || !lps.handles(event.destination, *types[type])) {
       throw std::runtime_error(
@@ -120,58 +134,66 @@ void read_events(PartReader& reader, Worker& worker, const LpTable& lps, const M
     const EventType& ours = event_types()[event.type];
     const bool empty = ours.size == 1 && payload.empty();
     if (!ours.serialized && !empty && payload.size() != ours.size) reader.damaged("an event has the wrong size");
-    set_payload(event, payload, worker.account());
+    set_payload(event, payload, worker.records().account);
     pending.push(event);
   }
 }
 
-}  // namespace
-
-Manifest::Part write_part(Worker& worker, const fs::path& path, std::optional<Halt>& halt) {
-  PartWriter writer{path};
-  PendingSet& pending = worker.tidy_pending();
-  Manifest::Part part{path.filename().string(), worker.ids().first, worker.ids().count, pending.size(), 0, 0};
+/// Writes the pending events of the LPs in `ids`, and returns how many there were.
+std::uint64_t write_events(PartWriter& writer, PendingSet& pending, IdRange ids) {
+  std::uint64_t count = 0;
   std::exception_ptr unwritten;
-  pending.drain([&](const Event& event) {
-    pending.push(event);
+  pending.for_each([&](const Event& event) {
     try {
-      if (unwritten) return;
-      writer.put(event.key.time, event.key.depth, event.key.sender, event.key.serial(), event.destination,
-                 std::uint32_t{event.type});
+      if (unwritten || !ids.contains(event.destination)) return;
+      const Key& key = event.key;
+      writer.put(StoredEvent{key.time, key.depth, key.sender, key.serial(), event.destination, event.type});
       writer.put_sized(payload_of(event));
+      ++count;
     } catch (const std::runtime_error&) {
       unwritten = std::current_exception();
     }
   });
   if (unwritten) std::rethrow_exception(unwritten);
+  return count;
+}
 
-  detail::ByteSink sink;
-  halt = worker.visit({
-      .before =
-          [&](LpId, const LpRecord& lp) {
-            sink.clear();
-            detail::Writer{sink}(lp.random(), lp.serial());
-          },
-      .as_lp = [&](void* object, const detail::LpType& type) { type.save(object, sink); },
-      .after = [&] { writer.put_sized(sink.bytes()); },
-  });
-  if (!halt) writer.finish(part);
-  return part;
+}  // namespace
+
+std::optional<Halt> write_parts(Worker& worker, const fs::path& folder, std::vector<Manifest::Part>& parts) {
+  for (const IdRange& ids : worker.ids()) {
+    Manifest::Part part{fmt::format("{}.bin", ids.first), ids.first, ids.count, 0, 0, 0};
+    PartWriter writer{folder / part.file};
+    part.events = write_events(writer, worker.tidy_pending(), ids);
+
+    detail::ByteSink sink;
+    const auto begin_lp = [&](LpId /*id*/, const LpRecord& lp) {
+      sink.clear();
+      detail::Writer{sink}(lp.random(), lp.serial());
+    };
+    const auto save = [&](void* object, const detail::LpType& type) { type.save(object, sink); };
+    const auto end_lp = [&] { writer.put_sized(sink.bytes()); };
+    if (std::optional<Halt> halt = worker.walker().visit({&ids, 1}, {begin_lp, save, end_lp})) return halt;
+    writer.finish(part);
+    parts.push_back(std::move(part));
+  }
+  return std::nullopt;
 }
 
 void read_parts(Worker& worker, const LpTable& lps, const fs::path& folder, const Manifest& manifest,
                 const std::vector<std::optional<std::uint16_t>>& event_types) {
   auto part = manifest.parts.begin();
   std::optional<PartReader> reader;
+  LpId next_in_part = 0;
   std::span<const std::byte> state;
   const auto find_state = [&](LpId id, const LpRecord& lp) {
     if (!reader || id - part->first_lp >= part->lps) {
       while (id - part->first_lp >= part->lps) ++part;
       reader.emplace(folder, *part);
       read_events(*reader, worker, lps, manifest, part->events, event_types);
-      for (LpId skipped = part->first_lp; skipped != id; ++skipped) reader->get_sized();
+      next_in_part = part->first_lp;
     }
-    state = reader->get_sized();
+    for (; next_in_part <= id; ++next_in_part) state = reader->get_sized();
     if (state.size() < LpRecord::kHeaderBytes) reader->damaged("an LP is cut short");
     detail::Reader{state}(lp.random(), lp.serial());
     state = state.subspan(LpRecord::kHeaderBytes);
@@ -179,7 +201,7 @@ void read_parts(Worker& worker, const LpTable& lps, const fs::path& folder, cons
   const auto load = [&](void* object, const detail::LpType& type) {
     if (type.load(object, state) != 0) throw std::runtime_error("serialize() read less than was written");
   };
-  if (const std::optional<Halt> halt = worker.visit({.before = find_state, .as_lp = load, .after = [] {}})) {
+  if (const std::optional<Halt> halt = worker.walker().visit(worker.ids(), {find_state, load, [] {}})) {
     if (halt->cause == Halt::Cause::out_of_memory) throw std::bad_alloc();
     throw std::runtime_error(halt->message);
   }

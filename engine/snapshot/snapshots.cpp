@@ -63,12 +63,8 @@ Error Snapshots::on_rank_0(int status, const std::string& prefix, const std::fun
 }
 
 Error Snapshots::on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task) {
-  std::vector<Error> errors(workers_.size());
-  thread_pool_.each([&](int index) {
-    Worker& worker = *workers_[static_cast<std::size_t>(index)];
-    if (worker.ids().count != 0)
-      errors[static_cast<std::size_t>(index)] = attempt(status, prefix, [&] { task(worker); });
-  });
+  const std::vector<Error> errors =
+      workers_.collect<Error>([&](Worker& worker) { return attempt(status, prefix, [&] { task(worker); }); });
   const auto first = std::ranges::find_if(errors, [](const Error& each) { return each.status != 0; });
   return first_error(job_.cluster, first != errors.end() ? *first : Error{});
 }
@@ -181,22 +177,22 @@ Error Snapshots::save() {
   });
   if (error) return error;
 
-  std::vector<Manifest::Part> parts(workers_.size());
+  std::vector<std::vector<Manifest::Part>> parts(workers_.size());
   std::vector<std::optional<Halt>> halts(workers_.size());
   error = on_workers(kStatusNoResource, prefix, [&](Worker& worker) {
     const auto index = static_cast<std::size_t>(worker.index());
-    parts[index] = write_part(worker, folder / fmt::format("{}.bin", worker.ids().first), halts[index]);
+    halts[index] = write_parts(worker, folder, parts[index]);
   });
   const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
   if (!error)
     error =
         first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, prefix + (*halt)->message} : Error{});
 
-  std::erase_if(parts, [](const Manifest::Part& part) { return part.lps == 0; });
-  manifest.parts = combine_on_rank_0(
-      job_.cluster, parts, [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); });
-  for (const std::unique_ptr<Worker>& worker : workers_) manifest.totals.merge(worker->totals());
-  manifest.totals = combine_on_rank_0(job_.cluster, manifest.totals,
+  const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+  for (const std::vector<Manifest::Part>& each : parts) append(manifest.parts, each);
+  manifest.parts = combine_on_rank_0(job_.cluster, manifest.parts, append);
+  std::ranges::sort(manifest.parts, {}, &Manifest::Part::first_lp);
+  manifest.totals = combine_on_rank_0(job_.cluster, workers_.totals(),
                                       [](CommittedTotals& all, const CommittedTotals& more) { all.merge(more); });
   manifest.totals.merge(resumed());
 

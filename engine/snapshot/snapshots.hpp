@@ -1,28 +1,23 @@
 // Saving a paused run, and continuing from what was saved.
 #pragma once
 
-#include <memory>
-#include <span>
-
 #include "engine/job/collective.hpp"
 #include "engine/snapshot/manifest.hpp"
-#include "engine/worker/thread_pool.hpp"
+#include "engine/worker/worker_set.hpp"
 
 namespace tw::engine {
 
 /// Every rank makes each call together, in a pause, and gets the same answer.
 class Snapshots {
  public:
-  Snapshots(const Job& job, const LpTable& lps, ThreadPool& thread_pool,
-            const std::vector<std::unique_ptr<Worker>>& workers)
-      : job_(job), lps_(lps), thread_pool_(thread_pool), workers_(workers) {}
+  Snapshots(const Job& job, const LpTable& lps, WorkerSet& workers) : job_(job), lps_(lps), workers_(workers) {}
 
   /// Before the constructors: refuses a model that cannot be saved, a folder that cannot be written, and a snapshot
   /// that is not of this run.
   Error prepare();
   /// After the constructors.
   Error load();
-  /// Once every LP is settled. The snapshot before stays whole until this one is, and is on disk.
+  /// Once every LP is up to date. The snapshot before stays whole until this one is, and is on disk.
   Error save();
 
   /// What had committed before the snapshot that this run resumed.
@@ -33,14 +28,12 @@ class Snapshots {
   void check_resumed() const;
   [[nodiscard]] std::vector<Fact> identity() const;
   [[nodiscard]] std::string refusal() const;
-  /// Runs `task` on every worker that has LPs.
   Error on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task);
   Error on_rank_0(int status, const std::string& prefix, const std::function<void()>& task);
 
   const Job& job_;
   const LpTable& lps_;
-  ThreadPool& thread_pool_;
-  const std::vector<std::unique_ptr<Worker>>& workers_;
+  WorkerSet& workers_;
   Manifest resumed_;
 };
 

@@ -31,19 +31,19 @@ std::size_t LpMemory::state_bytes() const {
   return bytes;
 }
 
-std::size_t LpMemory::save() {
+std::optional<std::size_t> LpMemory::save() {
   std::size_t copied_bytes = 0;
   Checkpoint* checkpoint = nullptr;
   if (tracking_ == nullptr)
     checkpoint = save_full(tracking_threshold_bytes(heap_.services().mode, last_serial_), copied_bytes);
   if (checkpoint == nullptr) checkpoint = save_tracked(copied_bytes);
-  if (checkpoint == nullptr) return 0;
+  if (checkpoint == nullptr) return std::nullopt;
   checkpoint->arena = arena_;
   checkpoint->serial = ++last_serial_;
   checkpoint->older = newest_;
   (newest_ != nullptr ? newest_->newer : oldest_) = checkpoint;
   newest_ = checkpoint;
-  return copied_bytes + 1;
+  return copied_bytes;
 }
 
 /// Returns null if there is no room, or if the checkpoint would take `limit_bytes` or more.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <optional>
 
 #include "engine/host/prefetch.hpp"
 #include "engine/state/arena.hpp"
@@ -37,9 +38,9 @@ class LpMemory {
     }
   }
 
-  /// Adds a checkpoint of the state as it is now, and returns the bytes copied plus one; or returns 0, with nothing
-  /// changed, if the budget or the system has no room.
-  [[nodiscard]] std::size_t save();
+  /// Adds a checkpoint of the state as it is now, and returns the bytes copied. If the budget or the system has no
+  /// room, it returns nothing and changes nothing.
+  [[nodiscard]] std::optional<std::size_t> save();
   void prefetch_for_save() const {
     prefetch(newest_, 64);
     prefetch(live_.first(), 128);

@@ -6,7 +6,6 @@
 
 #include "engine/lp/type_names.hpp"
 #include "engine/queue/payload.hpp"
-#include "engine/worker/history.hpp"
 #include "preempt/address_sanitizer.hpp"
 
 namespace tw::engine {
@@ -16,8 +15,13 @@ constexpr std::size_t kFirstSends = 16;
 constexpr std::size_t kKeptBytes = std::size_t{1} << 20;
 }  // namespace
 
-Activation::Activation(const Job& job, LpTable& lps, Account& account)
-    : Context(detail::EngineOnly{}), staged_(kFirstSends), job_(job), lps_(lps), account_(account) {
+Activation::Activation(const Job& job, const LpTable& lps, HistoryTable& histories, Account& account)
+    : Context(detail::EngineOnly{}),
+      staged_(kFirstSends),
+      job_(job),
+      lps_(lps),
+      histories_(histories),
+      account_(account) {
   handled_by_all_ = lps.handled_by_all();
   seed_ = job.settings.seed;
   lp_count_ = job.population.size();
@@ -78,6 +82,13 @@ void Activation::note_exception() {
   } catch (...) {
     note(Halt::Cause::fault, "");
   }
+}
+
+Halt Activation::describe(const Failure& failure, const Key& key, LpId lp, std::string_view where) const {
+  const std::string name = fmt::format("LP {} ({})", lp, job_.population.type_name_of(lp));
+  if (failure.cause == Halt::Cause::bad_input)
+    return {key, lp, failure.cause, fmt::format("{}: {}", name, failure.text)};
+  return {key, lp, failure.cause, fmt::format("{} failed at time {} in {}: {}", name, key.time, where, failure.text)};
 }
 
 void Activation::set_phase(Phase phase) {
@@ -166,7 +177,7 @@ void Activation::write_text(std::uint32_t stream, std::string_view text) {
 }
 
 LpMemory& Activation::memory() {
-  opened_memory = &lps_.open_history(self()).memory();
+  opened_memory = &histories_.open(self()).memory();
   return *opened_memory;
 }
 

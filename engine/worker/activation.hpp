@@ -11,9 +11,9 @@
 #include "engine/host/account.hpp"
 #include "engine/job/job.hpp"
 #include "engine/output/output_records.hpp"
+#include "engine/rollback/halt.hpp"
+#include "engine/rollback/history_table.hpp"
 #include "engine/state/allocation.hpp"
-#include "engine/worker/halt.hpp"
-#include "engine/worker/lp_table.hpp"
 #include "preempt/fiber.hpp"
 #include "preempt/thread_state.hpp"
 
@@ -31,7 +31,7 @@ class Activation final : public Context, public AllocationClient {
   };
 
   /// Throws std::bad_alloc.
-  Activation(const Job& job, LpTable& lps, Account& account);
+  Activation(const Job& job, const LpTable& lps, HistoryTable& histories, Account& account);
   ~Activation() override;
 
   /// The one whose model code this thread is running, if any.
@@ -59,7 +59,7 @@ class Activation final : public Context, public AllocationClient {
   }
   /// While --check runs an event that has already run without failing.
   void set_replaying(bool replaying) { replaying_ = replaying; }
-  [[nodiscard]] LpTable& lps() const { return lps_; }
+  [[nodiscard]] const LpTable& lps() const { return lps_; }
   void load(const Event& event) { event_ = event; }
   [[nodiscard]] const Event& event() const { return event_; }
 
@@ -75,6 +75,8 @@ class Activation final : public Context, public AllocationClient {
     preempt::set_application(false);
     lp.serial() = serial_;
   }
+  /// Makes a halt of a failure, with a message that names the LP, the time and `where` in the model it happened.
+  [[nodiscard]] Halt describe(const Failure& failure, const Key& key, LpId lp, std::string_view where) const;
   /// Calls to the engine since the last time this was asked.
   std::uint32_t take_engine_calls() {
     return std::exchange(engine_calls_, 0) + std::exchange(preempt::this_thread.mode_switches, 0);
@@ -127,7 +129,8 @@ class Activation final : public Context, public AllocationClient {
   std::size_t charged_bytes_ = 0;
 
   const Job& job_;
-  LpTable& lps_;
+  const LpTable& lps_;
+  HistoryTable& histories_;
   Account& account_;
   preempt::Fiber fiber_;
   std::pair<void (*)(void*), void*> body_;

@@ -12,37 +12,39 @@ namespace tw::engine {
 
 struct GvtResult {
   Key gvt = kFirstKey;
-  /// The least time at which any worker stood. Fresher than GVT, and only a hint.
+  /// The least time at which any worker stood. It is fresher than GVT, and only a hint.
   Time horizon = 0;
   /// Every worker is to commit what is below `gvt`, roll back the rest, and stop.
   std::uint16_t pause = 0;
   /// Some rank is near its memory limit: only the least event runs.
   std::uint16_t short_of_memory = 0;
   /// This rank's messages wait for credit: only the least event runs here.
-  std::uint32_t congested = 0;
+  std::uint16_t congested = 0;
+  /// Rank 0 holds much text that it has not been able to write: no event runs.
+  std::uint16_t output_backlog = 0;
 };
 
 /// A sequence lock: one writer at a time, and readers that write nothing.
 class alignas(64) SharedGvtResult {
  public:
-  void post(const GvtResult& verdict) {
+  void post(const GvtResult& result) {
     const std::uint64_t sequence = sequence_.load(std::memory_order_relaxed);
     sequence_.store(sequence + 1, std::memory_order_relaxed);
-    const auto words = std::bit_cast<Words>(verdict);
+    const auto words = std::bit_cast<Words>(result);
     // Release on each word: a reader that sees one also sees that the sequence has moved.
     for (std::size_t i = 0; i < words.size(); ++i) words_[i].store(words[i], std::memory_order_release);
     sequence_.store(sequence + 2, std::memory_order_release);
   }
 
-  /// Reads a verdict newer than `seen` and updates that; returns false, without waiting, if there is none whole.
-  bool read(std::uint64_t& seen, GvtResult& verdict) const {
+  /// Reads a result newer than `seen` and updates that; returns false, without waiting, if there is none whole.
+  bool read(std::uint64_t& seen, GvtResult& result) const {
     const std::uint64_t sequence = sequence_.load(std::memory_order_acquire);
     if (sequence == seen || sequence % 2 != 0) return false;
     Words words{};
     for (std::size_t i = 0; i < words.size(); ++i) words[i] = words_[i].load(std::memory_order_acquire);
     if (sequence_.load(std::memory_order_relaxed) != sequence) return false;
     seen = sequence;
-    verdict = std::bit_cast<GvtResult>(words);
+    result = std::bit_cast<GvtResult>(words);
     return true;
   }
 

@@ -6,8 +6,8 @@
 
 #include "engine/lp/type_names.hpp"
 #include "engine/queue/payload.hpp"
+#include "engine/rollback/history.hpp"
 #include "engine/worker/activation.hpp"
-#include "engine/worker/history.hpp"
 #include "preempt/arch/instructions.hpp"
 
 namespace tw::engine {
@@ -73,10 +73,10 @@ class Rehearsal {
         type_(activation.lps().population().types()[lp_.type]),
         handler_(
             std::ranges::find(type_.handlers, activation.event().type, &detail::LpType::Handler::event_type)->call),
-        memory_(activation.lps().open_history(activation.self()).memory()) {}
+        memory_(activation.memory()) {}
 
   void run() {
-    if (memory_.save() == 0) activation_.out_of_memory(memory_.state_bytes());
+    if (!memory_.save()) activation_.out_of_memory(memory_.state_bytes());
     Conduct before = play();
     activation_.set_replaying(true);
     // The first run may differ in bytes that mean nothing: it finds other leavings in fresh memory, and on the stack

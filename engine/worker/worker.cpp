@@ -1,79 +1,48 @@
 #include "engine/worker/worker.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "engine/worker/history.hpp"
-
 namespace tw::engine {
-namespace {
 
-constexpr int kSoloBatch = 4096;
-constexpr std::int64_t kSoloBatchNs = 500'000;
-constexpr std::uint64_t kMostHeldBytes = std::uint64_t{64} << 20;
-constexpr std::int64_t kReliefPeriodNs = 10'000'000;
-
-}  // namespace
-
-Worker::Worker(int index, RankState& rank_state, nic::ControlProgram& card, preempt::Line* line,
-               std::int64_t tick_period_ns)
-    : rank_state_(rank_state),
-      settings_(rank_state.job.settings),
-      lps_(rank_state.lps),
-      mailbox_(rank_state.mailboxes[static_cast<std::size_t>(index)]),
-      pool_(rank_state.pools[static_cast<std::size_t>(index)]),
+Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, preempt::Line* line, std::int64_t tick_period_ns)
+    : rank_(rank),
+      mailbox_(rank.mailboxes[static_cast<std::size_t>(index)]),
       card_(card),
-      port_(card.port(index)),
-      line_(line),
       index_(index),
-      account_(rank_state.budget),
-      pending_(pool_, account_, lps_.ids().first),
-      router_(lps_, pending_, pool_, rank_state.mailboxes),
-      speculation_(lps_, pending_, router_, totals_, account_, counts_),
-      handlers_(lps_, settings_),
-      optimism_(rank_state.job.cluster.size() > 1, settings_.oversubscribed),
-      tick_policy_(line != nullptr ? tick_period_ns : 0, settings_.tick_alpha),
-      current_(std::make_unique<Activation>(rank_state.job, lps_, account_)),
-      dispatch_body_([this] { dispatch(); }),
-      tracer_(rank_state.job, lps_, rank_state.clock, index) {
-  totals_.statistics = Statistics{rank_state.job.counters, rank_state.job.tallies};
-  port_.connect(line, &preempt::this_thread.guards);
-  take_ownership();
+      records_(rank, index),
+      pending_(rank.pools[static_cast<std::size_t>(index)], records_.account, rank.partition().any_local_id()),
+      router_(index, rank.partition(), pending_, rank.pools[static_cast<std::size_t>(index)], rank.mailboxes),
+      interrupts_(rank.job.settings, card.port(index), line, tick_period_ns),
+      executor_(rank, {records_, pending_, router_, interrupts_, mailbox_, gvt_result_}),
+      scheduler_(rank, pending_, executor_, records_.tracer),
+      throttle_(rank.job.cluster.size() > 1, rank.job.settings.oversubscribed),
+      walker_(rank, ids_, executor_, interrupts_, router_, records_) {
+  adopt_assignment();
 }
 
-Worker::~Worker() {
-  receive();
-  set_ticks(0);
-}
+// The queue frees the payloads of what was still in the mailbox.
+Worker::~Worker() { receive(); }
 
 Worker::Activity Worker::step() {
-  const std::int64_t before_ns = std::exchange(now_ns_, rank_state_.clock.now_ns());
-  if (std::exchange(held_back_, false) && counts_.processed == processed_before_step_)
-    held_back_ns_ += now_ns_ - before_ns;
-  processed_before_step_ = counts_.processed;
-  (std::exchange(was_idle_, false) ? time_.waiting_ns : time_.busy_ns) += now_ns_ - before_ns;
-
-  if (rank_state_.gvt_result.read(verdict_seen_, verdict_)) obey_verdict();
-  changed_ = receive() || changed_;
-  // An unlogged event cannot be taken back, so it is finished first.
-  if (verdict_.pause != 0 && (logging() || parked_.empty() || rank_state_.ending_now.load(std::memory_order_relaxed))) {
+  meter_.begin_step(rank_.clock.now_ns());
+  const bool committed = rank_.gvt_result.read(gvt_result_seen_, gvt_result_) && gvt_result_.pause == 0 && commit();
+  const bool received = receive();
+  if (gvt_result_.pause != 0 && (!executor_.must_finish_event() || rank_.ending_now.load(std::memory_order_relaxed))) {
     return pause();
   }
 
-  const bool parked = !rank_state_.output.full() && run() == preempt::Exit::interrupted;
-  const bool busy = changed_ || counts_.processed != processed_before_step_;
+  const std::uint64_t processed_before = records_.counts.processed;
+  const std::uint64_t rollbacks_before = records_.counts.rollbacks;
+  HoldReason reason{};
+  const Scheduler::Outcome batch = run_batch(reason);
+  const bool ran = batch.resumed || records_.counts.processed != processed_before;
+  const bool busy = committed || received || ran || batch.changed || records_.counts.rollbacks != rollbacks_before;
   if (busy) publish();
-  // Whatever parked an event is waiting in the inbox, and comes first.
-  const bool takes_turn = settings_.progress != Progress::dedicated && (!parked || mailbox_.empty());
-  const bool card_moved = takes_turn && card_.step(nic::Caller::worker);
-  was_idle_ = !busy && !card_moved;
-  return was_idle_ ? Activity::idle : Activity::busy;
-}
 
-WorkerTime Worker::time_spent() const {
-  WorkerTime time = time_;
-  time.undone_ns += speculation_.undone_ns();
-  return time;
+  // Whatever parked an event is waiting in the mailbox, and comes before a turn at the control program.
+  const bool takes_turn =
+      rank_.job.settings.progress != Progress::dedicated && (!batch.interrupted || mailbox_.empty());
+  const bool idle = !(takes_turn && card_.step(nic::Caller::worker)) && !busy;
+  meter_.end_step(ran ? std::nullopt : std::optional{reason}, idle);
+  return idle ? Activity::idle : Activity::busy;
 }
 
 bool Worker::receive() {
@@ -91,113 +60,122 @@ bool Worker::receive() {
   return true;
 }
 
-Key Worker::commit_bound() const {
-  const Halt* halt = speculation_.least_halt();
-  return halt != nullptr ? std::min(verdict_.gvt, halt->bound()) : verdict_.gvt;
-}
-
-Optimism::Totals Worker::optimism_totals() const {
-  return {now_ns_,           held_back_ns_,    recovery_ns_, counts_.processed, speculation_.undone(),
-          totals_.committed, verdict_.gvt.time};
-}
-
-void Worker::obey_verdict() {
-  if (!logging() || verdict_.pause != 0) return;
-  const Key output_floor = speculation_.output_floor();
-  speculation_.commit(commit_bound());
-  changed_ = changed_ || output_floor != speculation_.output_floor() || !totals_.output.records.empty();
-  optimism_.adapt(optimism_totals(), handlers_.mean_event_ns());
-  if (verdict_.short_of_memory != 0 && now_ns_ - last_relief_ns_ > kReliefPeriodNs) relieve_memory();
-}
-
-void Worker::relieve_memory() {
-  last_relief_ns_ = now_ns_;
-  optimism_.relieve_memory();
-  const Key bound = commit_bound();
-  for (LpId lp = router_.own().first; lp != router_.own().end(); ++lp) {
-    if (!lps_.record(lp).has_history) continue;
-    History& history = lps_.history(lp);
-    // A parked event is in its history and not below the bound, so its LP is passed over.
-    if (history.all_committed(bound)) history.forget(account_);
+bool Worker::commit() {
+  const Key output_floor = executor_.log().output_floor();
+  executor_.commit();
+  if (throttle_.adapt(gvt_result_, optimism_totals(), executor_.mean_event_ns())) {
+    for_each_id(ids_, [&](LpId lp) { executor_.drop_committed_checkpoints(lp); });
+    records_.account.flush();
   }
-  account_.flush();
+  return output_floor != executor_.log().output_floor() || !records_.totals.output.records.empty();
 }
 
-void Worker::set_bounds() {
-  const bool solo = rank_state_.mode == ExecutionMode::sequential;
-  if (pending_.cluttered()) {
-    pending_.purge(solo ? kNever : verdict_.gvt.time);
-    // The floor may have gone with it.
-    changed_ = true;
-  }
-  events_left_ = solo ? kSoloBatch : optimism_.batch();
-  time_left_ns_ = solo ? kSoloBatchNs : optimism_.batch_ns(handlers_.mean_event_ns());
-  window_end_ = solo ? kNever : LpRecord::kNoEvent;
+Scheduler::Outcome Worker::run_batch(HoldReason& reason) {
+  const bool purged = pending_.cluttered();
+  if (purged) pending_.purge(executor_.final_before());
 
-  if (logging() && verdict_.short_of_memory == 0 && verdict_.congested == 0 && !optimism_.suspended()) {
-    window_end_ = std::max(verdict_.horizon, verdict_.gvt.time) + optimism_.window();
-    const std::uint64_t most_held = std::min(
-        kMostHeldBytes, rank_state_.budget.limit() / 4 / static_cast<std::uint64_t>(rank_state_.active_workers));
-    const auto fullness = [&](std::size_t times) {
-      return speculation_.size() >= times * optimism_.most_uncommitted() ||
-             speculation_.held_bytes() >= times * most_held;
-    };
-    if (fullness(1)) {
-      // The log is freed oldest first, so an event that ran far ahead keeps all later ones in it. Those below it
-      // must still run; once they have filled the log again, it is rolled back. That is safe only above this
-      // worker's own floor, which is what holds GVT below it.
-      if (pending_.top().key.time == verdict_.gvt.time) optimism_.note_held_tie();
-      const Event oldest = speculation_.oldest();
-      const bool in_the_way = pending_.top().key < oldest.key;
-      if (in_the_way && fullness(2)) {
-        roll_back(oldest.destination, oldest.key);
-        speculation_.commit(commit_bound());
-      }
-      window_end_ = in_the_way ? std::min(window_end_, std::nextafter(oldest.key.time, -1.0)) : LpRecord::kNoEvent;
-    } else {
-      events_left_ = std::min(events_left_, static_cast<int>(optimism_.most_uncommitted() - speculation_.size()));
-    }
+  const RollbackLog& log = executor_.log();
+  const Bound bound =
+      throttle_.bound({gvt_result_, rank_.output.full(), pending_.top().key, log.size(), log.held_bytes(),
+                       log.size() != 0 ? log.oldest().key : kLastKey, executor_.mean_event_ns()});
+  if (bound.roll_back_oldest) {
+    const Event oldest = log.oldest();
+    executor_.roll_back(oldest.destination, oldest.key);
+    executor_.commit();
   }
-
-  const bool careful = !parked_.empty() || pending_.awaits_twins() || speculation_.least_halt() != nullptr;
-  fence_ = careful ? LpRecord::kNoEvent : std::min(window_end_, settings_.end_time);
+  Scheduler::Outcome outcome = scheduler_.run_batch(bound, meter_.step_start_ns());
+  outcome.changed = outcome.changed || purged;
+  reason = outcome.held_back ? bound.reason : HoldReason::no_events;
+  return outcome;
 }
 
 void Worker::publish() {
-  router_.flush(settings_.preempt != Preempt::off ? &card_ : nullptr);
-  if (!totals_.output.records.empty()) rank_state_.output.leave(totals_.output);
+  router_.flush(rank_.job.settings.preempt != Preempt::off ? &card_ : nullptr);
+  if (!records_.totals.output.records.empty()) rank_.output.leave(records_.totals.output);
 
-  LocalMinimum minimum{pending_.top().key, kLastKey, speculation_.output_floor(), totals_.committed, counts_.processed};
-  if (!parked_.empty()) lower(minimum.floor, parked_.back().event.key);
-  if (const Halt* halt = speculation_.least_halt()) {
+  LocalMinimum minimum{pending_.top().key, kLastKey, executor_.log().output_floor(), records_.totals.committed,
+                       records_.counts.processed};
+  if (executor_.has_parked()) lower(minimum.floor, executor_.parked_key());
+  if (const Halt* halt = executor_.least_halt()) {
     minimum.halt = halt->key;
     lower(minimum.floor, just_after(halt->key));
   }
   mailbox_.publish(minimum);
-  changed_ = false;
 }
 
 Worker::Activity Worker::pause() {
-  const Halt* halt = speculation_.least_halt();
-  if (halt != nullptr && (!logging() || halt->key < verdict_.gvt)) certain_halt_ = *halt;
-  const Key bound = commit_bound();
-  const EngineCounts before = counts_;
-  while (!parked_.empty()) abandon(parked_.size() - 1);
-  speculation_.clear_halts();
-  speculation_.cut(bound);
-  // What a pause takes back says nothing of the model.
-  counts_ = before;
-  if (logging()) optimism_.pause(optimism_totals());
-
-  set_ticks(0);
+  certain_halt_ = executor_.cut();
+  throttle_.pause(optimism_totals());
+  meter_.pause();
+  interrupts_.stop_ticks();
   publish();
-  account_.flush();
-  rank_state_.paused_workers.fetch_add(1, std::memory_order_release);
+  records_.account.flush();
+  rank_.paused_workers.fetch_add(1, std::memory_order_release);
   return Activity::paused;
 }
 
-void Worker::set_ticks(std::int64_t period_ns) {
-  if (std::exchange(tick_period_ns_, period_ns) != period_ns) line_->set_tick_period(period_ns);
+Optimism::Totals Worker::optimism_totals() const {
+  const WorkerTime& time = meter_.time();
+  return {.now_ns = meter_.step_start_ns(),
+          .held_back_ns = time.held_back(HoldReason::window) + time.held_back(HoldReason::memory) +
+                          time.held_back(HoldReason::credit),
+          .coasting_ns = executor_.coasting_ns(),
+          .processed = records_.counts.processed,
+          .undone = executor_.log().undone(),
+          .committed = records_.totals.committed,
+          .gvt = gvt_result_.gvt.time};
+}
+
+WorkerTime Worker::time_spent() const {
+  WorkerTime time = meter_.time();
+  time.event_ns = executor_.event_ns();
+  time.undone_ns = executor_.undone_ns();
+  time.coasting_ns = executor_.coasting_ns();
+  return time;
+}
+
+void Worker::drop_checkpoints() {
+  tidy_pending();
+  for_each_id(ids_, [&](LpId lp) {
+    History* history = rank_.histories.find(lp);
+    if (history != nullptr && !history->stale()) history->forget(records_.account);
+  });
+  records_.account.flush();
+}
+
+PendingSet& Worker::tidy_pending() {
+  receive();
+  pending_.purge(kNever);
+  return pending_;
+}
+
+void Worker::adopt_assignment() {
+  const Partition& partition = rank_.partition();
+  bool lost_any = false;
+  for_each_id(std::exchange(ids_, partition.ids_of_worker(index_)), [&](LpId lp) {
+    if (partition.worker_of(lp) == index_) return;
+    lost_any = true;
+    // A place in this worker's log would mean something else in another's.
+    rank_.lps.record(lp).last_entry = EventLog::kNowhere;
+    rank_.lps.record(lp).last_time = LpRecord::kNoEvent;
+  });
+  std::size_t count = 0;
+  for (const IdRange& range : ids_) count += range.count;
+  scheduler_.set_lp_count(count);
+  if (!lost_any) return;
+  pending_.drain([&](const Event& event) { router_.route(event); });
+  router_.flush(nullptr);
+}
+
+void Worker::prepare_to_run(const ExecutionPlan& plan) {
+  certain_halt_.reset();
+  executor_.set_mode(plan.mode);
+  receive();
+  publish();
+  meter_.resume(rank_.clock.now_ns());
+  // This comes before the new GVT result is read, which knows no GVT yet.
+  throttle_.resume(plan, optimism_totals());
+  rank_.gvt_result.read(gvt_result_seen_, gvt_result_);
 }
 
 }  // namespace tw::engine

@@ -19,7 +19,7 @@ std::uint64_t heaviest(const std::vector<std::uint64_t>& work, const Boundaries&
   return most;
 }
 
-TEST(Partition, IsAsGoodAsTheBestByBruteForce) {
+TEST(BalancedBlocks, AreAsGoodAsTheBestByBruteForce) {
   std::mt19937_64 random{1};
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<std::uint64_t> work(3 + random() % 8);
@@ -29,7 +29,7 @@ TEST(Partition, IsAsGoodAsTheBestByBruteForce) {
     for (std::uint32_t a = 1; a < groups; ++a) {
       for (std::uint32_t b = a + 1; b < groups; ++b) best = std::min(best, heaviest(work, {0, a, b, groups}));
     }
-    const Boundaries blocks = partition(work, 3);
+    const Boundaries blocks = balanced_blocks(work, 3);
     ASSERT_EQ(blocks.size(), 4);
     EXPECT_EQ(std::ranges::adjacent_find(blocks, std::greater_equal{}), blocks.end());
     EXPECT_EQ(heaviest(work, blocks), best);

@@ -1,11 +1,12 @@
-// An sink for runs whose output does not matter.
+// A sink for runs whose output does not matter.
 #pragma once
 
 #include "engine/job/output_sink.hpp"
 
 namespace tw::engine::test {
 
-class NullSink final : public OutputSink {
+class NullSink : public OutputSink {
+ public:
   void write(std::uint32_t /*stream*/, std::string_view /*text*/) override {}
   void flush() override {}
   void progress(const ProgressReport& /*report*/) override {}

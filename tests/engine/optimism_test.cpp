@@ -23,7 +23,7 @@ class OptimismTest : public testing::Test {
     }
   }
 
-  /// A few events, and then a pause that takes back all but one. Its gvt_result begin again with no GVT.
+  /// A few events, and then a pause that takes back all but one. Its GVT results begin again with no GVT.
   void run_briefly_and_pause() {
     constexpr std::uint64_t kEvents = 10;
     Optimism::Totals before_a_valid_round = totals_;
@@ -52,11 +52,11 @@ TEST_F(OptimismTest, TheWindowGrowsWhileNothingIsUndoneAndShrinksWhenMuchIs) {
   EXPECT_EQ(optimism_.window(), 2);
 }
 
-TEST_F(OptimismTest, DearRecoveriesShrinkItThoughLittleIsUndone) {
+TEST_F(OptimismTest, CostlyCoastingShrinksItThoughLittleIsUndone) {
   pass(30, 0.001, 50, false);
   EXPECT_EQ(optimism_.window(), 4096);
   for (int period = 0; period < 30; ++period) {
-    totals_.recovery_ns += 4'500'000;
+    totals_.coasting_ns += 4'500'000;
     pass(1, 0.001, 50, false);
   }
   EXPECT_EQ(optimism_.window(), 2);
@@ -89,6 +89,31 @@ TEST_F(OptimismTest, OnlyTiesThatCostNothingRaiseTheCount) {
   EXPECT_LT(optimism_.most_uncommitted(), usual);
   pass(30, 0.9, 50, true);
   EXPECT_LT(optimism_.most_uncommitted(), 20U);
+}
+
+TEST_F(OptimismTest, ABurstOfEqualTimestampsDoesNotCollapseTheWindow) {
+  pass(30, 0, 50, false);
+  const auto burst = [&](Time advance) {
+    totals_.now_ns += 10'000'000;
+    totals_.processed += 100'000;
+    totals_.committed += 100'000;
+    totals_.gvt += advance;
+    optimism_.adapt(totals_, 50);
+  };
+  for (int period = 0; period < 10; ++period) burst(0);
+  EXPECT_EQ(optimism_.window(), 4096);
+  // The period in which the burst ends has one ordinary event.
+  burst(1);
+  EXPECT_EQ(optimism_.window(), 512);
+}
+
+TEST_F(OptimismTest, TheWindowFollowsAModelWhoseEventsGrowDenser) {
+  pass(30, 0, 50, false);
+  for (int period = 0; period < 20; ++period) {
+    totals_.gvt -= 100'000 - 1;
+    pass(1, 0, 50, false);
+  }
+  EXPECT_NEAR(optimism_.window(), 4096e-5, 1e-4);
 }
 
 TEST_F(OptimismTest, AWorkerWhoseWorkIsAllUndoneWaitsUntilSomethingCommits) {

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/run/exchange.hpp"
+#include "engine/run/control_pass.hpp"
 #include "tests/engine/null_sink.hpp"
 
 namespace tw::engine {
@@ -29,15 +29,16 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   const Job job{settings, population, 0, 0, 0, false, *cluster, sink, signal};
   nic::SteadyClock clock;
   RankState rank_state{job, clock};
-  rank_state.lps.assign({0, rank_state.lps.groups()});
-  rank_state.active_workers = 1;
-  Exchange exchange{rank_state, nullptr, {}};
+  rank_state.space.assign(0, 0);
+  PauseCoordinator pauses{rank_state};
+  const MemoryPressure memory{settings.memory_limit_bytes};
+  ControlPass control{rank_state, pauses, memory, nullptr, {}};
   const preempt::FaultCapture capture;
-  Worker worker{0, rank_state, exchange.card(), nullptr, 0};
-  worker.construct(false);
-  exchange.resume();
+  Worker worker{0, rank_state, control.card(), nullptr, 0};
+  worker.walker().construct(false);
+  control.resume(ExecutionMode::optimistic);
   rank_state.gvt_result.post({.gvt = {0, 1, 7, Key::pack(0, Kind::event)}});
-  worker.prepare_to_run();
+  worker.prepare_to_run({});
 
   const Key key{0, 1, 7, Key::pack(0, Kind::event)};
   Mailbox& mailbox = rank_state.mailboxes.front();
@@ -50,7 +51,7 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   deliver(Kind::anti_message, 0);
   deliver(Kind::event, 1);
   for (int step = 0; step < 10; ++step) worker.step();
-  ASSERT_EQ(worker.counts().processed, 1U);
+  ASSERT_EQ(worker.records().counts.processed, 1U);
 
   deliver(Kind::event, 0);
   for (int step = 0; step < 10; ++step) worker.step();
@@ -58,7 +59,7 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   const LocalMinimum minimum = mailbox.end_scan();
   EXPECT_EQ(minimum.halt, key);
   EXPECT_LT(key, minimum.floor);
-  EXPECT_EQ(worker.counts().processed, 1U);
+  EXPECT_EQ(worker.records().counts.processed, 1U);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ FLOORS = [
     "net",
     "gvt",
     "worker",
+    "rollback",
     "output",
     "queue",
     "state",

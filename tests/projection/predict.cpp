@@ -45,11 +45,11 @@ struct Watch {
   /// The last rank is the furthest from the top of the reduction.
   void see_step(int rank, const engine::RankState& rank_state) {
     peak_budget_bytes = std::max(peak_budget_bytes, rank_state.budget.used());
-    active_workers = rank_state.active_workers;
-    engine::GvtResult verdict;
-    if (rank + 1 != rank_state.job.cluster.size() || !rank_state.gvt_result.read(results_seen, verdict)) return;
-    meter.round_ended(verdict.gvt.time, simulated::Scheduler::running()->now_ns());
-    if (verdict.pause == 0) return;
+    active_workers = rank_state.partition().active_workers();
+    engine::GvtResult result;
+    if (rank + 1 != rank_state.job.cluster.size() || !rank_state.gvt_result.read(results_seen, result)) return;
+    meter.round_ended(result.gvt.time, simulated::Scheduler::running()->now_ns());
+    if (result.pause == 0) return;
     const struct mallinfo2 heap = mallinfo2();
     final_heap_bytes = heap.uordblks + heap.hblkhd;
   }
@@ -111,7 +111,7 @@ void predict(Inputs inputs) {
   engine::test::NullSink sink;
   const std::atomic<int> signal{0};
   simulated::Probes probes;
-  probes.after_step = [&](int rank, const engine::RankState& rank_state) { watch.see_step(rank, rank_state); };
+  probes.after_step = [&](int rank, const engine::Rank& its) { watch.see_step(rank, its.state()); };
   const simulated::MachineReport report = simulated::run_machine(
       machine,
       [&](comm::Cluster& cluster) { return engine::Job{settings, population, 0, 0, 0, false, cluster, sink, signal}; },

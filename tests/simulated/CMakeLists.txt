@@ -1,10 +1,10 @@
 # The simulated cluster. Its own copies of the mailboxes and ports take the place of the engine's, and let threads be
 # switched on the way into and out of each of their functions.
-set(meeting_places ${PROJECT_SOURCE_DIR}/engine/queue/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
-set_source_files_properties(${meeting_places} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set(shared_by_threads ${PROJECT_SOURCE_DIR}/engine/queue/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
+set_source_files_properties(${shared_by_threads} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS "-finstrument-functions;-finstrument-functions-exclude-file-list=.hpp,/c++/")
 file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp)
-add_library(tw_simulated_machine OBJECT ${sources} ${meeting_places})
+add_library(tw_simulated_machine OBJECT ${sources} ${shared_by_threads})
 tw_own_target(tw_simulated_machine)
 target_link_libraries(tw_simulated_machine PUBLIC tw_engine)
 target_link_options(tw_simulated_machine INTERFACE LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
@@ -31,7 +31,7 @@ function(tw_add_simulated_test name)
 endfunction()
 
 set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained migrations packets-overtaken credit-refused
-            frugal-runs resumed-runs failed-runs stopped-runs)
+            low-memory-runs shuffled-runs resumed-runs failed-runs stopped-runs)
 list(TRANSFORM reached PREPEND --reach=)
 tw_add_simulated_test(cluster cluster ${reached} 1..3500)
 # Seeds that once failed. 12484: an avalanche of rollbacks behind a backlog of short packets. 1938: an

@@ -30,19 +30,25 @@ BUGS = {
         "engine/net/links.hpp",
         "in_flight_.event_sent(event.key);",
         "if (event.key.kind() == Kind::event) in_flight_.event_sent(event.key);",
-        "engine/run/exchange.cpp",
+        "engine/net/remote_router.cpp",
     ),
     "missed-dirty-chunk": Bug("engine/state/shadow.cpp", "region.mark(offset, home.size());", ""),
     "mail-missed-between-scans": Bug("engine/queue/mailbox.cpp", "lower(least_in_scan_, least);", ""),
-    "twins-not-told-apart": Bug("engine/worker/speculation.cpp", "++lp.incarnation;", ""),
-    "abandoned-event-sends": Bug("engine/worker/preemption.cpp", "parked.activation->discard();", ""),
+    "twins-not-told-apart": Bug("engine/rollback/rollback_log.cpp", "++lp.incarnation;", ""),
+    "abandoned-event-sends": Bug("engine/worker/fiber_pool.cpp", "place->activation->discard();", ""),
     "coasting-loses-its-place": Bug(
-        "engine/worker/dispatch.cpp",
+        "engine/worker/checkpointer.cpp",
         "for (std::size_t age = history.restore(); age > events_to_spare; --age) {\n"
         "    activation.load(history.recent(age));",
         "const Event* const end = &history.recent(1) + 1;\n"
         "for (std::size_t age = history.restore(); age > events_to_spare; --age) { activation.load(*(end - age));",
     ),
+    "id-taken-for-its-position": Bug(
+        "engine/net/remote_router.cpp",
+        "partition.rank_of(event.destination)",
+        "Partition{rank_.job.population.size(), 0, rank_.job.cluster.size()}.rank_of(event.destination)",
+    ),
+    "undone-text-is-written": Bug("engine/rollback/rollback_log.cpp", "if (is_live(place)) totals_", "totals_"),
     "cancelled-payload-leaks": Bug("engine/queue/pending_set.cpp", "release_payload(*twin, account_);", ""),
 }
 

@@ -109,7 +109,7 @@ TEST_F(Allocation, ContainersRollBack) {
   };
   ASSERT_EQ(application.run([&] { notes = new Notes, write(0, 100); }), "");
   const Notes before = *notes;
-  ASSERT_GT(lp.memory->save(), 0U);
+  ASSERT_TRUE(lp.memory->save());
   ASSERT_EQ(application.run([&] { write(50, 5000), notes->erase(notes->begin(), notes->find(4000)); }), "");
   lp.memory->restore_newest();
   EXPECT_EQ(*notes, before);
@@ -182,7 +182,7 @@ TEST_F(Allocation, ABadFreeFailsTheEvent) {
     for (const std::size_t bytes : {24, 1000, 100000}) {
       auto* block = static_cast<char*>(std::memset(lp.memory->allocate(bytes), 0, bytes));
       void* foreign = other.memory->allocate(bytes);
-      ASSERT_GT(lp.memory->save(), 0U);
+      ASSERT_TRUE(lp.memory->save());
       for (const std::vector<void*>& frees :
            std::vector<std::vector<void*>>{{block, block}, {block + 16}, {block + 1}, {foreign}, {lp.fixed.data()}}) {
         const auto handler = [&] {
@@ -199,7 +199,7 @@ TEST_F(Allocation, ABadFreeFailsTheEvent) {
 TEST_F(Allocation, AWriteToAFreedBlockFailsTheEventAndIsUndone) {
   std::vector<void*> blocks(20);
   for (void*& block : blocks) block = lp.memory->allocate(400);
-  ASSERT_GT(lp.memory->save(), 0U);
+  ASSERT_TRUE(lp.memory->save());
   const auto handler = [&](bool scribble) {
     std::free(hidden(blocks[17]));
     if (scribble) std::memset(hidden(blocks[17]), 0x41, 16);

@@ -106,7 +106,7 @@ class Subject {
   }
 
   void save() {
-    ASSERT_GT(lp_.memory->save(), 0U);
+    ASSERT_TRUE(lp_.memory->save());
     history_.push_back(state_);
     if (history_.size() > 12) drop_oldest();
   }

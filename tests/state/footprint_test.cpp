@@ -66,7 +66,7 @@ TEST(Footprint, ASmallLimitHoldsTheMostGroups) {
     for (std::uint32_t group = 0; group < 4096; ++group) {
       LpMemory& memory = *lps.emplace_back(space, group, 64).memory;
       ASSERT_NE(memory.allocate(500), nullptr);
-      ASSERT_GT(memory.save(), 0U);
+      ASSERT_TRUE(memory.save());
     }
     EXPECT_LT(budget.used(), 10 * kMiB);
   }
@@ -102,9 +102,9 @@ TEST(Footprint, AFreedLargeBlockLeavesTheCheckpointsAndThenTheBudget) {
     StateSpace space{settings_for(mode), 1, budget};
     Lp lp{space, 0, 32};
     void* block = lp.memory->allocate(16 * kMiB);
-    EXPECT_GT(lp.memory->save(), 16 * kMiB);
+    EXPECT_GE(lp.memory->save(), 16 * kMiB);
     lp.memory->free(block);
-    EXPECT_LT(lp.memory->save(), kKiB);
+    EXPECT_LT(lp.memory->save().value(), kKiB);
     EXPECT_GT(budget.used(), 32 * kMiB);
     lp.memory->drop_oldest();
     EXPECT_LT(budget.used(), kMiB);
@@ -118,7 +118,7 @@ TEST(Footprint, ASaveWithoutRoomChangesNothing) {
     Lp lp{space, 0, 32};
     auto* block = static_cast<unsigned char*>(lp.memory->allocate(kMiB));
     int saves = 0;
-    for (; saves < 10 && (std::memset(block, saves + 1, kMiB), lp.memory->save() != 0); ++saves) {
+    for (; saves < 10 && (std::memset(block, saves + 1, kMiB), lp.memory->save().has_value()); ++saves) {
     }
     EXPECT_GE(saves, 5);
     EXPECT_LT(saves, 8);
@@ -135,7 +135,7 @@ TEST(Footprint, TrimFreesTheShadowOfAnLpWithoutCheckpoints) {
   MemoryBudget budget{1024 * kMiB};
   StateSpace space{settings_for(CheckpointMode::diff), 1, budget};
   Lp lp{space, 0, 4 * kMiB};
-  ASSERT_GT(lp.memory->save(), 0U);
+  ASSERT_TRUE(lp.memory->save());
   space.trim();
   EXPECT_GT(budget.used(), 8 * kMiB);
   lp.memory->drop_all();
@@ -183,7 +183,7 @@ TEST(Footprint, GroupsThatShareAHeapRunAtOnceAndChangeThread) {
     const auto work = [](LpMemory& memory, int value) {
       for (std::size_t bytes = 1; bytes < 200 * kKiB; bytes += 1 + bytes / 8) {
         auto* block = static_cast<char*>(std::memset(memory.allocate(bytes), value, bytes));
-        ASSERT_GT(memory.save(), 0U);
+        ASSERT_TRUE(memory.save());
         std::memset(block, 0, bytes);
         memory.restore_newest();
         ASSERT_EQ(static_cast<std::size_t>(std::count(block, block + bytes, value)), bytes);

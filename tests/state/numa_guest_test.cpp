@@ -23,7 +23,7 @@ class Group {
  public:
   Group(StateSpace& space, std::uint32_t group) : lp_(space, group, 64), ranges_{lp_.fixed} {
     for (const std::size_t bytes : {100, 5000, 300000}) allocate(bytes);
-    EXPECT_GT(lp_.memory->save(), 0U);
+    EXPECT_TRUE(lp_.memory->save());
   }
 
   void allocate(std::size_t bytes) {

@@ -24,7 +24,7 @@ TEST_P(StoreHooks, LoseNoStore) {
   Application application{*lp.memory};
   void* state = nullptr;
   ASSERT_EQ(application.run([&] { state = workload.make(); }), "");
-  ASSERT_GT(lp.memory->save(), 0U);
+  ASSERT_TRUE(lp.memory->save());
   std::mt19937_64 random{1};
   for (int step = 0; step < (workload.followed ? 30000 : 100); ++step) {
     const std::uint64_t draw = random();
@@ -40,9 +40,9 @@ TEST_P(StoreHooks, LoseNoStore) {
     lp.memory->leave();
     ASSERT_EQ(failure, "");
     ASSERT_EQ(shadow.lost_track(), !workload.followed) << "step " << step;
-    ASSERT_GT(lp.memory->save(), 0U);
+    ASSERT_TRUE(lp.memory->save());
     shadow.lose_track();
-    ASSERT_EQ(lp.memory->save(), 1U) << "step " << step << " changed a chunk unseen";
+    ASSERT_EQ(lp.memory->save(), 0U) << "step " << step << " changed a chunk unseen";
     lp.memory->drop_oldest();
     lp.memory->drop_oldest();
   }

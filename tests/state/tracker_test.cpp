@@ -41,13 +41,13 @@ TEST(Incremental, HoldsOnlyTheChangedChunks) {
     MemoryBudget budget{64 * kMiB};
     StateSpace space{settings_for(mode), 1, budget};
     Lp lp{space, 0, kMiB};
-    ASSERT_GT(lp.memory->save(), kMiB);
+    ASSERT_GE(lp.memory->save(), kMiB);
     for (std::size_t offset = 5; offset < kMiB; offset += 3001) {
       lp.memory->enter();
       note_store(&lp.fixed[offset], 1);
       lp.fixed[offset] = std::byte{1};
       lp.memory->leave();
-      ASSERT_EQ(lp.memory->save(), kChunkBytes + 1);
+      ASSERT_EQ(lp.memory->save(), kChunkBytes);
     }
     EXPECT_LT(budget.used(), 2 * kMiB + 256 * kKiB);
   }
@@ -109,14 +109,14 @@ TEST(Pebs, CountsTheChunksThatNoSampleNamedAndLosesNone) {
   MemoryBudget budget{64 * kMiB};
   StateSpace space{settings_for(Mode::pebs), 1, budget, {.pebs_event = &page_faults}};
   Lp lp{space, 0, 16 * kPageBytes};
-  ASSERT_GT(lp.memory->save(), 0U);
+  ASSERT_TRUE(lp.memory->save());
   // The first store to each page now faults, and so is sampled.
   madvise(lp.fixed.data(), lp.fixed.size(), MADV_DONTNEED);
   lp.memory->enter();
   for (std::size_t page = 1; page <= 10; ++page) store(lp.fixed[page * kPageBytes + 700]);
   for (std::size_t page = 1; page <= 3; ++page) store(lp.fixed[page * kPageBytes + 2000]);
   lp.memory->leave();
-  EXPECT_EQ(lp.memory->save(), 13 * kChunkBytes + 1);
+  EXPECT_EQ(lp.memory->save(), 13 * kChunkBytes);
   EXPECT_EQ(space.pebs_missed_chunks(), 3U);
 }
 

@@ -15,7 +15,7 @@ void run_rank(Site& site, Endpoint& endpoint, std::deque<Bell>& bells, const eng
   if (bells.size() > 1) preemption.escalation.doorbells = &doorbells.emplace(site.scheduler, site.costs, bells, index);
   engine::Rank rank{job, node, node, endpoint.size() > 1 ? &endpoint : nullptr, preemption};
   rank.audit_memory(report.unreleased_bytes);
-  if (probes.after_step) node.after_step = [&] { probes.after_step(index, rank.rank_state()); };
+  if (probes.after_step) node.after_step = [&] { probes.after_step(index, rank); };
   if (probes.before_receiving) endpoint.inspect = std::bind_front(probes.before_receiving, index);
   if (probes.before_run) probes.before_run(index, rank);
   report.result = rank.run();

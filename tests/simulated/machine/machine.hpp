@@ -23,7 +23,7 @@ struct Machine {
 /// Each may be empty. They run in platform mode, and take no virtual time.
 struct Probes {
   std::function<void(int rank, engine::Rank&)> before_run;
-  std::function<void(int rank, const engine::RankState&)> after_step;
+  std::function<void(int rank, const engine::Rank&)> after_step;
   std::function<void(int rank, std::span<const std::byte> packet)> before_receiving;
 };
 

@@ -2,7 +2,7 @@
 #include "tests/simulated/tester/choices.hpp"
 
 #include <csignal>
-#include <set>
+#include <numeric>
 
 namespace tw::simulated {
 namespace {
@@ -149,6 +149,13 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
         static_cast<std::uint64_t>(share * static_cast<double>(ample_bytes(plan, answer, settings.threads)));
     leg.may_run_out_of_memory = share < 1;
   }
+  if (dice.chance(0.3)) {
+    leg.lp_positions.resize(plan.lps.size());
+    std::iota(leg.lp_positions.begin(), leg.lp_positions.end(), 0);
+    for (std::size_t i = plan.lps.size(); i > 1; --i)
+      std::swap(leg.lp_positions[i - 1], leg.lp_positions[dice.below(i)]);
+  }
+  if (dice.chance(0.1)) leg.sink_stall_chance = dice.one_of({0.01, 0.3});
   if (!last && dice.chance(0.2)) {
     leg.signal = dice.one_of({SIGUSR1, SIGUSR1, SIGTERM});
     leg.signalled_rank = dice.between(0, leg.machine.ranks - 1);
@@ -157,12 +164,14 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
   return leg;
 }
 
-engine::Boundaries choose_blocks(Dice& dice, std::uint32_t groups, int threads) {
-  if (groups == 0) return engine::even_blocks(groups, threads);
-  std::set<std::uint32_t> edges{0, groups};
-  for (int cut = dice.chance(0.8) ? threads : dice.between(1, threads); cut > 1; --cut)
-    edges.insert(static_cast<std::uint32_t>(dice.below(groups)));
-  return {edges.begin(), edges.end()};
+engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int threads) {
+  engine::Assignment assignment{.worker_of_group = std::vector<std::uint16_t>(groups),
+                                .active_workers = dice.chance(0.8) ? threads : dice.between(1, threads)};
+  for (std::uint16_t& worker : assignment.worker_of_group) {
+    worker = static_cast<std::uint16_t>(dice.between(0, assignment.active_workers - 1));
+  }
+  if (dice.chance(0.5)) std::ranges::sort(assignment.worker_of_group);
+  return assignment;
 }
 
 std::string describe(const Plan& plan, const Answer& answer) {
@@ -178,11 +187,11 @@ std::string describe(const Leg& leg) {
   const engine::Settings& settings = leg.settings;
   return fmt::format(
       "{} ranks of {} threads, progress {}, preempt {}, checkpoint {} every {}, memory limit {}, forced migrations {}, "
-      "snapshot every {} s, signal {}",
+      "shuffled {}, snapshot every {} s, signal {}",
       leg.machine.ranks, settings.threads, static_cast<int>(settings.progress), static_cast<int>(settings.preempt),
       static_cast<int>(settings.checkpoint), settings.checkpoint_interval,
-      static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, settings.snapshot_every_seconds,
-      leg.signal);
+      static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, !leg.lp_positions.empty(),
+      settings.snapshot_every_seconds, leg.signal);
 }
 
 }  // namespace tw::simulated

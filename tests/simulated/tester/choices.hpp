@@ -13,6 +13,10 @@ struct Leg {
   Machine machine;
   engine::Settings settings;
   bool forces_migrations = false;
+  /// A shuffled order for the ranks to divide, or none.
+  std::vector<LpId> lp_positions;
+  /// At each step: that the sink's disk stalls, or goes on.
+  double sink_stall_chance = 0;
   /// The limit is so low that even the sequential run may not fit.
   bool may_run_out_of_memory = false;
   /// Sent to one rank once GVT has passed so many events; 0 for none.
@@ -24,7 +28,7 @@ struct Leg {
 Plan choose_plan(Dice& dice);
 Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last);
 /// Any blocks at all, for any number of workers up to `threads`.
-engine::Boundaries choose_blocks(Dice& dice, std::uint32_t groups, int threads);
+engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int threads);
 
 std::string describe(const Plan& plan, const Answer& answer);
 std::string describe(const Leg& leg);

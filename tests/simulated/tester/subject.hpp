@@ -51,11 +51,15 @@ class Subject final : public engine::OutputSink {
   void check_cut_short() const;
 
   void write(std::uint32_t stream, std::string_view text) override { streams_.at(stream) += text; }
-  void flush() override {}
+  void flush() override { stalled = false; }
+  [[nodiscard]] std::size_t backlog_bytes() const override { return stalled ? std::size_t{1} << 30 : 0; }
   void progress(const engine::ProgressReport& /*report*/) override {}
   void warn(std::string_view /*message*/) override {}
   std::vector<engine::TableMark> mark_tables() override;
   void continue_tables(const std::vector<engine::TableMark>& marks) override;
+
+  /// Whether the sink pretends to have a backlog.
+  bool stalled = false;
 
  private:
   Plan plan_;

@@ -33,22 +33,27 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   const auto ranks = static_cast<std::size_t>(leg.machine.ranks);
   std::vector<std::atomic<int>> signals(ranks);
   std::vector<std::uint64_t> results_seen(ranks);
-  bool frugal = false;
+  bool low_memory = false;
 
   Probes probes;
   probes.before_run = [&](int index, engine::Rank& rank) {
     if (!leg.forces_migrations || (index != 0 && dice.chance(0.3))) return;
-    rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, leg.settings.threads); });
+    rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, leg.settings.threads); });
   };
-  probes.after_step = [&](int rank, const engine::RankState& rank_state) {
-    if (engine::GvtResult verdict; rank_state.gvt_result.read(results_seen[rank], verdict)) oracle.see_gvt(verdict.gvt);
+  probes.after_step = [&](int index, const engine::Rank& rank) {
+    if (engine::GvtResult result; rank.state().gvt_result.read(results_seen[index], result)) oracle.see_gvt(result.gvt);
+    if (index == 0 && dice.chance(leg.sink_stall_chance)) subject.stalled = !subject.stalled;
     if (oracle.passed() >= leg.signal_after_events) signals[leg.signalled_rank] = leg.signal;
-    frugal = frugal || rank_state.mode == engine::ExecutionMode::low_memory;
+    low_memory = low_memory || rank.mode() == engine::ExecutionMode::low_memory;
   };
   probes.before_receiving = [&](int /*rank*/, std::span<const std::byte> packet) { oracle.see_packet(packet); };
-  const MachineReport report = run_machine(
-      leg.machine, [&](comm::Cluster& cluster) { return subject.job(leg.settings, cluster, signals[cluster.rank()]); },
-      probes);
+  const auto job_for = [&](comm::Cluster& cluster) {
+    engine::Job job = subject.job(leg.settings, cluster, signals[cluster.rank()]);
+    job.lp_positions = leg.lp_positions;
+    return job;
+  };
+  const MachineReport report = run_machine(leg.machine, job_for, probes);
+  subject.stalled = false;
 
   const engine::Result& result = report.ranks.front().result;
   auto& counts = trial.coverage.counts;
@@ -61,7 +66,8 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
     counts[Coverage::overtaken] += rank.traffic.overtaken;
     counts[Coverage::refusals] += rank.traffic.refusals;
   }
-  counts[Coverage::frugal] += frugal ? 1 : 0;
+  counts[Coverage::low_memory] += low_memory ? 1 : 0;
+  counts[Coverage::shuffled] += leg.lp_positions.empty() ? 0 : 1;
   counts[Coverage::turns] += report.turns;
   note_result(trial.coverage, result);
   if (trial.verbose) {
@@ -125,7 +131,7 @@ void try_threads(const Trial& trial) {
   const auto interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
   const std::unique_ptr<engine::ThreadPool> thread_pool = engine::start_threads(settings, *interrupter);
   engine::Rank rank{job, clock, *thread_pool, nullptr, engine::plan_preemption(settings, *interrupter)};
-  rank.force_migrations([&](std::uint32_t groups) { return choose_blocks(dice, groups, settings.threads); });
+  rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, settings.threads); });
   engine::Result result = rank.run();
   // The engine leaves out of its figures the events that a pause abandons, which here are nearly all.
   if (subject.plan().mishap == Mishap::none && subject.plan().doomed_mishap == 0)

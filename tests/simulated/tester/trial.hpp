@@ -22,7 +22,8 @@ struct Coverage {
     migrations,
     overtaken,
     refusals,
-    frugal,
+    low_memory,
+    shuffled,
     out_of_memory,
     restarts,
     failed,
@@ -33,10 +34,10 @@ struct Coverage {
     kKinds
   };
   static constexpr std::array<std::string_view, kKinds> kNames{
-      "committed",      "rollbacks",   "abandoned",        "resumed",      "ticks",
-      "ipis",           "peek-hits",   "faults-contained", "migrations",   "packets-overtaken",
-      "credit-refused", "frugal-runs", "out-of-memory",    "resumed-runs", "failed-runs",
-      "stopped-runs",   "accepted",    "refused",          "turns"};
+      "committed",      "rollbacks",       "abandoned",        "resumed",       "ticks",
+      "ipis",           "peek-hits",       "faults-contained", "migrations",    "packets-overtaken",
+      "credit-refused", "low-memory-runs", "shuffled-runs",    "out-of-memory", "resumed-runs",
+      "failed-runs",    "stopped-runs",    "accepted",         "refused",       "turns"};
 
   std::array<std::uint64_t, kKinds> counts{};
 };

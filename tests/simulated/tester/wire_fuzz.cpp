@@ -12,6 +12,7 @@
 namespace tw::simulated {
 namespace {
 
+/// Those of the last of three ranks.
 constexpr engine::IdRange kReceivingLps{100, 50};
 constexpr std::size_t kWireTypes = 3;
 
@@ -79,7 +80,7 @@ PacketContents decode_packet(std::span<const std::byte> packet, engine::Account&
   for (comm::PacketReader reader{before_a_wall(packet)}; !reader.done();) {
     const comm::Message message = reader.next();
     if (message.kind == engine::kEventMessage) {
-      const engine::Event event = engine::decode_event(message, kReceivingLps, kWireTypes, account);
+      const engine::Event event = engine::decode_event(message, {kReceivingLps.end(), 2, 3}, kWireTypes, account);
       if (!kReceivingLps.contains(event.destination) || event.type >= kWireTypes || std::signbit(event.key.time) ||
           !std::isfinite(event.key.time)) {
         fail_run(fmt::format("this event was accepted: {}", spell_event(event)));

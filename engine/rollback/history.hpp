@@ -3,31 +3,34 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/host/account.hpp"
 #include "engine/queue/keys.hpp"
+#include "engine/rollback/checkpoint_interval.hpp"
 #include "engine/state/lp_memory.hpp"
 
 namespace tw::engine {
 
-/// Its checkpoints, and every event since the oldest, whose payloads it owns. A rollback only shortens the lists;
-/// the state is restored, and coasts forward, when the LP next runs. So an LP that is rolled back twice coasts once,
-/// and coasting is preempted like any other part of an event.
+/// A history holds the LP's checkpoints, and every event since the oldest, with its payload. A rollback only shortens
+/// the lists; the state is restored, and coasts forward, when the LP next runs. So an LP that is rolled back twice
+/// coasts once, and coasting is preempted like any other part of an event.
 class History {
  public:
   explicit History(std::unique_ptr<LpMemory> memory) : memory_(std::move(memory)) {}
 
   LpMemory& memory() { return *memory_; }
 
-  /// What the next event will need; the second reads what the first fetches.
+  /// These two fetch what the next event will need. The second follows pointers that the first has fetched.
   void prefetch_lists() const {
     prefetch(events_.data() + events_.size(), sizeof(Event));
     prefetch(checkpoints_.data(), sizeof(std::uint32_t));
     prefetch(memory_.get(), sizeof(LpMemory));
   }
   void prefetch_checkpoints() const {
-    if (checkpoints_.empty() || events_.size() - checkpoints_.back() >= interval_) memory_->prefetch_for_save();
+    if (checkpoints_.empty() || events_.size() - checkpoints_.back() >= interval_.events())
+      memory_->prefetch_for_save();
   }
 
   /// Adds the event that is about to run.
@@ -47,13 +50,11 @@ class History {
     if (checkpoints_.empty()) return true;
     const std::size_t since = events_.size() - 1 - checkpoints_.back();
     if (fixed_interval != 0) return since >= fixed_interval;
-    return since >= interval_ || (since != 0 && payload_bytes_since_checkpoint_ > state_bytes_);
+    return since >= interval_.events() || (since != 0 && payload_bytes_since_checkpoint_ > state_bytes_);
   }
-  /// Does so, and returns the bytes copied plus one, or 0 if there is no room.
-  std::size_t checkpoint();
-  /// Sets the interval that costs least, from what a checkpoint and an event cost and how often the LP rolls back.
-  /// Until the LP has a record of its own, it is taken to roll back as often as its worker's other LPs.
-  void adapt(double checkpoint_ns, double event_ns, double usual_rollback_rate);
+  /// Takes a checkpoint. Returns the bytes copied, or nothing if memory ran out.
+  std::optional<std::size_t> checkpoint();
+  void adapt_interval(const CheckpointInterval::Costs& costs) { interval_.adapt(costs, state_bytes_); }
   /// As of the last checkpoint.
   [[nodiscard]] std::size_t state_bytes() const { return state_bytes_; }
 
@@ -74,10 +75,7 @@ class History {
   std::vector<std::uint32_t> checkpoints_;
   std::size_t payload_bytes_since_checkpoint_ = 0;
   std::size_t state_bytes_ = 0;
-  std::uint32_t interval_ = 1;
-  /// Both fade, so that their ratio follows the LP's recent behaviour.
-  float recent_events_ = 0;
-  float recent_rollbacks_ = 0;
+  CheckpointInterval interval_;
   bool stale_ = false;
 };
 

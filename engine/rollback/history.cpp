@@ -1,7 +1,4 @@
-#include "engine/worker/history.hpp"
-
-#include <algorithm>
-#include <cmath>
+#include "engine/rollback/history.hpp"
 
 #include "engine/queue/payload.hpp"
 
@@ -12,7 +9,7 @@ void History::append(const Event& event, Account& account) {
   events_.push_back(event);
   if (events_.capacity() != capacity) account.charge((events_.capacity() - capacity) * sizeof(Event));
   payload_bytes_since_checkpoint_ += blob_bytes(event);
-  ++recent_events_;
+  interval_.note_event();
 }
 
 void History::undo_last() {
@@ -24,7 +21,7 @@ void History::undo_last() {
   // With no checkpoint at all, the event found no room for the first, and never ran.
   if (checkpoints_.empty() || stale_) return;
   stale_ = true;
-  ++recent_rollbacks_;
+  interval_.note_rollback();
 }
 
 std::size_t History::restore() {
@@ -33,33 +30,13 @@ std::size_t History::restore() {
   return events_.size() - checkpoints_.back();
 }
 
-std::size_t History::checkpoint() {
-  const std::size_t bytes = memory_->save();
+std::optional<std::size_t> History::checkpoint() {
+  const std::optional<std::size_t> bytes = memory_->save();
   state_bytes_ = memory_->state_bytes();
-  if (bytes == 0) return 0;
+  if (!bytes) return std::nullopt;
   checkpoints_.push_back(static_cast<std::uint32_t>(events_.size() - 1));
   payload_bytes_since_checkpoint_ = 0;
   return bytes;
-}
-
-void History::adapt(double checkpoint_ns, double event_ns, double usual_rollback_rate) {
-  constexpr double kUsualWeightInEvents = 64;
-  constexpr float kMemoryInEvents = 1024;
-  constexpr std::size_t kLongestInterval = 16384;
-  constexpr float kMemoryInIntervals = 16;
-  if (recent_events_ > std::max(kMemoryInEvents, kMemoryInIntervals * static_cast<float>(interval_))) {
-    recent_events_ /= 2;
-    recent_rollbacks_ /= 2;
-  }
-  const double rollback_rate =
-      (recent_rollbacks_ + kUsualWeightInEvents * usual_rollback_rate) / (recent_events_ + kUsualWeightInEvents);
-  // An interval of n costs checkpoint / n for each event, and n / 2 events of coasting for each rollback.
-  const double best = std::sqrt(2 * checkpoint_ns / (event_ns * rollback_rate));
-  // The events kept for coasting should not outweigh the state by much.
-  const std::size_t weight = state_bytes_ / sizeof(Event);
-  const std::size_t longest =
-      std::clamp<std::size_t>(std::max(weight, std::min<std::size_t>(2 * weight, 16)), 1, kLongestInterval);
-  interval_ = static_cast<std::uint32_t>(std::clamp(best + 0.5, 1.0, static_cast<double>(longest)));
 }
 
 void History::collect(const Key& committed_below, Account& account) {

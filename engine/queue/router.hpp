@@ -1,33 +1,34 @@
-// A worker's outboxes.
+// Takes one worker's messages to its own queue, another worker's mailbox, or the rank's outbox.
 #pragma once
 
 #include <deque>
 #include <vector>
 
+#include "engine/lp/partition.hpp"
 #include "engine/queue/mailbox.hpp"
 #include "engine/queue/pending_set.hpp"
-#include "engine/worker/lp_table.hpp"
 #include "nic-offload/control_program.hpp"
 
 namespace tw::engine {
 
 class Router {
  public:
-  /// `mailboxes` has one for each worker, then the control program's.
-  Router(const LpTable& lps, PendingSet& pending, ChunkPool& pool, std::deque<Mailbox>& mailboxes)
-      : pending_(pending), lps_(lps), pool_(pool), mailboxes_(mailboxes), batches_(mailboxes.size()) {}
-
-  void own(IdRange ids) { own_ = ids; }
-  [[nodiscard]] IdRange own() const { return own_; }
+  /// `mailboxes` has one for each worker, then the outbox.
+  Router(int worker, const Partition& partition, PendingSet& pending, ChunkPool& pool, std::deque<Mailbox>& mailboxes)
+      : worker_(worker),
+        partition_(partition),
+        pending_(pending),
+        pool_(pool),
+        mailboxes_(mailboxes),
+        batches_(mailboxes.size()) {}
 
   void route(const Event& event) {
-    if (own_.contains(event.destination)) {
+    const int owner = partition_.worker_of(event.destination);
+    if (owner == worker_) {
       pending_.push(event);
       return;
     }
-    const std::size_t to = lps_.ids().contains(event.destination)
-                               ? static_cast<std::size_t>(lps_.owner_of(event.destination))
-                               : batches_.size() - 1;
+    const std::size_t to = owner == Partition::kOtherRank ? batches_.size() - 1 : static_cast<std::size_t>(owner);
     if (batches_[to].empty()) unflushed_.push_back(to);
     batches_[to].add(event, pool_);
   }
@@ -45,9 +46,9 @@ class Router {
   }
 
  private:
-  IdRange own_;
+  int worker_;
+  const Partition& partition_;
   PendingSet& pending_;
-  const LpTable& lps_;
   ChunkPool& pool_;
   std::deque<Mailbox>& mailboxes_;
   std::vector<Batch> batches_;

@@ -1,4 +1,4 @@
-#include "engine/worker/event_log.hpp"
+#include "engine/rollback/event_log.hpp"
 
 namespace tw::engine {
 

@@ -1,8 +1,6 @@
-#include "engine/worker/speculation.hpp"
+#include "engine/rollback/rollback_log.hpp"
 
 #include <algorithm>
-
-#include "engine/worker/history.hpp"
 
 namespace tw::engine {
 
@@ -10,7 +8,7 @@ static_assert(offsetof(Sent, destination) == offsetof(Event, destination) &&
                   offsetof(Sent, incarnation) == offsetof(Event, incarnation),
               "a Sent is the start of an Event");
 
-Speculation::~Speculation() {
+RollbackLog::~RollbackLog() {
   for (std::uint64_t place = log_.tail(); place != log_.head(); place += log_.at(place).bytes) {
     LogEntry& entry = log_.at(place);
     if ((entry.flags & LogEntry::kUndone) != 0) continue;
@@ -19,11 +17,11 @@ Speculation::~Speculation() {
   }
 }
 
-std::size_t Speculation::log_extras(LogEntry& entry, const Activation& activation) {
-  if (activation.text().size() > UINT32_MAX) throw std::length_error("an event may write at most 4 GiB of text");
-  entry.effect_count = static_cast<std::uint32_t>(activation.effects().size());
-  entry.text_bytes = static_cast<std::uint32_t>(activation.text().size());
-  hold(entry, activation.sent_blob_bytes());
+std::size_t RollbackLog::log_extras(LogEntry& entry, const EventExtras& extras) {
+  if (extras.text.size() > UINT32_MAX) throw std::length_error("an event may write at most 4 GiB of text");
+  entry.effect_count = static_cast<std::uint32_t>(extras.effects.size());
+  entry.text_bytes = static_cast<std::uint32_t>(extras.text.size());
+  hold(entry, extras.sent_blob_bytes);
 
   std::size_t inline_bytes = (entry.record_bytes() + 15) / 16 * 16;
   if (inline_bytes > LogEntry::kMaxRecordBytes) {
@@ -34,28 +32,29 @@ std::size_t Speculation::log_extras(LogEntry& entry, const Activation& activatio
     hold(entry, entry.record_bytes());
     inline_bytes = 16;
   }
-  std::ranges::copy(activation.effects(), entry.effects().begin());
+  std::ranges::copy(extras.effects, entry.effects().begin());
   if (entry.text_bytes != 0) {
-    std::ranges::copy(activation.text(), entry.text().begin());
-    while (!with_text_.empty() && entry.event.key <= with_text_.back().second) with_text_.pop_back();
-    with_text_.emplace_back(log_.head(), entry.event.key);
+    std::ranges::copy(extras.text, entry.text().begin());
+    // Text that was undone stays in the index until GVT passes it, which may be never.
+    if (text_.size() > 2 * log_.size()) text_.keep_only([&](std::uint64_t place) { return is_live(place); });
+    text_.add(entry.event.key, log_.head());
   }
   return inline_bytes;
 }
 
-void Speculation::release_record(LogEntry& entry) {
+void RollbackLog::release_record(LogEntry& entry) {
   held_kib_ -= entry.held_kib;
   if ((entry.flags & LogEntry::kSpilled) == 0) return;
   account_.release(entry.record_bytes());
   delete[] entry.record();
 }
 
-void Speculation::log_inert(const Event& message) {
+void RollbackLog::log_inert(const Event& message) {
   open(message).flags = LogEntry::kInert;
   close_empty(lps_.record(message.destination));
 }
 
-bool Speculation::has_processed_twin_of(const Event& anti_message) const {
+bool RollbackLog::has_processed_twin_of(const Event& anti_message) const {
   const Key key = anti_message.key.as(Kind::event);
   for (std::uint64_t place = lps_.record(anti_message.destination).last_entry; place >= log_.tail();) {
     const LogEntry& entry = log_.at(place);
@@ -66,19 +65,14 @@ bool Speculation::has_processed_twin_of(const Event& anti_message) const {
   return false;
 }
 
-void Speculation::roll_back(LpId id, const Key& from) {
+void RollbackLog::roll_back(LpId id, const Key& from) {
   LpRecord& lp = lps_.record(id);
   while (lp.last_entry >= log_.tail() && from <= log_.at(lp.last_entry).event.key) undo(log_.at(lp.last_entry), lp);
   lp.last_time = lp.last_entry >= log_.tail() ? log_.at(lp.last_entry).event.key.time : LpRecord::kNoEvent;
   ++lp.incarnation;
-  std::erase_if(halts_, [&](const Halt& halt) {
-    if (halt.lp != id || halt.key < from) return false;
-    if (halt.cause != Halt::Cause::stop) ++counts_.faults_contained;
-    return true;
-  });
 }
 
-void Speculation::undo(LogEntry& entry, LpRecord& lp) {
+void RollbackLog::undo(LogEntry& entry, LpRecord& lp) {
   for (const Sent& sent : entry.sends()) {
     Event anti{sent.key.as(Kind::anti_message), sent.destination, sent.incarnation, 0, 0, {}};
     if (sent.key.kind() == Kind::cancellation) {
@@ -92,10 +86,10 @@ void Speculation::undo(LogEntry& entry, LpRecord& lp) {
 
   const LpId id = entry.event.destination;
   if ((entry.flags & LogEntry::kInHistory) != 0) {
-    lps_.history(id).undo_last();
+    histories_.of(id).undo_last();
   } else if ((entry.flags & LogEntry::kInert) == 0) {
     // The LP had no history before this event, so all that it has allocated since goes too.
-    if (lp.has_history) lps_.close_history(id);
+    if (lp.has_history) histories_.close(id);
     copy_state(lp.state, entry.state(), entry.state_bytes());
   }
   pending_.push(entry.event);
@@ -106,7 +100,10 @@ void Speculation::undo(LogEntry& entry, LpRecord& lp) {
   lp.last_entry = entry.previous;
 }
 
-void Speculation::commit(const Key& bound) {
+void RollbackLog::commit(const Key& bound) {
+  text_.take_below(bound, [&](std::uint64_t place) {
+    if (is_live(place)) totals_.output.append(log_.at(place).text(), log_.at(place).event.key);
+  });
   while (log_.size() != 0) {
     LogEntry& entry = log_.at(log_.tail());
     if ((entry.flags & LogEntry::kUndone) == 0) {
@@ -117,27 +114,21 @@ void Speculation::commit(const Key& bound) {
     }
     log_.drop_oldest(entry.bytes);
   }
-  while (!with_text_.empty() && with_text_.front().first < log_.tail()) with_text_.pop_front();
 }
 
-void Speculation::commit_rest(LogEntry& entry, const Key& bound) {
+void RollbackLog::commit_rest(LogEntry& entry, const Key& bound) {
   const LpId id = entry.event.destination;
   totals_.apply(entry.effects());
-  if (entry.text_bytes != 0) totals_.output.append(entry.text(), entry.event.key);
   if (entry.work_ns != 0) lps_.add_work(id, entry.work_ns);
   if ((entry.flags & LogEntry::kInHistory) == 0) release_payload(entry.event, account_);
-  if ((entry.flags & LogEntry::kCheckpointed) != 0) lps_.history(id).collect(bound, account_);
+  if ((entry.flags & LogEntry::kCheckpointed) != 0) histories_.of(id).collect(bound, account_);
   release_record(entry);
 }
 
-void Speculation::cut(const Key& bound) {
+void RollbackLog::cut(const Key& bound) {
   for (commit(bound); log_.size() != 0; commit(bound)) roll_back(oldest().destination, bound);
   log_.shrink();
-}
-
-const Halt* Speculation::least_halt() const {
-  if (halts_.empty()) return nullptr;
-  return &*std::ranges::min_element(halts_, [](const Halt& a, const Halt& b) { return a.key < b.key; });
+  text_ = {};
 }
 
 }  // namespace tw::engine

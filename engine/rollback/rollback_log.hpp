@@ -1,13 +1,14 @@
 // A worker's uncommitted past: logging an event, rolling back, and committing.
 #pragma once
 
-#include <deque>
-#include <vector>
+#include <array>
 
+#include "engine/job/profile.hpp"
 #include "engine/output/committed_totals.hpp"
-#include "engine/worker/activation.hpp"
-#include "engine/worker/event_log.hpp"
-#include "engine/worker/router.hpp"
+#include "engine/queue/router.hpp"
+#include "engine/rollback/event_log.hpp"
+#include "engine/rollback/history_table.hpp"
+#include "engine/rollback/uncommitted_text.hpp"
 
 namespace tw::engine {
 
@@ -20,20 +21,34 @@ inline void copy_state(std::byte* to, const std::byte* from, std::size_t bytes) 
   }
 }
 
-class Speculation {
+/// What a handler produced, beyond sends that fit in an Event.
+struct EventExtras {
+  std::span<const Effect> effects;
+  /// Whole output records.
+  std::span<const std::byte> text;
+  std::size_t sent_blob_bytes;
+};
+
+class RollbackLog {
  public:
-  Speculation(LpTable& lps, PendingSet& pending, Router& router, CommittedTotals& totals, Account& account,
-              EngineCounts& counts)
+  /// A copy of the open entry, with the state that follows it, kept while its event is parked.
+  struct alignas(LogEntry) SavedEntry {
+    std::array<std::byte, sizeof(LogEntry) + LogEntry::kMaxStateBytes> bytes;
+  };
+
+  RollbackLog(LpTable& lps, HistoryTable& histories, PendingSet& pending, Router& router, CommittedTotals& totals,
+              Account& account, EngineCounts& counts)
       : log_(account),
         lps_(lps),
+        histories_(histories),
         pending_(pending),
         router_(router),
         totals_(totals),
         account_(account),
         counts_(counts) {}
-  Speculation(const Speculation&) = delete;
-  Speculation& operator=(const Speculation&) = delete;
-  ~Speculation();
+  RollbackLog(const RollbackLog&) = delete;
+  RollbackLog& operator=(const RollbackLog&) = delete;
+  ~RollbackLog();
 
   /// Begins the entry of an event that is about to run. It is not in the log until it is closed, and the next
   /// `open` overwrites it.
@@ -44,27 +59,32 @@ class Speculation {
     return entry;
   }
   [[nodiscard]] LogEntry& opened() const { return log_.next(); }
+  void save_opened(SavedEntry& saved) const {
+    std::memcpy(saved.bytes.data(), &opened(), sizeof(LogEntry) + opened().state_bytes());
+  }
+  void reopen(const SavedEntry& saved) {
+    std::memcpy(static_cast<void*>(&opened()), saved.bytes.data(), saved.bytes.size());
+  }
 
-  /// Closes the entry with what `activation` staged, and sends its sends.
-  void close(Activation& activation, LpRecord& lp) {
+  /// Closes the open entry, and routes the event's sends. `extras` is null where the event has none.
+  void close(LpRecord& lp, std::span<const Event> sends, const EventExtras* extras) {
     LogEntry& entry = log_.next();
-    const std::span<const Event> sends = activation.sends();
     entry.send_count = static_cast<std::uint32_t>(sends.size());
     std::size_t record_bytes = sends.size() * sizeof(Sent);
     std::byte* record = entry.state() + entry.state_bytes();
-    if (activation.has_extras() || record_bytes > LogEntry::kMaxRecordBytes) [[unlikely]] {
-      record_bytes = log_extras(entry, activation);
+    if (extras != nullptr || record_bytes > LogEntry::kMaxRecordBytes) [[unlikely]] {
+      record_bytes = log_extras(entry, extras != nullptr ? *extras : EventExtras{});
       record = entry.record();
     }
     for (const Event& sent : sends) {
       std::memcpy(std::exchange(record, record + sizeof(Sent)), &sent, sizeof(Sent));
       router_.route(sent);
     }
-    activation.clear_sends();
     link(entry, lp, record_bytes);
   }
   /// Closes the entry of an event that did not finish.
   void close_empty(LpRecord& lp) { link(log_.next(), lp, 0); }
+  /// Logs a cancellation or a cancelled timer, so that a rollback can bring it back.
   void log_inert(const Event& message);
   /// Counts memory against the open entry until it commits.
   void hold(LogEntry& entry, std::size_t bytes) {
@@ -80,7 +100,7 @@ class Speculation {
   [[nodiscard]] bool has_processed_twin_of(const Event& anti_message) const;
   /// Undoes the LP's events from `from` on: they are pending again, and their sends are cancelled.
   void roll_back(LpId id, const Key& from);
-  /// Commits, oldest first, until it meets an event that is not below `bound`.
+  /// Hands over all text below `bound`. Then commits and frees entries, oldest first, until one is not below it.
   void commit(const Key& bound);
   /// Commits everything below `bound`, and rolls back the rest.
   void cut(const Key& bound);
@@ -91,14 +111,9 @@ class Speculation {
   /// What committing everything would free.
   [[nodiscard]] std::size_t held_bytes() const { return (held_kib_ << 10) + (log_.head() - log_.tail()); }
   /// No text in the log is below this.
-  [[nodiscard]] Key output_floor() const { return with_text_.empty() ? kLastKey : with_text_.front().second; }
+  [[nodiscard]] Key output_floor() const { return text_.least(); }
   [[nodiscard]] std::uint64_t undone() const { return undone_; }
   [[nodiscard]] std::int64_t undone_ns() const { return undone_ns_; }
-
-  /// Failed and stopping events that no rollback has taken back.
-  void add_halt(Halt halt) { halts_.push_back(std::move(halt)); }
-  [[nodiscard]] const Halt* least_halt() const;
-  void clear_halts() { halts_.clear(); }
 
  private:
   void link(LogEntry& entry, LpRecord& lp, std::size_t record_bytes) {
@@ -108,7 +123,10 @@ class Speculation {
     lp.last_time = entry.event.key.time;
     log_.append(bytes);
   }
-  std::size_t log_extras(LogEntry& entry, const Activation& activation);
+  std::size_t log_extras(LogEntry& entry, const EventExtras& extras);
+  [[nodiscard]] bool is_live(std::uint64_t place) const {
+    return place >= log_.tail() && (log_.at(place).flags & LogEntry::kUndone) == 0;
+  }
   void undo(LogEntry& entry, LpRecord& lp);
   void commit_rest(LogEntry& entry, const Key& bound);
   void release_record(LogEntry& entry);
@@ -117,15 +135,14 @@ class Speculation {
   std::size_t held_kib_ = 0;
   std::uint64_t undone_ = 0;
   std::int64_t undone_ns_ = 0;
+  UncommittedText text_;
   LpTable& lps_;
+  HistoryTable& histories_;
   PendingSet& pending_;
   Router& router_;
   CommittedTotals& totals_;
   Account& account_;
   EngineCounts& counts_;
-  std::vector<Halt> halts_;
-  /// Places and keys of entries with text, both ascending: an entry is left out once a later one has a lower key.
-  std::deque<std::pair<std::uint64_t, Key>> with_text_;
 };
 
 }  // namespace tw::engine

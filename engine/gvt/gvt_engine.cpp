@@ -1,0 +1,88 @@
+#include "engine/gvt/gvt_engine.hpp"
+
+namespace tw::engine {
+namespace {
+
+/// The progress thread begins a round at most this often, since each takes cache lines from every worker.
+constexpr std::int64_t kPolledRoundNs = 5'000;
+
+}  // namespace
+
+GvtEngine::GvtEngine(RankState& rank, Client& client)
+    : rank_(rank),
+      client_(client),
+      several_ranks_(rank.job.cluster.size() > 1),
+      reduction_(rank.job.cluster.rank(), rank.job.cluster.size()) {}
+
+void GvtEngine::restart() {
+  in_flight_.forget();
+  // An event that found no memory runs again, though GVT had passed it.
+  result_ = {};
+  rank_.gvt_result.post(result_);
+  stopped_ = false;
+}
+
+bool GvtEngine::step(nic::Caller caller) {
+  const bool was_waiting = reduction_.waiting();
+  const bool moved = conclude_round();
+  // A worker runs a batch before it joins the next round; otherwise the round would report the same minimum.
+  const bool too_soon = was_waiting && caller == nic::Caller::worker && result_.pause == 0;
+  if (reduction_.waiting() || too_soon || stopped_ || !round_is_due(caller)) return moved;
+  reduction_.contribute(survey());
+  return conclude_round() || moved;
+}
+
+bool GvtEngine::round_is_due(nic::Caller caller) {
+  if (caller == nic::Caller::progress_thread) {
+    const std::int64_t now_ns = rank_.clock.now_ns();
+    if (now_ns - last_round_ns_ < kPolledRoundNs) return false;
+    last_round_ns_ = now_ns;
+    return true;
+  }
+  if (several_ranks_) return true;
+  std::uint32_t versions = 0;
+  for (const Mailbox& mailbox : rank_.mailboxes) versions += mailbox.version();
+  return std::exchange(versions_seen_, versions) != versions;
+}
+
+RoundSummary GvtEngine::survey() {
+  RoundSummary summary;
+  // This is read first: whatever the paused workers sent is then in the outbox or the output queue.
+  const int paused = rank_.paused_workers.load(std::memory_order_acquire);
+  summary.still_sending = paused < rank_.partition().active_workers() ? 1 : 0;
+
+  // The outbox is the last mailbox, and stays empty where there is one rank.
+  const std::size_t scanned = rank_.mailboxes.size() - (several_ranks_ ? 0 : 1);
+  for (std::size_t i = 0; i < scanned; ++i) rank_.mailboxes[i].begin_scan();
+  for (std::size_t i = 0; i < scanned; ++i) {
+    const LocalMinimum minimum = rank_.mailboxes[i].end_scan();
+    lower(summary.floor, minimum.floor);
+    lower(summary.halt, minimum.halt);
+    lower(summary.output_floor, minimum.output_floor);
+    summary.committed += minimum.committed;
+    summary.processed += minimum.processed;
+  }
+  summary.horizon = summary.floor.time;
+  committed_here_.store(summary.committed, std::memory_order_relaxed);
+
+  client_.contribute(summary);
+  if (several_ranks_) in_flight_.contribute(summary);
+  return summary;
+}
+
+bool GvtEngine::conclude_round() {
+  const std::optional<RoundSummary> all =
+      reduction_.advance([&](int rank, const Token& token) { client_.send(rank, token); });
+  if (!all) return false;
+  const bool valid = in_flight_.conclude(*all);
+  const GvtResult before = result_;
+  if (before.pause == 0) {
+    if (valid) result_.gvt = std::max(result_.gvt, all->floor);
+    result_.horizon = all->horizon;
+  }
+  stopped_ = !client_.conclude(*all, valid, result_);
+  if (!stopped_) rank_.gvt_result.post(result_);
+  return stopped_ || before.gvt < result_.gvt || before.horizon < result_.horizon;
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,68 @@
+// Drives the rounds that find GVT.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "engine/gvt/in_flight.hpp"
+#include "engine/gvt/reduction.hpp"
+#include "engine/worker/rank_state.hpp"
+#include "nic-offload/control_program.hpp"
+
+namespace tw::engine {
+
+/// A round scans this rank's mailboxes, adds the packets in flight, and merges that summary with those of all other
+/// ranks. Every rank gets the same result, so whatever else the ranks must agree on rides on the rounds too.
+///
+/// All calls but `committed_here` are made within a pass of the control program, or in a pause.
+class GvtEngine {
+ public:
+  /// The rest of the rank.
+  class Client {
+   public:
+    virtual ~Client() = default;
+    virtual void send(int rank, const Token& token) = 0;
+    /// Adds to this rank's summary, once the mailboxes have been scanned and before the packets are counted.
+    virtual void contribute(RoundSummary& mine) = 0;
+    /// With the summary of all ranks; `valid` says that it counted every packet. May add to `result`, which the
+    /// workers are then given. Returns whether rounds are to go on.
+    virtual bool conclude(const RoundSummary& all, bool valid, GvtResult& result) = 0;
+  };
+
+  GvtEngine(RankState& rank, Client& client);
+
+  /// In a pause: forgets GVT, and lets rounds begin again.
+  void restart();
+  /// Takes the present round as far as it can go, and begins the next if that is due. Never waits. Returns whether GVT
+  /// or the horizon advanced, or the rounds ended.
+  bool step(nic::Caller caller);
+  /// Returns false for a token that is out of turn.
+  [[nodiscard]] bool receive(const Token& token) { return reduction_.receive(token); }
+  /// Whoever sends or receives a packet counts it here.
+  InFlight& in_flight() { return in_flight_; }
+
+  /// Every event below this has committed, or will. It stands still once a pause has been decided.
+  [[nodiscard]] const Key& gvt() const { return result_.gvt; }
+  /// When the progress thread last began a round.
+  [[nodiscard]] std::int64_t last_round_ns() const { return last_round_ns_; }
+  /// This rank's, as of the last round. Relaxed: it only guides load sharing.
+  [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
+
+ private:
+  bool round_is_due(nic::Caller caller);
+  RoundSummary survey();
+  bool conclude_round();
+
+  RankState& rank_;
+  Client& client_;
+  bool several_ranks_;
+  InFlight in_flight_;
+  Reduction reduction_;
+  GvtResult result_;
+  bool stopped_ = true;
+  std::uint32_t versions_seen_ = 0;
+  std::int64_t last_round_ns_ = 0;
+  std::atomic<std::uint64_t> committed_here_{0};
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,44 @@
+#include "engine/lp/lp_table.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "engine/host/sizes.hpp"
+#include "engine/lp/type_names.hpp"
+
+namespace tw::engine {
+
+LpTable::LpTable(const detail::Population& population, Partition partition, MemoryBudget& budget)
+    : partition_(std::move(partition)),
+      population_(population),
+      budget_(budget),
+      work_ns_(partition_.groups()),
+      handled_by_all_(event_types().size(), 1) {
+  for (const detail::LpType& type : population.types()) {
+    const std::size_t offset = round_up(LpRecord::kHeaderBytes, type.alignment);
+    layouts_.push_back({offset, round_up(offset + type.size, 16), std::max<std::size_t>(type.alignment, 16)});
+    most_handlers_ = std::max(most_handlers_, type.handlers.size());
+    std::vector<bool>& handled = handled_.emplace_back(event_types().size());
+    for (const auto& handler : type.handlers) handled[handler.event_type] = true;
+    for (std::size_t event = 0; event < handled.size(); ++event) handled_by_all_[event] &= handled[event] ? 1 : 0;
+  }
+  for (const auto& block : population.blocks()) {
+    if (!run_types_.empty() && run_types_.back() == block.type) continue;
+    run_starts_.push_back(block.first);
+    run_types_.push_back(block.type);
+  }
+
+  const std::size_t slots = partition_.slots();
+  if (!budget.try_charge(slots * sizeof(LpRecord))) throw std::bad_alloc();
+  records_ = Mapping{slots * sizeof(LpRecord)};
+  durations_ = Mapping{slots * most_handlers_ * sizeof(float), Mapping::Use::sparse};
+}
+
+LpTable::~LpTable() { budget_.release(partition_.slots() * sizeof(LpRecord)); }
+
+bool LpTable::handles(LpId lp, std::uint16_t event_type) const {
+  const auto run = std::ranges::upper_bound(run_starts_, lp) - run_starts_.begin() - 1;
+  return handled_[run_types_[static_cast<std::size_t>(run)]][event_type];
+}
+
+}  // namespace tw::engine

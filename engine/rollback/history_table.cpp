@@ -1,0 +1,37 @@
+#include "engine/rollback/history_table.hpp"
+
+namespace tw::engine {
+
+HistoryTable::HistoryTable(const LpTable& lps, StateSpace& space, MemoryBudget& budget)
+    : lps_(lps),
+      entries_(lps.partition().slots() * sizeof(void*), Mapping::Use::sparse),
+      space_(space),
+      budget_(budget) {}
+
+HistoryTable::~HistoryTable() {
+  for_each_id(lps_.partition().local_ids(), [&](LpId lp) {
+    if (find(lp) != nullptr) close(lp);
+  });
+}
+
+History& HistoryTable::open(LpId lp) {
+  LpRecord& record = lps_.record(lp);
+  if (!record.has_history) {
+    *entry(lp) =
+        new History(space_.open(lps_.partition().group_of(lp), record.state, lps_.layout(record.type).block_bytes));
+    record.has_history = true;
+    budget_.charge(sizeof(History));
+  }
+  return of(lp);
+}
+
+void HistoryTable::close(LpId lp) {
+  Account account{budget_};
+  of(lp).forget(account);
+  of(lp).memory().clear();
+  delete &of(lp);
+  lps_.record(lp).has_history = false;
+  account.release(sizeof(History));
+}
+
+}  // namespace tw::engine

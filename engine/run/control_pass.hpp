@@ -1,0 +1,46 @@
+// The engine's side of the control program: what each of its passes does, and in which order.
+#pragma once
+
+#include <optional>
+
+#include "engine/run/memory_pressure.hpp"
+#include "engine/run/output_relay.hpp"
+#include "engine/run/pause_coordinator.hpp"
+
+namespace tw::engine {
+
+/// A pass delivers what has arrived, packs what is to go, advances GVT, and transmits. This class only connects the
+/// parts that do so, and decides nothing itself.
+class ControlPass final : public nic::Host, private GvtEngine::Client {
+ public:
+  /// `transport` is null where there is one rank.
+  ControlPass(RankState& rank, PauseCoordinator& pauses, const MemoryPressure& memory, comm::Transport* transport,
+              const nic::Escalation& escalation);
+
+  nic::ControlProgram& card() { return card_; }
+  [[nodiscard]] const GvtEngine& gvt() const { return gvt_; }
+  /// While paused.
+  OutputRelay& output() { return output_; }
+  /// Ends a pause, before the workers prepare to run.
+  void resume(ExecutionMode mode);
+
+ private:
+  void receive(int rank, std::span<const std::byte> packet) override;
+  bool advance(nic::Caller caller) override;
+  [[nodiscard]] std::int64_t patience_ns() const override;
+
+  void send(int rank, const Token& token) override { remote_->send(rank, token); }
+  void contribute(RoundSummary& mine) override;
+  bool conclude(const RoundSummary& all, bool valid, GvtResult& result) override;
+
+  RankState& rank_;
+  PauseCoordinator& pauses_;
+  const MemoryPressure& memory_;
+  ExecutionMode mode_ = ExecutionMode::optimistic;
+  nic::ControlProgram card_;
+  GvtEngine gvt_;
+  OutputRelay output_;
+  std::optional<RemoteRouter> remote_;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,56 @@
+// Moves committed text from the workers to rank 0's sink, and reports progress there.
+#pragma once
+
+#include "engine/net/remote_router.hpp"
+
+namespace tw::engine {
+
+/// Both calls ride on the GVT rounds, since a round also finds the key below which all text has reached rank 0.
+class OutputRelay {
+ public:
+  explicit OutputRelay(RankState& rank) : rank_(rank), leader_(rank.job.cluster.rank() == 0), writer_(rank.job.sink) {}
+
+  /// As the first event is about to run.
+  void start(std::int64_t now_ns) { start_ns_ = last_report_ns_ = now_ns; }
+
+  /// Passes on what the workers have left, unless the network is congested. `remote` is null where there is one rank.
+  void contribute(RoundSummary& mine, RemoteRouter* remote) {
+    if (leader_) {
+      if (!rank_.output.empty()) writer_.add(rank_.output.take().records);
+    } else if (rank_.output.empty()) {
+      return;
+    } else if (!remote->congested()) {
+      remote->send(rank_.output.take());
+    } else {
+      lower(mine.output_floor, rank_.output.least());
+      mine.still_sending = 1;
+    }
+    mine.output_backlog = writer_.backlogged() ? 1 : 0;
+  }
+
+  void conclude_round(const RoundSummary& all, bool valid, const Key& gvt, std::int64_t now_ns) {
+    if (!leader_) return;
+    if (valid) writer_.release(std::min(gvt, all.output_floor));
+    const ProgressReport report{std::min(gvt.time, rank_.job.settings.end_time),
+                                static_cast<double>(now_ns - start_ns_) * 1e-9, all.committed, all.processed};
+    series_.offer(report);
+    if (now_ns - last_report_ns_ < kReportPeriodNs) return;
+    last_report_ns_ = now_ns;
+    writer_.report(report);
+  }
+
+  OrderedWriter& writer() { return writer_; }
+  [[nodiscard]] const ProgressSeries& series() const { return series_; }
+
+ private:
+  static constexpr std::int64_t kReportPeriodNs = 100'000'000;
+
+  RankState& rank_;
+  bool leader_;
+  OrderedWriter writer_;
+  ProgressSeries series_;
+  std::int64_t start_ns_ = 0;
+  std::int64_t last_report_ns_ = 0;
+};
+
+}  // namespace tw::engine

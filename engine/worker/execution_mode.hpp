@@ -1,0 +1,23 @@
+// How a rank's workers run from one pause to the next.
+#pragma once
+
+#include <cstdint>
+
+namespace tw::engine {
+
+enum class ExecutionMode {
+  /// Workers run ahead of GVT, and are rolled back where that was wrong.
+  optimistic,
+  /// The only worker of the only rank runs alone, so every event is certain.
+  sequential,
+  /// Only the event at GVT runs. That is slow, but needs no memory that a sequential run would not.
+  low_memory,
+};
+
+struct ExecutionPlan {
+  ExecutionMode mode = ExecutionMode::optimistic;
+  /// What one worker's uncommitted events may hold.
+  std::uint64_t speculation_bytes = UINT64_MAX;
+};
+
+}  // namespace tw::engine

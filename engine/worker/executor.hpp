@@ -1,0 +1,196 @@
+// Runs one event at a time, and takes events back.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/rollback/rollback_log.hpp"
+#include "engine/worker/batch_budget.hpp"
+#include "engine/worker/checkpointer.hpp"
+#include "engine/worker/fiber_pool.hpp"
+#include "engine/worker/interrupts.hpp"
+#include "engine/worker/worker_records.hpp"
+
+namespace tw::engine {
+
+/// A logged event can be rolled back until it commits. A bare event is not logged: it is known to be certain, and
+/// commits as it ends. No other class knows which kind an event is.
+///
+/// Events run on a fiber, inside the loop that is given to `start`. So a handler is a plain call, and can still be left
+/// midway, by a fault or an interrupt.
+class Executor {
+ public:
+  /// The parts of the worker that an event touches.
+  struct Parts {
+    WorkerRecords& records;
+    PendingSet& pending;
+    Router& router;
+    Interrupts& interrupts;
+    const Mailbox& mailbox;
+    /// The worker's copy, which changes between batches.
+    const GvtResult& gvt_result;
+  };
+
+  /// Throws std::bad_alloc.
+  Executor(RankState& rank, const Parts& parts);
+
+  /// Only in a pause.
+  void set_mode(ExecutionMode mode) { logged_ = mode == ExecutionMode::optimistic; }
+
+  // Entering the fiber. If an event is left midway, it has been parked, or has become a halt, when these return.
+
+  /// Runs `loop` on a free fiber. `now_ns` stands in for the start of an event that is parked without being timed.
+  preempt::Exit start(std::function<void()>& loop, std::int64_t now_ns);
+  /// Whether the most urgent parked event goes before the pending event with this key.
+  [[nodiscard]] bool resumes_before(const Key& key) {
+    return fibers_.has_parked() && (!logged_ || parked_key() <= key);
+  }
+  /// Goes on with that event, in the loop that began it.
+  preempt::Exit resume();
+
+  // On the fiber.
+
+  [[nodiscard]] Activation& activation() const { return fibers_.current(); }
+  [[nodiscard]] Handler& handler_of(const LpRecord& lp, const Event& event) { return handlers_.of(lp, event); }
+  /// Returns false if the worker should send and read its mail first. Otherwise `run` must follow.
+  [[nodiscard]] bool prepare(const Handler& handler, const Event& event, const BatchBudget& batch) {
+    if (!handlers_.times_next_call(handler)) [[likely]] {
+      return true;
+    }
+    return begin_timing(handler, event, batch);
+  }
+  /// Runs the event that is loaded in `activation`. The fiber may be parked meanwhile, and other events run, so the
+  /// caller must hold no reference into the queue.
+  [[gnu::always_inline]] void run(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
+    ++records_.counts.processed;
+    logged_ ? run_logged(activation, lp, handler, batch) : run_bare(activation, lp, handler, batch);
+  }
+  /// Takes a cancellation and its timer, which have met at the head of the queue.
+  void run_cancellation(const Event& message) { log_.log_inert(message); }
+  /// Notes that an event is about to run ahead of the most urgent parked one.
+  void overtake_parked();
+  /// Fails an event without running it. Returns false, and does nothing, while the event might yet be revoked.
+  bool refuse(const Event& event, std::string_view why);
+
+  // Taking back.
+
+  /// Whether the LP must be rolled back before the event runs.
+  [[nodiscard]] bool is_straggler(const Event& event) const;
+  /// Whether the event that `anti_message` revokes has run, or is parked.
+  [[nodiscard]] bool has_run_twin_of(const Event& anti_message) const;
+  /// Abandons the LP's parked event, and undoes its events from `from` on.
+  void roll_back(LpId lp, const Key& from);
+  /// No event before this time can be taken back any more.
+  [[nodiscard]] Time final_before() const { return logged_ ? gvt_result_.gvt.time : kNever; }
+
+  // Committing.
+
+  /// Commits what GVT has passed, and collects its fossils.
+  void commit() { log_.commit(commit_bound()); }
+  /// Frees the LP's checkpoints if no rollback can need them.
+  void drop_committed_checkpoints(LpId lp);
+  /// Whether `cut` would lose an event: one that is parked, and cannot be undone.
+  [[nodiscard]] bool must_finish_event() const { return !logged_ && fibers_.has_parked(); }
+  /// For a pause: commits what GVT has passed, and takes back the rest. Returns the halt that is certain, if any.
+  std::optional<Halt> cut();
+  /// In a pause, on the fiber: brings the LP's state up to date if a rollback has left it stale.
+  void coast_forward(Activation& activation, LpId lp);
+  /// In a pause: an activation for running constructors and the like.
+  Activation& free_activation();
+
+  /// Whether events read and extend their LPs' histories, so that those are worth prefetching.
+  [[nodiscard]] bool uses_histories() const { return logged_; }
+  [[nodiscard]] bool has_parked() const { return fibers_.has_parked(); }
+  /// Of the most urgent parked event, which there must be.
+  [[nodiscard]] const Key& parked_key() { return fibers_.most_urgent().event.key; }
+  [[nodiscard]] const Halt* least_halt() const { return halts_.least(); }
+  [[nodiscard]] const RollbackLog& log() const { return log_; }
+  [[nodiscard]] double mean_event_ns() const { return handlers_.mean_event_ns(); }
+  [[nodiscard]] std::int64_t coasting_ns() const { return checkpointer_.coasting_ns(); }
+  /// Time in handlers, and the part of it that was undone.
+  [[nodiscard]] std::int64_t event_ns() const { return event_ns_; }
+  [[nodiscard]] std::int64_t undone_ns() const { return abandoned_ns_ + log_.undone_ns(); }
+
+ private:
+  static void call(Activation& activation, const LpRecord& lp, const Handler& handler) {
+    activation.call(lp, [&] { handler.call(lp.state + handler.object_offset, activation, activation.event()); });
+  }
+
+  [[gnu::always_inline]] void run_bare(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
+    call(activation, lp, handler);
+    if (timing_.on) [[unlikely]] {
+      rank_.lps.add_work(activation.self(), end_timing(handler, batch));
+    }
+    records_.totals.commit(activation.event());
+    release_payload(activation.event(), records_.account);
+    for (const Event& sent : activation.sends()) router_.route(sent);
+    activation.clear_sends();
+    if (activation.has_extras()) [[unlikely]] {
+      commit_extras(activation, batch);
+    }
+  }
+
+  [[gnu::always_inline]] void run_logged(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
+    LogEntry& entry = log_.open(activation.event());
+    if (lp.has_history || handler.state_units == 0) {
+      call_with_history(activation, lp, handler, batch);
+    } else {
+      entry.state_units = handler.state_units;
+      copy_state(entry.state(), lp.state, entry.state_bytes());
+      records_.counts.checkpoint_bytes += entry.state_bytes();
+      call(activation, lp, handler);
+    }
+    // If the event was parked meanwhile, its entry has moved.
+    if (timing_.on) [[unlikely]] {
+      log_.opened().work_ns = end_timing(handler, batch);
+    }
+    if (activation.has_extras()) [[unlikely]] {
+      return log_with_extras(activation, lp, batch);
+    }
+    log_.close(lp, activation.sends(), nullptr);
+    activation.clear_sends();
+  }
+
+  void call_with_history(Activation& activation, LpRecord& lp, const Handler& handler, BatchBudget& batch);
+  void commit_extras(Activation& activation, BatchBudget& batch);
+  void log_with_extras(Activation& activation, LpRecord& lp, BatchBudget& batch);
+  void finish_extras(Activation& activation, BatchBudget& batch);
+
+  bool begin_timing(const Handler& handler, const Event& event, const BatchBudget& batch);
+  /// Returns the work that the event stands for.
+  std::uint32_t end_timing(Handler& handler, BatchBudget& batch);
+  /// Returns false if a message that may doom the event is already waiting.
+  bool arm(const Event& event);
+
+  preempt::Exit left_fiber(preempt::Exit exit, std::int64_t now_ns);
+  /// While an LP coasts forward, the activation holds an older event than the one that it is to run.
+  [[nodiscard]] const Event& running_event() const { return logged_ ? log_.opened().event : activation().event(); }
+  /// Null unless the running event is logged in its LP's history.
+  [[nodiscard]] History* running_history() const;
+  void park(std::int64_t now_ns);
+  void fail();
+  void abandon(const ParkedEvent& parked);
+  void undo(LpId lp, const Key& from);
+  void warn_if_stuck(const ParkedEvent& parked);
+  [[nodiscard]] Key commit_bound() const;
+
+  bool logged_ = true;
+  EventTiming timing_;
+  WorkerRecords& records_;
+  Router& router_;
+  RankState& rank_;
+  Interrupts& interrupts_;
+  const Mailbox& mailbox_;
+  const GvtResult& gvt_result_;
+
+  RollbackLog log_;
+  Handlers handlers_;
+  Checkpointer checkpointer_;
+  FiberPool fibers_;
+  HaltSet halts_;
+  std::int64_t event_ns_ = 0;
+  std::int64_t abandoned_ns_ = 0;
+  Key warned_about_ = kLastKey;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,61 @@
+// A worker's side of preemption: which flag its handler polls, and whether it gets extra ticks.
+#pragma once
+
+#include <utility>
+
+#include "engine/worker/activation.hpp"
+#include "nic-offload/port.hpp"
+#include "nic-offload/tick_policy.hpp"
+
+namespace tw::engine {
+
+class Interrupts {
+ public:
+  /// `line` may be null; `tick_period_ns` is 0 for no ticks.
+  Interrupts(const Settings& settings, nic::Port& port, preempt::Line* line, std::int64_t tick_period_ns)
+      : port_(port),
+        line_(line),
+        preempts_(settings.preempt != Preempt::off),
+        tick_policy_(line != nullptr ? tick_period_ns : 0, settings.tick_alpha) {
+    port_.connect(line, &preempt::this_thread.guards);
+  }
+  Interrupts(const Interrupts&) = delete;
+  Interrupts& operator=(const Interrupts&) = delete;
+  ~Interrupts() { stop_ticks(); }
+
+  /// Lowers the flag that only the watchdog raises, and has `activation` poll it.
+  void watch_idle_flag(Activation& activation) { activation.watch(port_.idle_flag()); }
+  /// Has the event interrupted by any message that is not later than it.
+  void arm(Activation& activation, const nic::RunningEvent& event) {
+    if (!preempts_) return;
+    armed_ = true;
+    activation.watch(port_.arm(event));
+  }
+  void disarm(Activation& activation) {
+    if (!std::exchange(armed_, false)) return;
+    port_.disarm();
+    watch_idle_flag(activation);
+  }
+  /// For the watchdog: on entering the dispatch loop, and on leaving it.
+  void beat() { port_.beat(); }
+
+  void note_event(std::int64_t duration_ns, std::uint32_t engine_calls) {
+    tick_policy_.sample(duration_ns, engine_calls);
+  }
+  void tick_if_it_pays() { set_ticks(tick_policy_.wanted_period_ns()); }
+  void stop_ticks() { set_ticks(0); }
+
+ private:
+  void set_ticks(std::int64_t period_ns) {
+    if (std::exchange(tick_period_ns_, period_ns) != period_ns) line_->set_tick_period(period_ns);
+  }
+
+  nic::Port& port_;
+  preempt::Line* line_;
+  bool preempts_;
+  bool armed_ = false;
+  nic::TickPolicy tick_policy_;
+  std::int64_t tick_period_ns_ = 0;
+};
+
+}  // namespace tw::engine

@@ -1,0 +1,89 @@
+#include "engine/worker/lp_walker.hpp"
+
+namespace tw::engine {
+
+template <class Code>
+std::optional<Halt> LpWalker::walk(const Walk& plan, Code code) {
+  Activation& activation = executor_.free_activation();
+  // The LP's place among the others, before or after every event: no event has depth 0 at time 0.
+  Key key{plan.now, 0, 0, 0};
+  auto body = [&] {
+    for_each_id(plan.ids, [&](LpId id) {
+      key.sender = id;
+      activation.load({key, id, 0, 0, 0, {}});
+      code(activation, id, rank_.lps.record(id));
+      plan.result != nullptr ? collect(activation, *plan.result) : activation.discard();
+    });
+  };
+
+  activation.set_phase(plan.phase);
+  interrupts_.watch_idle_flag(activation);
+  preempt::Exit exit = activation.run(body);
+  while (exit == preempt::Exit::interrupted) {
+    interrupts_.watch_idle_flag(activation);
+    exit = activation.resume();
+  }
+  std::optional<Halt> halt;
+  if (exit == preempt::Exit::failed) halt = activation.describe(activation.failure(), key, key.sender, plan.where);
+  activation.discard();
+  activation.set_phase(Activation::Phase::event);
+  records_.account.flush();
+  return halt;
+}
+
+void LpWalker::collect(Activation& activation, PhaseResult& result) {
+  for (const Event& sent : activation.sends()) router_.route(sent);
+  activation.clear_sends();
+  if (!activation.has_extras()) return;
+  for (const Effect& effect : activation.effects()) result.effects.emplace_back(activation.self(), effect);
+  result.output.append(activation.text(), activation.event().key);
+  result.stopping = result.stopping || activation.stopping();
+  activation.clear_extras();
+}
+
+PhaseResult LpWalker::construct(bool resuming) {
+  const detail::Population::Block* block = nullptr;
+  const auto construct = [&](Activation& activation, LpId id, LpRecord& lp) {
+    if (block == nullptr || id - block->first >= block->count) block = &rank_.job.population.block_of(id);
+    const LpLayout& layout = rank_.lps.layout(block->type);
+    std::byte* const state = rank_.space.place(rank_.partition().group_of(id), layout.block_bytes, layout.alignment);
+    if (state == nullptr) activation.out_of_memory(layout.block_bytes);
+    lp = {LpRecord::kNoEvent, EventLog::kNowhere, state, 0, block->type, false};
+    new (state) Random{rank_.job.settings.seed, id, 0};
+    activation.call(lp, [&] { block->construct(state + layout.object_offset, activation); });
+    if (!records_.account.has_room_for(0)) activation.out_of_memory(activation.sends().size_bytes());
+  };
+  PhaseResult result;
+  result.halt =
+      walk({Activation::Phase::constructor, "its constructor", 0, ids_, resuming ? nullptr : &result}, construct);
+  router_.flush(nullptr);
+  return result;
+}
+
+PhaseResult LpWalker::finish(Time now) {
+  const auto finish = [&](Activation& activation, LpId /*id*/, LpRecord& lp) {
+    const auto its_finish = rank_.job.population.types()[lp.type].finish;
+    if (its_finish == nullptr) return;
+    activation.call(lp, [&] { its_finish(lp.state + rank_.lps.layout(lp.type).object_offset, activation); });
+  };
+  PhaseResult result;
+  result.halt = walk({Activation::Phase::finish, "finish", now, ids_, &result}, finish);
+  return result;
+}
+
+std::optional<Halt> LpWalker::visit(std::span<const IdRange> ids, const LpVisitor& visitor) {
+  const auto visit = [&](Activation& activation, LpId id, LpRecord& lp) {
+    std::byte* const object = lp.state + rank_.lps.layout(lp.type).object_offset;
+    visitor.before(id, lp);
+    activation.call(lp, [&] { visitor.as_lp(object, rank_.job.population.types()[lp.type]); });
+    visitor.after();
+  };
+  return walk({Activation::Phase::finish, "serialize", records_.totals.last_time, ids}, visit);
+}
+
+std::optional<Halt> LpWalker::coast_forward() {
+  return walk({Activation::Phase::event, "the replay of an event that had not failed", records_.totals.last_time, ids_},
+              [&](Activation& activation, LpId id, LpRecord& /*lp*/) { executor_.coast_forward(activation, id); });
+}
+
+}  // namespace tw::engine

@@ -1,0 +1,144 @@
+#include "engine/worker/scheduler.hpp"
+
+#include <algorithm>
+
+namespace tw::engine {
+namespace {
+
+/// Fewer LPs stay in the cache unaided.
+constexpr std::size_t kPrefetchFromLps = 4096;
+
+}  // namespace
+
+Scheduler::Scheduler(RankState& rank, PendingSet& pending, Executor& executor, Tracer& tracer)
+    : lps_(rank.lps),
+      histories_(rank.histories),
+      pending_(pending),
+      executor_(executor),
+      tracer_(tracer),
+      end_time_(rank.job.settings.end_time),
+      dispatch_([this] { dispatch(); }) {}
+
+void Scheduler::set_lp_count(std::size_t lps) { prefetching_ = lps >= kPrefetchFromLps; }
+
+Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns) {
+  if (bound.batch.spent()) return {.held_back = true};
+  bound_ = bound;
+  outcome_ = {};
+  const bool careful = executor_.has_parked() || pending_.awaits_twins() || executor_.least_halt() != nullptr;
+  fast_before_ = careful ? Bound::kNoWindow : std::min(bound.window_end, end_time_);
+
+  const Key next = pending_.top().key;
+  preempt::Exit exit = preempt::Exit::returned;
+  if (executor_.resumes_before(next)) {
+    // The loop ends after this event, so that the next batch compares the other parked events with the queue again.
+    bound_.batch.end();
+    outcome_.changed = outcome_.resumed = true;
+    exit = executor_.resume();
+  } else if (next.time < end_time_) {
+    exit = executor_.start(dispatch_, now_ns);
+  }
+  outcome_.interrupted = exit == preempt::Exit::interrupted;
+  return outcome_;
+}
+
+// An LP is a chain of pointers, so each link is fetched some events after the one that holds its address.
+[[gnu::always_inline]] inline void Scheduler::prefetch(const LpRecord& running) const {
+  const auto id_ahead = [&](std::size_t distance) { return pending_.upcoming(distance).destination; };
+  __builtin_prefetch(&lps_.record(id_ahead(EventQueue::kLookahead)), 1);
+  __builtin_prefetch(lps_.record(id_ahead(6)).state, 1);
+  if (!running.has_history || !executor_.uses_histories()) return;
+
+  const auto history_ahead = [&](std::size_t distance) -> const History* {
+    // Past its end the queue names an LP that may be another worker's.
+    return pending_.upcoming(distance).key.time != kNever ? histories_.find(id_ahead(distance)) : nullptr;
+  };
+  histories_.prefetch_entry(id_ahead(EventQueue::kLookahead));
+  if (const History* history = history_ahead(10)) engine::prefetch(history, sizeof(History));
+  if (const History* history = history_ahead(6)) history->prefetch_lists();
+  if (const History* history = history_ahead(2)) history->prefetch_checkpoints();
+}
+
+void Scheduler::dispatch() {
+  Executor& executor = executor_;
+  PendingSet& pending = pending_;
+  Activation& activation = executor.activation();
+  while (!bound_.batch.spent()) {
+    const Event& next = pending.top();
+    // An empty queue shows an event at the end of time, which the first test catches.
+    if (next.key.time >= fast_before_ || next.key.kind() != Kind::event || next.key.depth == UINT32_MAX ||
+        next.key.time <= lps_.record(next.destination).last_time) [[unlikely]] {
+      const Admission admission = admit(next);
+      if (admission == Admission::stop) return;
+      if (admission == Admission::look_again) continue;
+    }
+    LpRecord& lp = lps_.record(next.destination);
+    Handler& handler = executor.handler_of(lp, next);
+    if (!executor.prepare(handler, next, bound_.batch)) return;
+    if (prefetching_) prefetch(lp);
+    bound_.batch.count_event();
+    activation.load(next);
+    pending.pop(next);
+    executor.run(activation, lp, handler, bound_.batch);
+  }
+}
+
+Scheduler::Admission Scheduler::admit(const Event& next) {
+  const Key key = next.key;
+  // This comes first, since a revoked event may share its key with a halt, and would hold GVT there.
+  if (key.kind() == Kind::event && pending_.awaits_twins() && pending_.annihilate_awaited()) {
+    outcome_.changed = true;
+    return Admission::look_again;
+  }
+  const Halt* halt = executor_.least_halt();
+  if (key.time >= end_time_ || (halt != nullptr && halt->key <= key)) return Admission::stop;
+  if (executor_.has_parked() && executor_.parked_key() <= key) return Admission::stop;
+
+  // Whatever the bound, what is known to be wrong is undone at once.
+  if (key.kind() < Kind::cancellation) {
+    annihilate();
+    return Admission::look_again;
+  }
+  if (key.kind() == Kind::event && executor_.is_straggler(next)) {
+    tracer_.blame(key.sender);
+    executor_.roll_back(next.destination, just_after(key));
+    return Admission::look_again;
+  }
+
+  if (!bound_.allows(key)) {
+    outcome_.held_back = true;
+    return Admission::stop;
+  }
+  if (key.kind() == Kind::cancellation) {
+    outcome_.changed = true;
+    bound_.batch.count_event();
+    for (const Event& message : pending_.take_cancelled(executor_.final_before())) executor_.run_cancellation(message);
+    return Admission::look_again;
+  }
+  // The sends of an event this deep could not be ordered after it.
+  if (key.depth == UINT32_MAX) {
+    if (executor_.refuse(next, "a chain of 2^32 events took no time")) {
+      pending_.pop(next);
+      outcome_.changed = true;
+    }
+    return Admission::stop;
+  }
+  if (executor_.has_parked()) executor_.overtake_parked();
+  return Admission::run;
+}
+
+void Scheduler::annihilate() {
+  outcome_.changed = true;
+  for (const Event& anti_message : pending_.annihilate()) {
+    if (executor_.has_run_twin_of(anti_message)) {
+      tracer_.blame(anti_message.key.sender);
+      executor_.roll_back(anti_message.destination, anti_message.key);
+      pending_.push(anti_message);
+    } else {
+      pending_.await_twin(anti_message);
+      fast_before_ = Bound::kNoWindow;
+    }
+  }
+}
+
+}  // namespace tw::engine

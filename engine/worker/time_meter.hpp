@@ -1,0 +1,46 @@
+// Divides a worker's wall time among what it was doing.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "engine/job/profile.hpp"
+
+namespace tw::engine {
+
+/// The clock is read once a step. The time from one reading to the next, with any nap in it, goes to the earlier step.
+class TimeMeter {
+ public:
+  [[nodiscard]] std::int64_t step_start_ns() const { return now_ns_; }
+  [[nodiscard]] const WorkerTime& time() const { return time_; }
+
+  void begin_step(std::int64_t now_ns) {
+    const std::int64_t elapsed_ns = now_ns - std::exchange(now_ns_, now_ns);
+    (std::exchange(idle_, false) ? time_.waiting_ns : time_.busy_ns) += elapsed_ns;
+    if (const std::optional<HoldReason> reason = std::exchange(held_, std::nullopt))
+      time_.held_back(*reason) += elapsed_ns;
+  }
+  /// `held` is empty if the step ran an event. `idle` says that it did nothing at all.
+  void end_step(std::optional<HoldReason> held, bool idle) {
+    held_ = held;
+    idle_ = idle;
+  }
+
+  /// In place of `end_step`.
+  void pause() { paused_ = true; }
+  /// A worker that slept through the last stretch of the run, having no LPs, was not held back by this pause.
+  void resume(std::int64_t now_ns) {
+    if (std::exchange(paused_, false)) time_.held_back(HoldReason::pause) += now_ns - now_ns_;
+    now_ns_ = now_ns;
+  }
+
+ private:
+  WorkerTime time_;
+  std::int64_t now_ns_ = 0;
+  std::optional<HoldReason> held_;
+  bool idle_ = false;
+  bool paused_ = false;
+};
+
+}  // namespace tw::engine

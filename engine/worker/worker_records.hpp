@@ -1,0 +1,23 @@
+// What the parts of one worker report to.
+#pragma once
+
+#include "engine/host/account.hpp"
+#include "engine/output/committed_totals.hpp"
+#include "engine/worker/rank_state.hpp"
+#include "engine/worker/tracer.hpp"
+
+namespace tw::engine {
+
+/// Nothing here steers the worker. The rank reads it in pauses, for the results and for snapshots.
+struct WorkerRecords {
+  WorkerRecords(RankState& rank, int worker) : account(rank.budget), tracer(rank.job, rank.lps, rank.clock, worker) {
+    totals.statistics = Statistics{rank.job.counters, rank.job.tallies};
+  }
+
+  EngineCounts counts;
+  CommittedTotals totals;
+  Account account;
+  Tracer tracer;
+};
+
+}  // namespace tw::engine
