@@ -48,7 +48,7 @@ struct Report {
 };
 
 std::string results_json(const Report& report);
-/// At most 24 lines.
+/// At most 25 lines.
 std::string summary(const Report& report);
 /// Throws std::runtime_error.
 void write_timeline(const Report& report, OutputFile& file);

@@ -124,13 +124,18 @@ Json workers(const Report& report) {
     const std::int64_t event_ns = std::min(time.event_ns, time.busy_ns);
     const auto undone_ns =
         static_cast<std::int64_t>(static_cast<double>(event_ns) * Report::ratio(time.undone_ns, time.event_ns));
+    Json held_back = Json::object();
+    for (std::size_t reason = 0; reason < kHoldReasonNames.size(); ++reason) {
+      held_back[kHoldReasonNames[reason]] = seconds(time.held_back_ns[reason]);
+    }
     all.push_back({{"rank", all.size() / threads},
                    {"worker", all.size() % threads},
                    {"useful_seconds", seconds(event_ns - undone_ns)},
                    {"undone_seconds", seconds(undone_ns)},
                    {"engine_seconds", seconds(time.busy_ns - event_ns)},
                    {"waiting_seconds", seconds(time.waiting_ns)},
-                   {"asleep_seconds", seconds(wall_ns - time.busy_ns - time.waiting_ns)}});
+                   {"asleep_seconds", seconds(wall_ns - time.busy_ns - time.waiting_ns)},
+                   {"seconds_held_back", held_back}});
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/app/lost_time.hpp"
 #include "engine/app/report.hpp"
 #include "engine/output/progress_line.hpp"
 
@@ -83,6 +84,8 @@ std::string engine_lines(const Report& report) {
                        counted(result.counts.rollbacks, "rollback"), counted(result.counts.abandoned, "event"),
                        grouped(result.counts.suspended));
   lines += culprits_line(report);
+  const std::string lost = explain_lost_time(result.profile.workers, report.settings.oversubscribed);
+  if (!lost.empty()) lines += fmt::format("  time     {}\n", lost);
   const std::string ranks =
       layout.ranks > 1 ? fmt::format(" on each of {} ranks over {}", layout.ranks, layout.transport) : "";
   return lines + fmt::format("  layout   {}{}, {}\n", counted(layout.threads, "thread"), ranks, memory);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "engine/app/lost_time.hpp"
 #include "engine/app/report.hpp"
 
 struct Hub {
@@ -24,6 +25,55 @@ TEST(Summary, NamesTheWorstLpsOnlyIfMuchWasUndone) {
   EXPECT_NE(summary(report).find("rollbacks: LP 7 (Hub) 50%, LP 2 (Hub) 25%, LP 3 (Hub) 15%\n"), std::string::npos);
   result.committed = 810;
   EXPECT_EQ(summary(report).find("Hub"), std::string::npos);
+}
+
+/// A second of one worker's time, of which `held_ms` were held back, and `undone_ms` undone.
+WorkerTime second_with(HoldReason reason, std::int64_t held_ms, std::int64_t undone_ms = 0) {
+  constexpr std::int64_t kMs = 1'000'000;
+  WorkerTime time{.busy_ns = (1000 - held_ms) * kMs, .event_ns = (1000 - held_ms) * kMs, .undone_ns = undone_ms * kMs};
+  time.waiting_ns = reason == HoldReason::pause ? 0 : held_ms * kMs;
+  time.held_back(reason) = held_ms * kMs;
+  return time;
+}
+
+std::string explain(const WorkerTime& first, const WorkerTime& second, bool oversubscribed = false) {
+  return explain_lost_time(std::vector{first, second}, oversubscribed);
+}
+
+TEST(LostTime, IsExplainedOnlyIfItIsMostOfTheRun) {
+  using enum HoldReason;
+  EXPECT_EQ(explain(second_with(window, 300, 150), second_with(no_events, 300, 200)), "");
+  EXPECT_EQ(explain(second_with(window, 300, 200), second_with(no_events, 300, 300)),
+            "30% held back, 25% rolling back: too few events can run at the same time");
+  // The second worker slept, having no LPs.
+  EXPECT_EQ(explain(second_with(no_events, 900), {}), "");
+}
+
+TEST(LostTime, NamesTheLikeliestCause) {
+  using enum HoldReason;
+  const auto cause = [](const std::string& line) { return line.substr(line.find(": ") + 2); };
+  const auto both = [&](HoldReason reason) {
+    return cause(explain(second_with(reason, 700), second_with(reason, 700)));
+  };
+  EXPECT_TRUE(both(memory).starts_with("memory"));
+  EXPECT_TRUE(both(credit).starts_with("the network"));
+  EXPECT_TRUE(both(output).starts_with("the disk or pipe"));
+  EXPECT_TRUE(both(pause).starts_with("pauses"));
+  EXPECT_TRUE(cause(explain(second_with(window, 200), second_with(window, 950))).starts_with("some workers"));
+  EXPECT_TRUE(
+      cause(explain(second_with(window, 700), second_with(window, 700), true)).starts_with("workers outnumber"));
+  EXPECT_TRUE(cause(explain(second_with(window, 100, 600), second_with(window, 100, 600))).starts_with("stragglers"));
+}
+
+TEST(Summary, SaysWhereTheTimeWentInOneLine) {
+  const detail::Declarations declarations;
+  const detail::Population population;
+  const Settings settings;
+  Result result;
+  result.profile.workers = {second_with(HoldReason::memory, 800), second_with(HoldReason::memory, 600)};
+  EXPECT_NE(summary({declarations, population, settings, {}, result})
+                .find("\n  time     70% held back, 0% rolling back: memory is short; raise --memory-limit\n"),
+            std::string::npos);
 }
 
 }  // namespace

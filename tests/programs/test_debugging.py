@@ -125,6 +125,9 @@ def test_the_timeline_and_the_profile_agree_with_the_engines_counts(layout, tmp_
         parts = [value for key, value in each.items() if key.endswith("_seconds")]
         assert sum(parts) == pytest.approx(engine["wall_seconds"], rel=0.01, abs=0.05)
         assert each["useful_seconds"] > 0
+        held_back = each["seconds_held_back"]
+        assert list(held_back) == ["window", "memory", "credit", "output", "pause", "no_events"]
+        assert each["waiting_seconds"] - 1e-6 <= sum(held_back.values()) <= engine["wall_seconds"] + 0.05
     assert sum(each["undone_seconds"] for each in report["workers"]) > 0
     progress = report["progress"]
     assert all(series == sorted(series) and 2 < len(series) <= 256 for series in progress.values())

@@ -59,8 +59,7 @@ def test_a_run_with_no_event(tool, tmp_path):
     run(program("queue"), THREADS, f"--end-time 0 --out {tmp_path}")
     tool("tw-report", ".")
     drawn = {"GVT", "Efficiency", "Each worker's time", "Preemptions"}
-    if "held_back_seconds" in json.loads((tmp_path / "results.json").read_text())["workers"][0]:
-        drawn.add("Time held back")
+    drawn.add("Time held back")
     assert set(Page(tmp_path / "report.html").charts) == drawn
 
 
@@ -68,7 +67,7 @@ def with_held_back(sample, *seconds):
     results = json.loads(sample)
     results["engine"]["wall_seconds"] = 10
     for worker, own in zip(results["workers"], seconds, strict=True):
-        worker["held_back_seconds"] = dict.fromkeys(REASONS, 0) | own
+        worker["seconds_held_back"] = dict.fromkeys(REASONS, 0) | own
     return json.dumps(results)
 
 
@@ -96,7 +95,7 @@ def test_time_held_back_is_drawn_and_explained_by_reason(tool, tmp_path, sample)
 
 def test_a_bad_time_held_back_is_refused(tool, tmp_path, sample):
     (tmp_path / "r.json").write_text(with_held_back(sample, {}, {"pause": "long"}))
-    assert "workers[1].held_back_seconds.pause should be a number" in tool("tw-report", "r.json", status=2).stderr
+    assert "workers[1].seconds_held_back.pause should be a number" in tool("tw-report", "r.json", status=2).stderr
 
 
 def test_a_released_results_file_opens_without_that_chart(tool, tmp_path):

@@ -86,7 +86,7 @@ def workers(run: Results) -> Chart:
 
 def held_back(run: Results) -> Chart:
     key = tuple(HELD_BACK_KEY[reason] for reason in HELD_BACK_REASONS)
-    seconds = [[each.held_back_seconds[reason] for each in run.workers] for reason in HELD_BACK_REASONS]
+    seconds = [[each.seconds_held_back[reason] for each in run.workers] for reason in HELD_BACK_REASONS]
     axes = worker_bars(run, [(entry.name, entry.colour, each) for entry, each in zip(key, seconds, strict=True)])
     wall_seconds = run.engine["wall_seconds"]
     # Against the whole run, so that a short wait looks short.
@@ -139,7 +139,7 @@ def content(run: Results) -> dict[str, object]:
     engine = [gvt(run), efficiency(run)]
     if run.workers:
         engine.append(workers(run))
-        if all(each.held_back_seconds for each in run.workers):
+        if all(each.seconds_held_back for each in run.workers):
             engine.append(held_back(run))
     engine.append(preemptions(run))
     return {

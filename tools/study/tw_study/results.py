@@ -90,7 +90,7 @@ class Worker:
     rank: int
     index: int
     seconds: dict[str, float]
-    held_back_seconds: dict[str, float]  # By reason; empty in the files of release 0.1.
+    seconds_held_back: dict[str, float]  # By reason; empty in the files of release 0.1.
 
 
 @dataclass(frozen=True)
@@ -151,8 +151,8 @@ def read_progress(progress: Value) -> dict[str, list[float]]:
 
 def read_worker(worker: Value) -> Worker:
     seconds = {part: worker[f"{part}_seconds"].finite() for part in TIME_PARTS}
-    reasons = HELD_BACK_REASONS if "held_back_seconds" in worker.members() else ()
-    held_back = {reason: worker["held_back_seconds"][reason].finite() for reason in reasons}
+    reasons = HELD_BACK_REASONS if "seconds_held_back" in worker.members() else ()
+    held_back = {reason: worker["seconds_held_back"][reason].finite() for reason in reasons}
     return Worker(worker["rank"].whole(), worker["worker"].whole(), seconds, held_back)
 
 
