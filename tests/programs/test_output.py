@@ -1,10 +1,12 @@
 """Text, tables and statistics: once, in event order, and as the events commit."""
 
 import csv
+import os
+import subprocess
 
 import pytest
 
-from harness import KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run, start
+from harness import ENVIRONMENT, KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, await_true, program, run, start
 
 SCENARIOS, QUEUE = program("scenarios"), program("queue")
 
@@ -27,6 +29,22 @@ def test_a_long_printf_takes_no_letter_from_another_thread():
 def test_output_appears_while_the_run_goes_on(layout):
     with start(SCENARIOS, layout, "--scenario metronome") as running:
         running.await_output("5 beats at 3\n", timeout=30)
+
+
+@pytest.mark.parametrize("layout", KINDS)
+def test_a_full_pipe_does_not_hold_up_gvt(layout, tmp_path):
+    # Rank 0 writes straight to the pipe, which a launcher would otherwise read on its behalf.
+    pipe, errors = tmp_path / "pipe", tmp_path / "errors"
+    os.mkfifo(pipe)
+    mode = layout.command(SCENARIOS)[len(layout.launcher()) :]
+    options = "--scenario orator --lps 2 --size 500000 --load-sharing off --quiet".split()
+    command = [*layout.launcher(), "sh", "-c", 'exec "$@" >"$0"', pipe, *mode, *options]
+    with errors.open("w") as stderr, subprocess.Popen(command, stderr=stderr, env=ENVIRONMENT) as process:
+        with pipe.open("rb") as unread:
+            # No worker may lead GVT by this many events.
+            await_true(lambda: errors.read_text().count("is done") == 2, "the last events", timeout=30)
+            assert len(unread.read()) == 1_000_000
+        assert process.wait(30) == 0
 
 
 @pytest.mark.parametrize("layout", KINDS)

@@ -25,6 +25,14 @@ set_target_properties(tw_simulated_machine tw-simulated PROPERTIES UNITY_BUILD O
 target_compile_options(tw_simulated_model PRIVATE -O1)
 target_compile_options(tw-simulated PRIVATE -O1)
 
+# Small models, each made to show one behaviour. Time is virtual here, so their figures are exact.
+add_executable(scenario_test scenario_test.cpp)
+tw_own_target(scenario_test)
+target_link_libraries(scenario_test PRIVATE tw_simulated_machine GTest::gtest_main)
+target_compile_options(scenario_test PRIVATE -O1)
+add_test(NAME simulated.scenarios COMMAND scenario_test)
+set_tests_properties(simulated.scenarios PROPERTIES TIMEOUT 300 LABELS simulated)
+
 function(tw_add_simulated_test name)
   add_test(NAME simulated.${name} COMMAND tw-simulated ${ARGN})
   set_tests_properties(simulated.${name} PROPERTIES TIMEOUT 900 LABELS simulated)

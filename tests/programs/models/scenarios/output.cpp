@@ -106,11 +106,29 @@ class Metronome {
   std::uint64_t hash_ = 0;
 };
 
+/// Prints --size bytes at time 1, and then ticks in silence. It tells standard error when it reaches time 500,000.
+class Orator {
+ public:
+  using Events = tw::Events<Tick>;
+
+  Orator(tw::Context& ctx, const Setup& setup) : setup_(setup) { ctx.schedule(1, Tick{}); }
+
+  void on(tw::Context& ctx, const Tick& /*tick*/) const {
+    if (ctx.now() == 1) ctx.print("{:{}}", "", setup_.size);
+    if (ctx.now() < 500'000) return static_cast<void>(ctx.schedule(1, Tick{}));
+    std::fprintf(stderr, "LP %u is done\n", ctx.self());
+  }
+
+ private:
+  const Setup& setup_;
+};
+
 }  // namespace
 
 Scenarios output_scenarios() {
   return {{"print", populate<Courier<Printer>>},
           {"diary", populate<Diarist>},
           {"sums", populate<Accountant>},
+          {"orator", populate<Orator>},
           {"metronome", populate<Metronome>}};
 }
