@@ -33,7 +33,7 @@ void ControlProgram::peek(int worker, const void* message) {
 }
 
 std::int64_t ControlProgram::supervise() {
-  if (watchdog_.look(clock_.now_ns(), host_.patience_ns())) return Watchdog::kRepeatNs;
+  if (watchdog_.look(clock_.now_ns(), host_.watchdog_timeout_ns())) return Watchdog::kRepeatNs;
   if (transport_ == nullptr || (doorbells_ != nullptr && doorbells_->reach_all())) return kLongestNapNs;
 
   std::uint64_t armings = 0;

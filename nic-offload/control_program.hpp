@@ -22,7 +22,7 @@ class Host : public comm::Transport::Receiver {
   /// Takes what the workers have sent to other ranks, advances GVT, and transmits. Returns whether anything moved.
   virtual bool advance(Caller caller) = 0;
   /// How long an event may run before the watchdog parks it. Called outside a pass.
-  [[nodiscard]] virtual std::int64_t patience_ns() const = 0;
+  [[nodiscard]] virtual std::int64_t watchdog_timeout_ns() const = 0;
 };
 
 class ControlProgram {

@@ -16,7 +16,7 @@ GvtEngine::GvtEngine(RankState& rank, Client& client)
 
 void GvtEngine::restart() {
   in_flight_.forget();
-  // An event that found no memory runs again, though GVT had passed it.
+  // GVT starts from zero, since it may have passed an event that found no memory and must run again.
   result_ = {};
   rank_.gvt_result.post(result_);
   stopped_ = false;

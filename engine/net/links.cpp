@@ -6,7 +6,7 @@ namespace {
 constexpr std::size_t kMostSpareLinks = 64;
 
 /// A packet takes a whole credit however short it is. If only bytes counted, anti-messages could wait behind thousands
-/// of short packets while the events that they cancel breed more.
+/// of short packets while the events that they cancel cause more wrong events.
 std::size_t weight_of(std::size_t packet_bytes) { return std::max<std::size_t>(packet_bytes, 4096); }
 
 }  // namespace

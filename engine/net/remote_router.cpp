@@ -72,7 +72,7 @@ bool RemoteRouter::take_outbox() {
       release_payload(event, account_);
     }
   }
-  ChunkPool::send_home(chunks);
+  ChunkPool::return_to_pools(chunks);
   // The count of packets in flight covers them now.
   outbox_.publish({});
   return true;
@@ -80,7 +80,7 @@ bool RemoteRouter::take_outbox() {
 
 bool RemoteRouter::congested() const { return links_.waiting_bytes() > kCongestedBytes; }
 
-void RemoteRouter::control_flow(bool workers_are_running) {
+void RemoteRouter::update_credit(bool workers_are_running) {
   const auto is_full = [](const Mailbox& mailbox) { return mailbox.waiting() > kFullMailboxEvents; };
   transport_.withhold_credit(workers_are_running && std::ranges::any_of(rank_.mailboxes, is_full));
 }

@@ -36,7 +36,7 @@ class RemoteRouter {
   [[nodiscard]] bool congested() const;
   /// Stops giving credit while a worker has much unread mail. A worker that has paused reads none, and the pause must
   /// still drain, so credit flows unless `workers_are_running`.
-  void control_flow(bool workers_are_running);
+  void update_credit(bool workers_are_running);
 
  private:
   RankState& rank_;

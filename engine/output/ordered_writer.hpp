@@ -26,8 +26,9 @@ class OrderedWriter {
   void report(const ProgressReport& progress) {
     attempt([&] { sink_.progress(progress); });
   }
-  /// Whether so much text waits, here or in the sink, that no more should be made.
-  [[nodiscard]] bool backlogged() const { return merger_.bytes() + sink_.backlog_bytes() > kBacklogBytes; }
+  // Whether too much text waits: for that of earlier events, and in the sink.
+  [[nodiscard]] bool holds_too_much() const { return merger_.bytes() > kBacklogBytes; }
+  [[nodiscard]] bool sink_is_behind() const { return sink_.backlog_bytes() > kBacklogBytes; }
   /// Drops what has not been released.
   void discard() { merger_ = {}; }
 
@@ -42,7 +43,7 @@ class OrderedWriter {
     attempt([&] {
       merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) {
         sink_.write(stream, text);
-        if (may_wait && sink_.backlog_bytes() > kBacklogBytes) sink_.flush();
+        if (may_wait && sink_is_behind()) sink_.flush();
       });
     });
   }

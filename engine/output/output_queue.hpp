@@ -12,7 +12,7 @@ namespace tw::engine {
 class OutputQueue {
  public:
   /// Empties `batch`.
-  void leave(OutputBatch& batch) {
+  void push(OutputBatch& batch) {
     const std::scoped_lock held{mutex_};
     waiting_.append(batch.records, std::exchange(batch.least, kLastKey));
     batch.records.clear();

@@ -8,7 +8,7 @@ namespace tw::engine {
 ChunkPool::~ChunkPool() { budget_.release(mapped_bytes_); }
 
 void ChunkPool::refill() {
-  // Acquire: the other thread has finished reading the chunks that it sent home.
+  // Acquire: the other thread has finished reading the chunks that it returned.
   if (returned_.load(std::memory_order_relaxed) != nullptr)
     free_ = returned_.exchange(nullptr, std::memory_order_acquire);
   if (free_ != nullptr) return;
@@ -27,7 +27,7 @@ void ChunkPool::refill() {
   fresh_ = fresh_.subspan(1);
 }
 
-void ChunkPool::send_home(Chunk* list) {
+void ChunkPool::return_to_pools(Chunk* list) {
   while (list != nullptr) {
     Chunk* const first = list;
     Chunk* last = first;

@@ -43,7 +43,7 @@ class ChunkPool {
   /// By the owner.
   void give(Chunk* chunk) { chunk->next = std::exchange(free_, chunk); }
   /// By any thread: sends each chunk of a list to its own pool.
-  static void send_home(Chunk* list);
+  static void return_to_pools(Chunk* list);
 
   /// Unmaps the slabs that are wholly free.
   void trim();

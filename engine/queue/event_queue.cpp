@@ -32,7 +32,7 @@ EventQueue::EventQueue(ChunkPool& pool, LpId idle_destination) : pool_(pool) {
   drop_sorted();
 }
 
-EventQueue::~EventQueue() { ChunkPool::send_home(release_all()); }
+EventQueue::~EventQueue() { ChunkPool::return_to_pools(release_all()); }
 
 void EventQueue::push_late(const Event& event) {
   late_.push_back(event);

@@ -54,7 +54,7 @@ class alignas(128) Mailbox {
   [[nodiscard]] bool empty() const { return least_time() == kNever; }
   [[nodiscard]] std::size_t waiting() const { return waiting_.load(std::memory_order_relaxed); }
 
-  /// By the owner, who sends the chunks home when it has read them.
+  /// By the owner, who returns the chunks to their pools when it has read them.
   Chunk* take();
   void publish(const LocalMinimum& minimum);
   /// Differs after each `publish`. Relaxed: it only saves the observer a scan that would find nothing new.

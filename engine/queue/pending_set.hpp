@@ -51,8 +51,8 @@ class PendingSet {
   /// Whether to purge. Revoked events may lie far in the future, and so come to fill the queue.
   /// Input: the revoking messages in the queue, and how many the last purge had to leave. Law: purge once they and
   /// their twins are most of the queue and have doubled since, so that purges cost a constant for each message.
-  [[nodiscard]] bool cluttered() const {
-    return revocations_ > 2 * unpurgeable_ + size() * kClutterPercent / 100 + kFewestRevocations;
+  [[nodiscard]] bool needs_purge() const {
+    return revocations_ > 2 * unpurgeable_ + size() * kPurgeFromPercent / 100 + kFewestRevocations;
   }
   /// Removes every pair that can never be needed again. Costs a pass over the queue.
   void purge(Time committed_time);
@@ -75,7 +75,7 @@ class PendingSet {
   }
 
  private:
-  static constexpr std::size_t kClutterPercent = 40;
+  static constexpr std::size_t kPurgeFromPercent = 40;
   static constexpr std::size_t kFewestRevocations = 1024;
 
   void take_group();

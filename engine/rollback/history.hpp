@@ -1,4 +1,4 @@
-// The past of an LP that is too large to copy before every event.
+// The past of an LP that allocates, or is too large to copy before every event.
 #pragma once
 
 #include <cstdint>

@@ -25,6 +25,19 @@ History& HistoryTable::open(LpId lp) {
   return of(lp);
 }
 
+// A history is a chain of pointers, so each link is fetched some events after the one that holds its address.
+void HistoryTable::prefetch(const PendingSet& pending) const {
+  const auto ahead = [&](std::size_t distance) -> const History* {
+    const Event& event = pending.upcoming(distance);
+    // Past its end the queue names an LP that may be another worker's.
+    return event.key.time != kNever ? find(event.destination) : nullptr;
+  };
+  engine::prefetch(entry(pending.upcoming(EventQueue::kLookahead).destination), sizeof(void*));
+  if (const History* history = ahead(10)) engine::prefetch(history, sizeof(History));
+  if (const History* history = ahead(6)) history->prefetch_lists();
+  if (const History* history = ahead(2)) history->prefetch_checkpoints();
+}
+
 void HistoryTable::close(LpId lp) {
   Account account{budget_};
   of(lp).forget(account);

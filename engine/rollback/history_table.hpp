@@ -1,8 +1,8 @@
 // The histories of one rank's LPs.
 #pragma once
 
-#include "engine/host/prefetch.hpp"
 #include "engine/lp/lp_table.hpp"
+#include "engine/queue/pending_set.hpp"
 #include "engine/rollback/history.hpp"
 #include "engine/state/state_space.hpp"
 
@@ -25,7 +25,8 @@ class HistoryTable {
   History& open(LpId lp);
   /// Frees the LP's arena with its history.
   void close(LpId lp);
-  void prefetch_entry(LpId lp) const { prefetch(entry(lp), sizeof(void*)); }
+  /// Asks for the histories of the queue's next events.
+  void prefetch(const PendingSet& pending) const;
 
  private:
   [[nodiscard]] History** entry(LpId lp) const {

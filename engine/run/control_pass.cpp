@@ -4,10 +4,10 @@ namespace tw::engine {
 namespace {
 
 // How long an event may run before the watchdog parks it, so that its worker reads its mail.
-constexpr std::int64_t kPatienceNs = 40'000'000;
+constexpr std::int64_t kTimeoutNs = 40'000'000;
 /// Where no event can be doomed, the watchdog only lets output and warnings through.
-constexpr std::int64_t kSequentialPatienceNs = 500'000'000;
-constexpr std::int64_t kPausePatienceNs = 200'000;
+constexpr std::int64_t kSequentialTimeoutNs = 500'000'000;
+constexpr std::int64_t kPauseTimeoutNs = 200'000;
 
 }  // namespace
 
@@ -28,10 +28,10 @@ void ControlPass::resume(ExecutionMode mode) {
   pauses_.resume();
 }
 
-std::int64_t ControlPass::patience_ns() const {
-  const bool can_leave_events = mode_ == ExecutionMode::optimistic || rank_.ending_now.load(std::memory_order_relaxed);
-  if (!pauses_.running() && can_leave_events) return kPausePatienceNs;
-  return mode_ == ExecutionMode::sequential ? kSequentialPatienceNs : kPatienceNs;
+std::int64_t ControlPass::watchdog_timeout_ns() const {
+  const bool can_leave_events = speculates(mode_) || rank_.ending_now.load(std::memory_order_relaxed);
+  if (!pauses_.running() && can_leave_events) return kPauseTimeoutNs;
+  return mode_ == ExecutionMode::sequential ? kSequentialTimeoutNs : kTimeoutNs;
 }
 
 void ControlPass::receive(int /*rank*/, std::span<const std::byte> packet) { remote_->receive(packet); }
@@ -52,7 +52,7 @@ void ControlPass::contribute(RoundSummary& mine) {
   mine.short_of_memory = memory_.is_short(rank_.budget.used()) ? 1 : 0;
   if (!remote_) return;
   if (remote_->has_unsent_events()) mine.still_sending = 1;
-  remote_->control_flow(pauses_.running());
+  remote_->update_credit(pauses_.running());
 }
 
 bool ControlPass::conclude(const RoundSummary& all, bool valid, GvtResult& result) {

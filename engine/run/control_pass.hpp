@@ -9,8 +9,8 @@
 
 namespace tw::engine {
 
-/// A pass delivers what has arrived, packs what is to go, advances GVT, and transmits. This class only connects the
-/// parts that do so, and decides nothing itself.
+/// A pass delivers what has arrived, packs what is to go, advances GVT, and transmits. This class connects the parts
+/// that do so, and tells the watchdog how long an event may run.
 class ControlPass final : public nic::Host, private GvtEngine::Client {
  public:
   /// `transport` is null where there is one rank.
@@ -27,7 +27,7 @@ class ControlPass final : public nic::Host, private GvtEngine::Client {
  private:
   void receive(int rank, std::span<const std::byte> packet) override;
   bool advance(nic::Caller caller) override;
-  [[nodiscard]] std::int64_t patience_ns() const override;
+  [[nodiscard]] std::int64_t watchdog_timeout_ns() const override;
 
   void send(int rank, const Token& token) override { remote_->send(rank, token); }
   void contribute(RoundSummary& mine) override;

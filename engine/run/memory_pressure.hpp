@@ -12,8 +12,8 @@ namespace tw::engine {
 /// low-memory mode.
 /// Law: memory is short above 15/16 of the limit, or above halfway from the baseline to the limit if that is higher. A
 /// shortage that lasts is cached memory, or a baseline that has grown, so it earns a pause that trims the caches and
-/// measures the baseline again. The wait for that, and the stay in low-memory mode after running out, each double
-/// when they recur soon, and else halve.
+/// measures the baseline again. So does use well below a baseline that still restricts speculation. The wait for that,
+/// and the stay in low-memory mode after running out, each double when they recur soon, and else halve.
 class MemoryPressure {
  public:
   explicit MemoryPressure(std::uint64_t limit_bytes) : limit_bytes_(limit_bytes) { set_baseline(0); }
@@ -29,17 +29,19 @@ class MemoryPressure {
 
   /// From time to time while the workers speculate.
   bool wants_trim(std::int64_t now_ns, std::uint64_t used_bytes) {
-    if (!is_short(used_bytes)) {
-      short_since_ns_.reset();
+    const bool baseline_has_fallen = speculation_bytes_ < limit_bytes_ / kSpeculationParts &&
+                                     used_bytes + limit_bytes_ / kShortParts < baseline_bytes_;
+    if (!is_short(used_bytes) && !baseline_has_fallen) {
+      stale_since_ns_.reset();
       return false;
     }
-    if (!short_since_ns_) short_since_ns_ = now_ns;
-    return now_ns - *short_since_ns_ >= trim_wait_ns_;
+    if (!stale_since_ns_) stale_since_ns_ = now_ns;
+    return now_ns - *stale_since_ns_ >= trim_wait_ns_;
   }
   /// After a pause that freed all that it could, took `pause_ns`, and ended a stretch of `ran_ns`.
   void note_trimmed(std::uint64_t baseline_bytes, std::int64_t ran_ns, std::int64_t pause_ns) {
     set_baseline(baseline_bytes);
-    short_since_ns_.reset();
+    stale_since_ns_.reset();
     const std::int64_t shortest_ns = std::max(kShortestTrimWaitNs, kWaitPerPause * pause_ns);
     trim_wait_ns_ = back_off(trim_wait_ns_, ran_ns, shortest_ns, kMostTrimBackoff * shortest_ns);
   }
@@ -66,15 +68,17 @@ class MemoryPressure {
     return std::clamp(ran_ns < kSoonWaits * wait_ns ? 2 * wait_ns : wait_ns / 2, least_ns, most_ns);
   }
   void set_baseline(std::uint64_t bytes) {
-    bytes = std::min(bytes, limit_bytes_);
+    baseline_bytes_ = bytes = std::min(bytes, limit_bytes_);
     short_above_bytes_ = std::max(limit_bytes_ - limit_bytes_ / kShortParts, bytes + (limit_bytes_ - bytes) / 2);
     speculation_bytes_ = std::min(limit_bytes_ / kSpeculationParts, short_above_bytes_ - bytes);
   }
 
   std::uint64_t limit_bytes_;
+  std::uint64_t baseline_bytes_ = 0;
   std::uint64_t short_above_bytes_ = 0;
   std::uint64_t speculation_bytes_ = 0;
-  std::optional<std::int64_t> short_since_ns_;
+  /// Since when the use has called for a trim.
+  std::optional<std::int64_t> stale_since_ns_;
   std::int64_t trim_wait_ns_ = kShortestTrimWaitNs;
   std::int64_t low_memory_stay_ns_ = 0;
 };

@@ -8,14 +8,15 @@ namespace tw::engine {
 /// Both calls ride on the GVT rounds, since a round also finds the key below which all text has reached rank 0.
 class OutputRelay {
  public:
-  explicit OutputRelay(RankState& rank) : rank_(rank), leader_(rank.job.cluster.rank() == 0), writer_(rank.job.sink) {}
+  explicit OutputRelay(RankState& rank)
+      : rank_(rank), is_rank_0_(rank.job.cluster.rank() == 0), writer_(rank.job.sink) {}
 
   /// As the first event is about to run.
   void start(std::int64_t now_ns) { start_ns_ = last_report_ns_ = now_ns; }
 
   /// Passes on what the workers have left, unless the network is congested. `remote` is null where there is one rank.
   void contribute(RoundSummary& mine, RemoteRouter* remote) {
-    if (leader_) {
+    if (is_rank_0_) {
       if (!rank_.output.empty()) writer_.add(rank_.output.take().records);
     } else if (rank_.output.empty()) {
       return;
@@ -25,11 +26,12 @@ class OutputRelay {
       lower(mine.output_floor, rank_.output.least());
       mine.still_sending = 1;
     }
-    mine.output_backlog = writer_.backlogged() ? 1 : 0;
+    mine.output_backlog =
+        (writer_.sink_is_behind() ? kUnwrittenText : 0) | (writer_.holds_too_much() ? kUnorderedText : 0);
   }
 
   void conclude_round(const RoundSummary& all, bool valid, const Key& gvt, std::int64_t now_ns) {
-    if (!leader_) return;
+    if (!is_rank_0_) return;
     if (valid) writer_.release(std::min(gvt, all.output_floor));
     const ProgressReport report{std::min(gvt.time, rank_.job.settings.end_time),
                                 static_cast<double>(now_ns - start_ns_) * 1e-9, all.committed, all.processed};
@@ -46,7 +48,7 @@ class OutputRelay {
   static constexpr std::int64_t kReportPeriodNs = 100'000'000;
 
   RankState& rank_;
-  bool leader_;
+  bool is_rank_0_;
   OrderedWriter writer_;
   ProgressSeries series_;
   std::int64_t start_ns_ = 0;

@@ -14,6 +14,9 @@ enum class ExecutionMode {
   low_memory,
 };
 
+/// Whether a running event may turn out to be wrong.
+constexpr bool speculates(ExecutionMode mode) { return mode == ExecutionMode::optimistic; }
+
 struct ExecutionPlan {
   ExecutionMode mode = ExecutionMode::optimistic;
   /// What one worker's uncommitted events may hold.

@@ -129,14 +129,14 @@ Activation& Executor::free_activation() {
 preempt::Exit Executor::start(std::function<void()>& loop, std::int64_t now_ns) {
   Activation& activation = free_activation();
   logged_ ? interrupts_.tick_if_it_pays() : interrupts_.stop_ticks();
-  interrupts_.beat();
+  interrupts_.note_progress();
   interrupts_.watch_idle_flag(activation);
   return left_fiber(activation.run(loop), now_ns);
 }
 
 preempt::Exit Executor::resume() {
   logged_ ? interrupts_.tick_if_it_pays() : interrupts_.stop_ticks();
-  interrupts_.beat();
+  interrupts_.note_progress();
   const ParkedEvent& parked = fibers_.most_urgent();
   warn_if_stuck(parked);
   if (parked.overtaken) ++records_.counts.resumed;
@@ -154,7 +154,7 @@ preempt::Exit Executor::resume() {
 }
 
 preempt::Exit Executor::left_fiber(preempt::Exit exit, std::int64_t now_ns) {
-  interrupts_.beat();
+  interrupts_.note_progress();
   if (exit == preempt::Exit::returned) return exit;
   interrupts_.disarm(activation());
   if (History* history = running_history()) history->memory().leave();
@@ -272,7 +272,7 @@ std::optional<Halt> Executor::cut() {
   std::optional<Halt> certain;
   if (const Halt* halt = halts_.least(); halt != nullptr && (!logged_ || halt->key < gvt_result_.gvt)) certain = *halt;
   const Key bound = commit_bound();
-  // What a pause takes back says nothing of the model, so it is left out of the figures.
+  // The model did not cause these rollbacks, so they are left out of the figures.
   const EngineCounts counts = records_.counts;
   while (fibers_.has_parked()) abandon(fibers_.most_urgent());
   halts_.clear();

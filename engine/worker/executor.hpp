@@ -35,7 +35,7 @@ class Executor {
   Executor(RankState& rank, const Parts& parts);
 
   /// Only in a pause.
-  void set_mode(ExecutionMode mode) { logged_ = mode == ExecutionMode::optimistic; }
+  void set_mode(ExecutionMode mode) { logged_ = speculates(mode); }
 
   // Entering the fiber. If an event is left midway, it has been parked, or has become a halt, when these return.
 
@@ -64,6 +64,10 @@ class Executor {
   [[gnu::always_inline]] void run(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
     ++records_.counts.processed;
     logged_ ? run_logged(activation, lp, handler, batch) : run_bare(activation, lp, handler, batch);
+  }
+  /// For the next events in the queue.
+  void prefetch_histories(const PendingSet& pending) const {
+    if (logged_) rank_.histories.prefetch(pending);
   }
   /// Takes a cancellation and its timer, which have met at the head of the queue.
   void run_cancellation(const Event& message) { log_.log_inert(message); }
@@ -98,8 +102,6 @@ class Executor {
   /// In a pause: an activation for running constructors and the like.
   Activation& free_activation();
 
-  /// Whether events read and extend their LPs' histories, so that those are worth prefetching.
-  [[nodiscard]] bool uses_histories() const { return logged_; }
   [[nodiscard]] bool has_parked() const { return fibers_.has_parked(); }
   /// Of the most urgent parked event, which there must be.
   [[nodiscard]] const Key& parked_key() { return fibers_.most_urgent().event.key; }

@@ -10,6 +10,14 @@
 
 namespace tw::engine {
 
+/// The ways in which rank 0 may hold too much text. Each is one bit of a set.
+enum OutputBacklog : std::uint16_t {
+  /// It waits for the disk or the pipe: no event runs.
+  kUnwrittenText = 1,
+  /// It waits for the text of an earlier event: only the least event runs.
+  kUnorderedText = 2,
+};
+
 struct GvtResult {
   Key gvt = kFirstKey;
   /// The least time at which any worker stood. It is fresher than GVT, and only a hint.
@@ -20,7 +28,7 @@ struct GvtResult {
   std::uint16_t short_of_memory = 0;
   /// This rank's messages wait for credit: only the least event runs here.
   std::uint16_t congested = 0;
-  /// Rank 0 holds much text that it has not been able to write: no event runs.
+  /// A set of OutputBacklog.
   std::uint16_t output_backlog = 0;
 };
 

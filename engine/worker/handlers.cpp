@@ -58,7 +58,7 @@ std::uint32_t Handlers::learn(Handler& handler, LpId lp, std::int64_t duration_n
   if (handler.timed) {
     blend(lps_.mean_duration_ns(lp, handler.number), measured);
   } else {
-    // A sample during which the thread lost its core must not speak for a hundred events.
+    // A sample during which the thread lost its core is capped, since it is multiplied.
     events = kMeanSampleGap;
     work_ns = events * std::min(work_ns, 2 * kTimedFromNs);
   }

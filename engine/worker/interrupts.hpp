@@ -37,7 +37,7 @@ class Interrupts {
     watch_idle_flag(activation);
   }
   /// For the watchdog: on entering the dispatch loop, and on leaving it.
-  void beat() { port_.beat(); }
+  void note_progress() { port_.beat(); }
 
   void note_event(std::int64_t duration_ns, std::uint32_t engine_calls) {
     tick_policy_.sample(duration_ns, engine_calls);

@@ -100,13 +100,13 @@ void Optimism::measure(const Totals& totals) {
 
 void Optimism::pause(const Totals& totals) {
   measure(totals);
-  // What a rare pause takes back says nothing of the lead. Where pauses leave no room for a period, that is the very
-  // waste to curb, so the period goes on.
+  // A long lead did not cause the rollbacks of a rare pause, so that period is dropped. If pauses come too often for a
+  // whole period between two, a shorter lead would lose less to them, so the period goes on.
   if (std::exchange(adapted_since_pause_, false)) period_ = {};
 }
 
 void Optimism::resume(const Totals& totals) {
-  // After a pause, GVT results know no GVT until a round is valid.
+  // After a pause, GVT is posted as zero until a round is valid.
   const Time gvt = std::max(last_.gvt, totals.gvt);
   last_ = totals;
   last_.gvt = gvt;
@@ -159,7 +159,7 @@ void Optimism::adapt_lead(double waste, double waiting, double event_ns) {
 }
 
 void Optimism::measure_time_per_event() {
-  // A period within a burst of equal timestamps says nothing of how fast virtual time passes outside it.
+  // A period within a burst of equal timestamps does not show how fast virtual time passes outside it.
   if (period_.committed == 0 || period_.gvt == 0) return;
   const Time measured = period_.gvt / static_cast<double>(period_.committed);
   if (time_per_event_ == kNever) {
@@ -170,7 +170,7 @@ void Optimism::measure_time_per_event() {
   time_per_event_ = std::max(mean, time_per_event_ / kSteepestFall);
 }
 
-void Optimism::relieve_memory() {
+void Optimism::halve_lead() {
   leads_uncommitted_ = kFewestLeadsUncommitted;
   lead_ = std::max(kShortestLead, lead_ / 2);
   window_ = lead_ * time_per_event_;

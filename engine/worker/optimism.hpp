@@ -44,7 +44,7 @@ class Optimism {
   void note_held_tie() { held_tie_ = true; }
   /// How many short events to run between two looks at the mail.
   [[nodiscard]] int batch() const;
-  /// The most time that timed events and checkpoints may take between two.
+  /// The most time that timed events and checkpoints may take in one batch.
   [[nodiscard]] std::int64_t batch_ns(double event_ns) const;
 
   /// Once a pause has taken back all speculation.
@@ -52,8 +52,7 @@ class Optimism {
   /// Nothing since the pause is measured.
   void resume(const Totals& totals);
   void adapt(const Totals& totals, double event_ns);
-  /// Halves the lead.
-  void relieve_memory();
+  void halve_lead();
 
  private:
   void measure(const Totals& totals);

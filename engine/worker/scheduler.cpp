@@ -12,7 +12,6 @@ constexpr std::size_t kPrefetchFromLps = 4096;
 
 Scheduler::Scheduler(RankState& rank, PendingSet& pending, Executor& executor, Tracer& tracer)
     : lps_(rank.lps),
-      histories_(rank.histories),
       pending_(pending),
       executor_(executor),
       tracer_(tracer),
@@ -25,8 +24,8 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
   if (bound.batch.spent()) return {.held_back = true};
   bound_ = bound;
   outcome_ = {};
-  const bool careful = executor_.has_parked() || pending_.awaits_twins() || executor_.least_halt() != nullptr;
-  fast_before_ = careful ? Bound::kNoWindow : std::min(bound.window_end, end_time_);
+  const bool needs_admission = executor_.has_parked() || pending_.awaits_twins() || executor_.least_halt() != nullptr;
+  fast_before_ = needs_admission ? Bound::kNoWindow : std::min(bound.window_end, end_time_);
 
   const Key next = pending_.top().key;
   preempt::Exit exit = preempt::Exit::returned;
@@ -47,16 +46,7 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
   const auto id_ahead = [&](std::size_t distance) { return pending_.upcoming(distance).destination; };
   __builtin_prefetch(&lps_.record(id_ahead(EventQueue::kLookahead)), 1);
   __builtin_prefetch(lps_.record(id_ahead(6)).state, 1);
-  if (!running.has_history || !executor_.uses_histories()) return;
-
-  const auto history_ahead = [&](std::size_t distance) -> const History* {
-    // Past its end the queue names an LP that may be another worker's.
-    return pending_.upcoming(distance).key.time != kNever ? histories_.find(id_ahead(distance)) : nullptr;
-  };
-  histories_.prefetch_entry(id_ahead(EventQueue::kLookahead));
-  if (const History* history = history_ahead(10)) engine::prefetch(history, sizeof(History));
-  if (const History* history = history_ahead(6)) history->prefetch_lists();
-  if (const History* history = history_ahead(2)) history->prefetch_checkpoints();
+  if (running.has_history) executor_.prefetch_histories(pending_);
 }
 
 void Scheduler::dispatch() {
@@ -100,7 +90,7 @@ Scheduler::Admission Scheduler::admit(const Event& next) {
     return Admission::look_again;
   }
   if (key.kind() == Kind::event && executor_.is_straggler(next)) {
-    tracer_.blame(key.sender);
+    tracer_.note_rollback_cause(key.sender);
     executor_.roll_back(next.destination, just_after(key));
     return Admission::look_again;
   }
@@ -131,7 +121,7 @@ void Scheduler::annihilate() {
   outcome_.changed = true;
   for (const Event& anti_message : pending_.annihilate()) {
     if (executor_.has_run_twin_of(anti_message)) {
-      tracer_.blame(anti_message.key.sender);
+      tracer_.note_rollback_cause(anti_message.key.sender);
       executor_.roll_back(anti_message.destination, anti_message.key);
       pending_.push(anti_message);
     } else {

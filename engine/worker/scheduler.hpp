@@ -39,7 +39,6 @@ class Scheduler {
   void prefetch(const LpRecord& running) const;
 
   const LpTable& lps_;
-  const HistoryTable& histories_;
   PendingSet& pending_;
   Executor& executor_;
   Tracer& tracer_;

@@ -20,7 +20,7 @@ Bound Throttle::bound(const Input& input) {
   const GvtResult& result = input.gvt_result;
   Bound bound;
   bound.gvt = result.gvt;
-  if (input.output_queue_full || result.output_backlog != 0) {
+  if (input.output_queue_full || (result.output_backlog & kUnwrittenText) != 0) {
     bound.reason = HoldReason::output;
     return bound;
   }
@@ -35,7 +35,7 @@ Bound Throttle::bound(const Input& input) {
     bound.reason = HoldReason::memory;
   } else if (result.congested != 0) {
     bound.reason = HoldReason::credit;
-  } else if (!optimism_.suspended()) {
+  } else if (!optimism_.suspended() && result.output_backlog == 0) {
     bound.window_end = std::max(result.horizon, result.gvt.time) + optimism_.window();
     limit_to_log(input, bound);
   }
@@ -56,7 +56,7 @@ void Throttle::limit_to_log(const Input& input, Bound& bound) {
   // The log is freed oldest first, so an event that ran far ahead keeps all later entries in it. Events below it must
   // still run, and once they have filled the log a second time it is rolled back. That is safe only if it lies above
   // this worker's next event, which is what holds GVT below it.
-  const bool in_the_way = input.next < input.oldest_logged;
+  const bool in_the_way = input.logged_events != 0 && input.next < input.oldest_logged;
   bound.roll_back_oldest =
       in_the_way && (input.logged_events >= 2 * most_events || input.logged_bytes >= 2 * most_bytes);
   bound.window_end =
@@ -68,7 +68,7 @@ bool Throttle::adapt(const GvtResult& result, const Optimism::Totals& totals, do
   optimism_.adapt(totals, mean_event_ns);
   if (result.short_of_memory == 0 || totals.now_ns - last_relief_ns_ <= kReliefPeriodNs) return false;
   last_relief_ns_ = totals.now_ns;
-  optimism_.relieve_memory();
+  optimism_.halve_lead();
   return true;
 }
 

@@ -19,7 +19,7 @@ struct Bound {
 
   /// Events up to this time may run.
   Time window_end = kNoWindow;
-  /// So may the event at GVT, whatever the window. That keeps the run alive under every limit.
+  /// So may the event at GVT, whatever the window. That keeps the run alive. Only an empty batch stops it.
   Key gvt = kFirstKey;
   BatchBudget batch;
   /// What a worker waits for if this bound stops it.
@@ -33,8 +33,8 @@ struct Bound {
 /// Input: the last GVT result, and how full the worker's log and the rank's output queue are.
 /// Output: a Bound, with its reason.
 /// Law: the first of these that applies. While text cannot be written, nothing runs. A sequential worker has no
-/// limit. While memory or credit is short, or Optimism is suspended, only the event at GVT runs. While the log is
-/// full, only events below its oldest entry run. Otherwise Optimism's window holds.
+/// limit. Only the event at GVT runs while memory or credit is short, Optimism is suspended, or much text waits for an
+/// earlier event's. While the log is full, so do the events below its oldest entry. Otherwise Optimism's window holds.
 class Throttle {
  public:
   struct Input {
@@ -42,7 +42,7 @@ class Throttle {
     bool output_queue_full = false;
     /// The worker's least pending event.
     Key next = kLastKey;
-    /// The log's entries, what committing them would free, and the one that ran first.
+    /// The log's entries, what they and any parked events hold, and the entry that ran first.
     std::size_t logged_events = 0;
     std::size_t logged_bytes = 0;
     Key oldest_logged = kLastKey;

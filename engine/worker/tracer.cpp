@@ -63,7 +63,7 @@ void Tracer::record(TimelineRecord record) {
   timeline_.push_back(record);
 }
 
-void Tracer::blame(LpId sender) {
+void Tracer::note_rollback_cause(LpId sender) {
   if (causes_.empty()) causes_.resize(std::min<std::size_t>(kCauseSlots, lps_.population().size()));
   RollbackCause& slot = causes_[sender % kCauseSlots];
   if (slot.rollbacks == 0) slot.lp = sender;

@@ -26,10 +26,10 @@ class Tracer {
   void rolled_back(LpId lp, Time to, std::uint64_t undone);
 
   /// `sender` sent a straggler or an anti-message that forces a rollback.
-  void blame(LpId sender);
+  void note_rollback_cause(LpId sender);
 
-  /// Exact for a model of up to `kCauseSlots` LPs. Beyond that LPs share slots, and each slot keeps the lead of its
-  /// majority over the rest: a lower bound.
+  /// Exact for a model of up to `kCauseSlots` LPs. Beyond that several LPs share each count, which is then a lower
+  /// bound for the one that caused most.
   [[nodiscard]] const std::vector<RollbackCause>& causes() const { return causes_; }
   [[nodiscard]] const std::vector<TimelineRecord>& timeline() const { return timeline_; }
 

@@ -56,7 +56,7 @@ bool Worker::receive() {
   for (const Chunk* chunk = chunks; chunk != nullptr; chunk = chunk->next) {
     for (const Event& event : chunk->events()) pending_.push(event);
   }
-  ChunkPool::send_home(chunks);
+  ChunkPool::return_to_pools(chunks);
   return true;
 }
 
@@ -71,7 +71,7 @@ bool Worker::commit() {
 }
 
 Scheduler::Outcome Worker::run_batch(HoldReason& reason) {
-  const bool purged = pending_.cluttered();
+  const bool purged = pending_.needs_purge();
   if (purged) pending_.purge(executor_.final_before());
 
   const RollbackLog& log = executor_.log();
@@ -91,7 +91,7 @@ Scheduler::Outcome Worker::run_batch(HoldReason& reason) {
 
 void Worker::publish() {
   router_.flush(rank_.job.settings.preempt != Preempt::off ? &card_ : nullptr);
-  if (!records_.totals.output.records.empty()) rank_.output.leave(records_.totals.output);
+  if (!records_.totals.output.records.empty()) rank_.output.push(records_.totals.output);
 
   LocalMinimum minimum{pending_.top().key, kLastKey, executor_.log().output_floor(), records_.totals.committed,
                        records_.counts.processed};
@@ -173,7 +173,7 @@ void Worker::prepare_to_run(const ExecutionPlan& plan) {
   receive();
   publish();
   meter_.resume(rank_.clock.now_ns());
-  // This comes before the new GVT result is read, which knows no GVT yet.
+  // This comes before the new GVT result is read, in which GVT is zero.
   throttle_.resume(plan, optimism_totals());
   rank_.gvt_result.read(gvt_result_seen_, gvt_result_);
 }

@@ -8,7 +8,7 @@
 
 namespace tw::engine {
 
-/// Nothing here steers the worker. The rank reads it in pauses, for the results and for snapshots.
+/// The rank reads these in pauses, for the results and for snapshots.
 struct WorkerRecords {
   WorkerRecords(RankState& rank, int worker) : account(rank.budget), tracer(rank.job, rank.lps, rank.clock, worker) {
     totals.statistics = Statistics{rank.job.counters, rank.job.tallies};

@@ -105,7 +105,7 @@ void cancelled_timers(benchmark::State& state) {
   std::uint64_t timers = 0;
 
   const auto step = [&] {
-    if (pending.cluttered()) pending.purge(kNever);
+    if (pending.needs_purge()) pending.purge(kNever);
     while (pending.top().key.kind() == Kind::cancellation) pending.take_cancelled(kNever);
     const Event& top = pending.top();
     const Key key = top.key;

@@ -72,6 +72,16 @@ TEST(MemoryPressure, OnlyALastingShortageEarnsATrimAndTheNextWaitsLonger) {
   EXPECT_TRUE(memory.wants_trim(2800 * kMs, 1550));
 }
 
+TEST(MemoryPressure, ABaselineThatHasFallenIsMeasuredAgain) {
+  MemoryPressure memory{1600};
+  memory.note_trimmed(1590, 1000 * kMs, 0);
+  for (const std::int64_t ms : {0, 100}) EXPECT_FALSE(memory.wants_trim(ms * kMs, 1550));
+  EXPECT_FALSE(memory.wants_trim(200 * kMs, 800));
+  EXPECT_TRUE(memory.wants_trim(300 * kMs, 800));
+  memory.note_trimmed(800, 1000 * kMs, 0);
+  for (const std::int64_t ms : {400, 500}) EXPECT_FALSE(memory.wants_trim(ms * kMs, 100));
+}
+
 TEST(MemoryPressure, RunningOutAgainSoonDoublesTheStayInLowMemoryMode) {
   MemoryPressure memory{1600};
   for (int time = 0; time < 4; ++time) memory.note_ran_out(kMs);
@@ -136,13 +146,13 @@ TEST(PendingSet, IsPurgedOnceRevokedEventsFillItAndNotAgainUntilTheyDouble) {
   };
   add(10'000, Kind::event);
   add(8000, Kind::anti_message);
-  EXPECT_FALSE(pending.cluttered());
+  EXPECT_FALSE(pending.needs_purge());
   add(1000, Kind::anti_message);
-  EXPECT_TRUE(pending.cluttered());
+  EXPECT_TRUE(pending.needs_purge());
   // None has its twin here.
   pending.purge(kNever);
   add(9000, Kind::anti_message);
-  EXPECT_FALSE(pending.cluttered());
+  EXPECT_FALSE(pending.needs_purge());
 }
 
 }  // namespace

@@ -136,7 +136,7 @@ class Workers {
       for (const Chunk* chunk = chunks; chunk != nullptr; chunk = chunk->next) {
         for (const Event& event : chunk->events()) worker.pending.insert(event.key.time);
       }
-      ChunkPool::send_home(chunks);
+      ChunkPool::return_to_pools(chunks);
     } else if (action == 1) {
       worker.mailbox.publish({.floor = floor_of(worker.pending)});
     } else if (!worker.pending.empty()) {

@@ -85,7 +85,7 @@ TEST_F(OptimismTest, OnlyTiesThatCostNothingRaiseTheCount) {
   EXPECT_LT(usual, 20'000U);
   pass(10, 0, 50, true);
   EXPECT_GT(optimism_.most_uncommitted(), 500'000U);
-  optimism_.relieve_memory();
+  optimism_.halve_lead();
   EXPECT_LT(optimism_.most_uncommitted(), usual);
   pass(30, 0.9, 50, true);
   EXPECT_LT(optimism_.most_uncommitted(), 20U);

@@ -151,9 +151,9 @@ TEST_F(PendingSetTest, PurgingKeepsExactlyWhatMayStillBeNeeded) {
     }
     if (!gone) needed.insert(event.key);
   }
-  ASSERT_TRUE(pending_.cluttered());
+  ASSERT_TRUE(pending_.needs_purge());
   pending_.purge(kCommitted);
-  EXPECT_FALSE(pending_.cluttered());
+  EXPECT_FALSE(pending_.needs_purge());
   std::multiset<Key> kept;
   pending_.drain([&](const Event& event) { kept.insert(event.key); });
   EXPECT_TRUE(kept == needed);

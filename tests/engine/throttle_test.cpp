@@ -70,11 +70,22 @@ TEST_F(ThrottleTest, AnEventFarAheadIsRolledBackOnceTheLogIsTwiceFull) {
   EXPECT_FALSE(throttle_.bound(input_).roll_back_oldest);
 }
 
+TEST_F(ThrottleTest, TheCheckpointOfAParkedEventRollsNothingBack) {
+  input_.logged_bytes = 2 * kSpeculationBytes;
+  expect_only_the_event_at_gvt(HoldReason::memory);
+  EXPECT_FALSE(throttle_.bound(input_).roll_back_oldest);
+}
+
+TEST_F(ThrottleTest, TextThatWaitsForAnEarlierEventLetsThatEventRun) {
+  input_.gvt_result.output_backlog = kUnorderedText;
+  expect_only_the_event_at_gvt(HoldReason::window);
+}
+
 TEST_F(ThrottleTest, OnlyOutputHoldsASequentialWorkerBack) {
   throttle_.resume({ExecutionMode::sequential}, {});
   input_.gvt_result.short_of_memory = 1;
   EXPECT_TRUE(throttle_.bound(input_).allows(at(1e300)));
-  input_.gvt_result.output_backlog = 1;
+  input_.gvt_result.output_backlog = kUnwrittenText;
   EXPECT_TRUE(throttle_.bound(input_).batch.spent());
   EXPECT_EQ(throttle_.bound(input_).reason, HoldReason::output);
   input_.gvt_result.output_backlog = 0;
