@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <tw/detail/option.hpp>
+#include <unordered_set>
 #include <vector>
 
 #include "engine/output/table_file.hpp"
@@ -32,9 +33,11 @@ struct Declarations {
   std::deque<OptionSpec> engine_options;
   double default_end_time = std::numeric_limits<double>::infinity();
   std::vector<Statistic> statistics;
+  std::unordered_set<std::string> statistic_names;
   std::uint32_t counters = 0;
   std::uint32_t tallies = 0;
   std::vector<engine::TableLayout> tables;
+  std::unordered_set<std::string> table_names;
   std::vector<std::filesystem::path> inputs;
   std::vector<std::string> warnings;
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "engine/app/option_values.hpp"
 #include "engine/app/report.hpp"
@@ -24,6 +25,18 @@ Json real(std::optional<double> number) {
 Json whole(Int128 number) {
   if (number < INT64_MIN || number > UINT64_MAX) return fmt::format("{}", number);
   return number < 0 ? Json(static_cast<std::int64_t>(number)) : Json(static_cast<std::uint64_t>(number));
+}
+
+/// An object with room for `members`, which `append` adds.
+Json object_for(std::size_t members) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(members);
+  return object;
+}
+
+/// `key` is new. The subscript operator would compare it with every key so far.
+Json& append(Json& object, const std::string& key, Json value) {
+  return object.get_ref<Json::object_t&>().emplace_back(key, std::move(value)).second;
 }
 
 Json parameter(const detail::OptionSpec& option) {
@@ -89,14 +102,16 @@ Json engine_figures(const Report& report) {
 }
 
 Json percentiles(const Report& report) {
-  Json all = Json::object();
+  std::array<unsigned, 99> percents{};
+  std::iota(percents.begin(), percents.end(), 1);
+  Json all = object_for(report.model.tallies);
   for (const auto& each : report.model.statistics) {
     if (!each.is_tally) continue;
     const Distribution& values = report.result.statistics.tallies()[each.index];
-    Json& list = all[each.name] = Json::array();
+    Json& list = append(all, each.name, Json::array());
     if (values.count() == 0) continue;
     list.push_back(real(values.min()));
-    for (unsigned percent = 1; percent < 100; ++percent) list.push_back(real(values.percentile(percent)));
+    for (const double value : values.percentiles(percents)) list.push_back(real(value));
     list.push_back(real(values.max()));
   }
   return all;
@@ -172,10 +187,10 @@ std::string results_json(const Report& report) {
     parameters[option.flag.substr(2)] = parameter(option);
   }
   const Statistics& statistics = report.result.statistics;
-  Json results = Json::object();
+  Json results = object_for(report.model.statistics.size());
   for (const auto& each : report.model.statistics) {
-    results[each.name] =
-        each.is_tally ? tally(statistics.tallies()[each.index]) : whole(statistics.counters()[each.index]);
+    append(results, each.name,
+           each.is_tally ? tally(statistics.tallies()[each.index]) : whole(statistics.counters()[each.index]));
   }
   const Json document{{"format", kFormat},
                       {"model", report.model.name},
@@ -186,7 +201,7 @@ std::string results_json(const Report& report) {
                       {"outcome", report.outcome()},
                       {"end_time", real(report.result.end_time)},
                       {"digest", fmt::format("{:016x}", report.result.digest)},
-                      {"results", results},
+                      {"results", std::move(results)},
                       {"layout", layout(report.layout)},
                       {"engine", engine_figures(report)}};
   std::string text = dump(document, 2);

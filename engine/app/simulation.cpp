@@ -18,15 +18,14 @@ bool is_usable(std::string_view name) {
          name.find_first_not_of(kLetters) == std::string_view::npos;
 }
 
-template <class Declared>
 void check_name(detail::Declarations& model, std::string_view kind, const std::string& name,
-                const std::vector<Declared>& earlier) {
+                std::unordered_set<std::string>& taken) {
   if (!is_usable(name)) {
     model.note_mistake(
         fmt::format("the {} name '{}' must be 1 to 200 letters, digits, '_', '-' or '.', and not begin with '-' or '.'",
                     kind, name));
   }
-  if (std::ranges::find(earlier, name, &Declared::name) != earlier.end()) {
+  if (!taken.insert(name).second) {
     model.note_mistake(fmt::format("the {} name '{}' is already in use", kind, name));
   }
 }
@@ -84,7 +83,7 @@ void Simulation::warn(std::string message) { declarations_->warnings.push_back(s
 void Simulation::input(std::filesystem::path file) { declarations_->inputs.push_back(std::move(file)); }
 
 Counter Simulation::counter(std::string name, std::string help) {
-  check_name(*declarations_, "counter", name, declarations_->statistics);
+  check_name(*declarations_, "counter", name, declarations_->statistic_names);
   Counter handle;
   handle.index_ = declarations_->counters++;
   declarations_->statistics.push_back({std::move(name), std::move(help), false, handle.index_});
@@ -92,7 +91,7 @@ Counter Simulation::counter(std::string name, std::string help) {
 }
 
 Tally Simulation::tally(std::string name, std::string help) {
-  check_name(*declarations_, "tally", name, declarations_->statistics);
+  check_name(*declarations_, "tally", name, declarations_->statistic_names);
   Tally handle;
   handle.index_ = declarations_->tallies++;
   declarations_->statistics.push_back({std::move(name), std::move(help), true, handle.index_});
@@ -100,7 +99,7 @@ Tally Simulation::tally(std::string name, std::string help) {
 }
 
 std::uint32_t Simulation::add_table(std::string name, std::vector<std::string> headers, std::size_t columns) {
-  check_name(*declarations_, "table", name, declarations_->tables);
+  check_name(*declarations_, "table", name, declarations_->table_names);
   if (headers.size() != columns) {
     declarations_->note_mistake(
         fmt::format("the table '{}' needs as many headers as columns: {}, not {}", name, columns, headers.size()));

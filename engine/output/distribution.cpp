@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "engine/job/packing.hpp"
 
@@ -39,6 +40,7 @@ void Distribution::observe_tiny(double value) {
 }
 
 void Distribution::merge(const Distribution& other) {
+  binades_.reserve(other.binades_.size());
   for (const Binade& theirs : other.binades_) {
     Binade& ours = binade_of(theirs.key);
     ours.sum += theirs.sum;
@@ -70,24 +72,37 @@ std::vector<const Distribution::Binade*> Distribution::in_order() const {
 }
 
 std::optional<double> Distribution::percentile(unsigned percent) const {
+  return min_ <= max_ ? std::optional(percentiles({&percent, 1}).front()) : std::nullopt;
+}
+
+std::vector<double> Distribution::percentiles(std::span<const unsigned> percents) const {
   const std::uint64_t total = count();
-  if (total == 0) return std::nullopt;
-  const Uint128 wanted = std::max<Uint128>(1, (Uint128{total} * percent + 99) / 100);
-  std::uint64_t seen = 0;
+  std::vector<double> found;
+  Uint128 seen = 0;
+  // Goes past `amount` observations that round to `value()`.
+  const auto pass = [&](std::uint64_t amount, auto value) {
+    if (amount == 0) return;
+    seen += amount;
+    while (found.size() < percents.size() && seen * 100 >= Uint128{total} * percents[found.size()]) {
+      found.push_back(value());
+    }
+  };
+
+  std::uint64_t zeros = zeros_;
   for (const Binade* binade : in_order()) {
-    const std::uint64_t zeros_before = binade->negative() ? 0 : zeros_;
-    if (seen + zeros_before >= wanted) break;
+    if (!binade->negative()) pass(std::exchange(zeros, 0), [] { return 0.0; });
     for (std::size_t step = 0; step < binade->buckets.size(); ++step) {
       const std::size_t bucket = binade->negative() ? binade->buckets.size() - 1 - step : step;
-      seen += binade->buckets[bucket];
-      if (seen + zeros_before < wanted) continue;
-      // Scaling eight bits by a power of two is exact, so no libm can change the answer.
-      const double size =
-          std::ldexp(static_cast<double>((1 << kBucketBits) + bucket), binade->scale() - kScaleBias + kBucketShift);
-      return std::clamp(binade->negative() ? -size : size, min_, max_);
+      pass(binade->buckets[bucket], [&] {
+        // Scaling eight bits by a power of two is exact, so no libm can change the answer.
+        const double size =
+            std::ldexp(static_cast<double>((1 << kBucketBits) + bucket), binade->scale() - kScaleBias + kBucketShift);
+        return std::clamp(binade->negative() ? -size : size, min_, max_);
+      });
     }
   }
-  return 0.0;
+  found.resize(percents.size(), 0.0);
+  return found;
 }
 
 void Distribution::encode(detail::Writer& writer) const {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace tw::detail {
@@ -47,6 +48,8 @@ class Distribution {
   [[nodiscard]] std::optional<double> stddev() const;
   /// The least observation that `percent` of them do not exceed, within `kQuantileError` of its size.
   [[nodiscard]] std::optional<double> percentile(unsigned percent) const;
+  /// The same for ascending `percents`, in one pass. Needs an observation.
+  [[nodiscard]] std::vector<double> percentiles(std::span<const unsigned> percents) const;
 
   void encode(detail::Writer& writer) const;
   /// Throws std::runtime_error on bytes that `encode` could not have written.
@@ -98,6 +101,7 @@ class Distribution {
   void observe_tiny(double value);
   /// From the most negative to the most positive.
   [[nodiscard]] std::vector<const Binade*> in_order() const;
+  [[nodiscard]] int least_scale() const { return static_cast<int>(first_key_ / 2); }
 
   /// For each key from `first_key_` on, one more than its index in `binades_`, or 0.
   std::vector<std::uint16_t> slots_;

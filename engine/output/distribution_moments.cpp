@@ -23,15 +23,28 @@ double round_to_double(const Big& whole, bool inexact, int exponent) {
   return std::ldexp(static_cast<double>(kept), dropped + exponent);
 }
 
+/// Rounded down, by Newton's method. Boost's own takes a step for each bit.
+Big square_root(const Big& square) {
+  for (Big root = Big(1) << (msb(square) / 2 + 1);;) {
+    Big next = (root + square / root) >> 1;
+    if (next >= root) return root;
+    root = std::move(next);
+  }
+}
+
 }  // namespace
+
+// Both count in units of the least scale that occurs, which keeps the numbers short.
 
 std::optional<double> Distribution::mean() const {
   const std::uint64_t n = count();
   if (n == 0) return std::nullopt;
   Big sum;
-  for (const Binade& binade : binades_) sum += (Big(binade.sum) << binade.scale()) * (binade.negative() ? -1 : 1);
+  for (const Binade& binade : binades_) {
+    sum += (Big(binade.sum) << (binade.scale() - least_scale())) * (binade.negative() ? -1 : 1);
+  }
   const Big scaled = abs(sum) << kGuardBits;
-  const double size = round_to_double(scaled / n, scaled % n != 0, -kScaleBias - kGuardBits);
+  const double size = round_to_double(scaled / n, scaled % n != 0, least_scale() - kScaleBias - kGuardBits);
   return sum < 0 ? -size : size;
 }
 
@@ -41,15 +54,16 @@ std::optional<double> Distribution::stddev() const {
   Big sum;
   Big squares;
   for (const Binade& binade : binades_) {
-    sum += (Big(binade.sum) << binade.scale()) * (binade.negative() ? -1 : 1);
-    squares += ((Big(binade.squares_high) << 128) + Big(binade.squares_low)) << (2 * binade.scale());
+    const int shift = binade.scale() - least_scale();
+    sum += (Big(binade.sum) << shift) * (binade.negative() ? -1 : 1);
+    squares += ((Big(binade.squares_high) << 128) + Big(binade.squares_low)) << (2 * shift);
   }
   const Big spread = squares * n - sum * sum;
   if (spread <= 0) return 0.0;
   const Big scaled = spread << (2 * kGuardBits);
   const Big pairs = Big(n) * (n - 1);
-  const Big root = sqrt(scaled / pairs);
-  return round_to_double(root, root * root * pairs != scaled, -kScaleBias - kGuardBits);
+  const Big root = square_root(scaled / pairs);
+  return round_to_double(root, root * root * pairs != scaled, least_scale() - kScaleBias - kGuardBits);
 }
 
 }  // namespace tw::engine

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 namespace tw::engine {
@@ -183,6 +184,16 @@ TEST(Statistics, RefusesDamagedBytes) {
     std::vector<std::byte> damaged = good;
     damaged.at(at) = std::byte{0xff};
     EXPECT_THROW(Statistics::decode(damaged), std::runtime_error) << at;
+  }
+}
+
+TEST(Distribution, GivesManyPercentilesInOnePass) {
+  std::vector<unsigned> percents(101);
+  std::iota(percents.begin(), percents.end(), 0);
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const Distribution values = of(random_values(seed));
+    const std::vector<double> all = values.percentiles(percents);
+    for (const unsigned percent : percents) EXPECT_EQ(all[percent], values.percentile(percent)) << seed;
   }
 }
 
