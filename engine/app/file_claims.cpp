@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <tw/types.hpp>
 
@@ -54,8 +55,6 @@ void refuse_to_replace_a_saved_run(const EngineOptions& options, const Settings&
                                folder.string(), options.flag("resume")));
 }
 
-}  // namespace
-
 void refuse_overwrites(const detail::Declarations& model, const EngineOptions& options, const Settings& settings) {
   refuse_to_replace_a_saved_run(options, settings);
 
@@ -85,6 +84,38 @@ void refuse_overwrites(const detail::Declarations& model, const EngineOptions& o
   for (const fs::path& file : options.results_files()) claims.write(file, "the results");
   claims.write(options.trace_file, "the trace");
   claims.write(options.timeline_file, "the timeline");
+}
+
+}  // namespace
+
+std::deque<FolderLock> claim_outputs(const detail::Declarations& model, const EngineOptions& options,
+                                     const Settings& settings) {
+  std::deque<FolderLock> locks;
+  std::vector<fs::path> locked;
+  const auto lock_if_there = [&](const fs::path& folder) {
+    std::error_code ignored;
+    const auto is_same = [&](const fs::path& other) { return fs::equivalent(folder, other, ignored); };
+    if (!fs::is_directory(folder, ignored) || std::ranges::any_of(locked, is_same)) return;
+    if (locks.emplace_back(folder, FolderLock::Use::write).refused()) {
+      throw InputError(
+          fmt::format("{} is in use by another run; wait for it to end, or choose another folder", folder.string()));
+    }
+    locked.push_back(folder);
+  };
+
+  // The locks come first, since the advice to resume or remove a saved run is wrong for one that is still going.
+  for (const fs::path& folder : {options.out_dir, settings.snapshot_dir}) lock_if_there(folder);
+  refuse_overwrites(model, options, settings);
+  if (std::error_code error; !options.out_dir.empty() && !fs::create_directories(options.out_dir, error) && error) {
+    throw InputError(fmt::format("cannot make the folder {}: {}", options.out_dir.string(), error.message()));
+  }
+  if (std::error_code error;
+      !settings.snapshot_dir.empty() && !fs::create_directories(settings.snapshot_dir, error) && error) {
+    throw InputError(fmt::format("cannot save snapshots: cannot make the folder {}: {}", settings.snapshot_dir.string(),
+                                 error.message()));
+  }
+  for (const fs::path& folder : {options.out_dir, settings.snapshot_dir}) lock_if_there(folder);
+  return locks;
 }
 
 }  // namespace tw::engine

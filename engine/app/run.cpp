@@ -17,6 +17,7 @@
 #include "engine/job/exit_status.hpp"
 #include "engine/output/file_sink.hpp"
 #include "engine/run/process_hooks.hpp"
+#include "engine/run/user_signals.hpp"
 
 namespace tw::engine {
 namespace {
@@ -30,8 +31,8 @@ void print_error(std::string_view program, std::string_view message) {
 
 class Run {
  public:
-  Run(detail::Declarations& model, comm::Cluster& cluster, RunHooks& hooks)
-      : model_(model), cluster_(cluster), hooks_(hooks), options_(model), sink_(model.name) {}
+  Run(detail::Declarations& model, comm::Cluster& cluster, std::optional<UserSignals>& signals)
+      : model_(model), cluster_(cluster), signals_(signals), options_(model), sink_(model.name) {}
 
   int execute(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
     if (passes([&] { parse(arguments); }) &&
@@ -67,7 +68,8 @@ class Run {
     options_.parse(arguments);
     if (!options_.answer.empty()) return;
     settings_ = options_.settings(cluster_.size());
-    signal_ = &hooks_.catch_end_signals(!settings_.snapshot_dir.empty());
+    signals_.emplace(model_.name, is_rank_0(), !settings_.snapshot_dir.empty());
+    sink_.watch_for_hangup(UserSignals::received());
     host_ = {find_host_cpus(), read_cgroup_limits()};
   }
 
@@ -134,11 +136,8 @@ class Run {
 
   void open_files() try {
     if (!is_rank_0()) return;
-    refuse_overwrites(model_, options_, settings_);
+    locks_ = claim_outputs(model_, options_, settings_);
     const fs::path& folder = options_.out_dir;
-    if (std::error_code error; !folder.empty() && !fs::create_directories(folder, error) && error) {
-      throw InputError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
-    }
     for (const fs::path& file : options_.results_files()) OutputFile::check(file);
     if (settings_.timeline) OutputFile::check(options_.timeline_file);
     if (settings_.trace) sink_.open_trace(options_.trace_file);
@@ -159,7 +158,7 @@ class Run {
     try {
       result = simulate({settings_, population_, model_.counters, model_.tallies,
                          static_cast<std::uint32_t>(model_.tables.size()), !options_.out_dir.empty(), cluster_, sink_,
-                         *signal_, identity()});
+                         UserSignals::received(), identity()});
     } catch (const comm::Unavailable& error) {
       result.status = kStatusBadInput;
       result.message = error.what();
@@ -171,6 +170,7 @@ class Run {
 
   void report(Result& result) {
     if (!save([&] { sink_.finish(); })) result.outcome = Outcome::failed;
+    if (result.outcome != Outcome::failed) warn_of_early_end(result);
     result.statistics.merge(Statistics(model_.counters, model_.tallies));
     const Report report{model_, population_, settings_, layout(result), result};
     for (const fs::path& path : options_.results_files()) {
@@ -187,6 +187,21 @@ class Run {
     }
     if (options_.quiet || result.outcome == Outcome::failed) return;
     save([&] { print(fmt::format("{}{}", sink_.in_mid_line() ? "\n" : "", summary(report))); });
+  }
+
+  void warn_of_early_end(const Result& result) {
+    // A warm-up that lasts to the end time has drawn its warning already, and a saved run will go on.
+    if (result.end_time < settings_.warmup && settings_.warmup < settings_.end_time &&
+        result.status != kStatusSnapshot) {
+      sink_.warn(
+          fmt::format("the run ended at time {}, within the warm-up of {}, so its counters and tallies are empty",
+                      result.end_time, settings_.warmup));
+    }
+    if (!settings_.snapshot_dir.empty() && !result.saved) {
+      sink_.warn(
+          fmt::format("no snapshot was saved in {}: a run saves on SIGUSR1 or every {} seconds, and not at its end",
+                      settings_.snapshot_dir.string(), options_.flag("snapshot-every")));
+    }
   }
 
   void save_file(const fs::path& path, const std::function<void(OutputFile&)>& fill) {
@@ -225,13 +240,14 @@ class Run {
 
   detail::Declarations& model_;
   comm::Cluster& cluster_;
-  RunHooks& hooks_;
+  std::optional<UserSignals>& signals_;
   EngineOptions options_;
   Settings settings_;
   Host host_;
-  const std::atomic<int>* signal_ = nullptr;
   detail::Population population_;
   std::vector<Fact> inputs_;
+  /// They outlast the files of `sink_`.
+  std::deque<FolderLock> locks_;
   FileSink sink_;
   Error error_;
 };
@@ -242,11 +258,12 @@ int run_program(detail::Declarations& model, const std::vector<std::string>& arg
                 const std::function<void(Model&)>& build) {
   // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
   RunHooks hooks;
+  std::optional<UserSignals> signals;
   std::unique_ptr<comm::Cluster> cluster;
   try {
     cluster = comm::join_cluster();
     hooks.ignore_write_signals();
-    return Run(model, *cluster, hooks).execute(arguments, build);
+    return Run(model, *cluster, signals).execute(arguments, build);
   } catch (...) {
     const Error error = error_from_exception();
     print_error(model.name, error.message);

@@ -21,7 +21,8 @@ struct RoundSummary {
   /// A set of reasons to pause.
   std::uint16_t requests = 0;
   std::uint16_t short_of_memory = 0;
-  std::uint16_t output_backlog = 0;
+  std::uint8_t output_backlog = 0;
+  std::uint8_t wants_status = 0;
   /// During a pause: more may yet be sent.
   std::uint16_t still_sending = 0;
 
@@ -37,6 +38,7 @@ struct RoundSummary {
     requests |= other.requests;
     short_of_memory |= other.short_of_memory;
     output_backlog |= other.output_backlog;
+    wants_status |= other.wants_status;
     still_sending |= other.still_sending;
   }
 };

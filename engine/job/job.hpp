@@ -32,7 +32,7 @@ struct Job {
   bool keep_rows;
   comm::Cluster& cluster;
   OutputSink& sink;
-  /// The number of the signal that asks this rank to end (SIGINT, SIGTERM) or to save and end (SIGUSR1), or 0.
+  /// The number of the signal that asks this rank to end (SIGINT, SIGTERM, SIGHUP) or to save and end (SIGUSR1), or 0.
   const std::atomic<int>& signal;
   std::vector<Fact> identity = {};
   /// For each id, its place in the order that the ranks divide among them. Empty for the order of the ids.

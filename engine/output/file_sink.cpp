@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <exception>
 #include <stdexcept>
 #include <system_error>
@@ -16,6 +18,12 @@ constexpr std::size_t kTextBufferBytes = std::size_t{64} << 10;
 bool standard_output_is_pipe() {
   struct stat file {};
   return ::fstat(STDOUT_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+}
+
+/// `isatty` denies a terminal that has been closed.
+bool standard_output_is_device() {
+  struct stat file {};
+  return ::fstat(STDOUT_FILENO, &file) == 0 && S_ISCHR(file.st_mode);
 }
 
 }  // namespace
@@ -94,11 +102,18 @@ void FileSink::flush_text() {
     if (progress_line_) progress_line_->erase();
     in_mid_line_ = text_.back() != '\n';
     text_error_ = write_fully(STDOUT_FILENO, text_);
+    if (has_hung_up()) text_error_ = 0;
   }
   text_.clear();
   if (text_error_ != 0) {
     throw std::runtime_error("cannot write to standard output: " + std::generic_category().message(text_error_));
   }
+}
+
+bool FileSink::has_hung_up() const {
+  // A terminal refuses text as soon as it is closed, which may be before the signal comes.
+  if (text_error_ == EIO) return standard_output_is_device();
+  return text_error_ == EPIPE && signal_ != nullptr && signal_->load(std::memory_order_relaxed) == SIGHUP;
 }
 
 void FileSink::flush_all(bool publish, bool sync) {

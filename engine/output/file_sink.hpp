@@ -1,6 +1,7 @@
 // Committed output, written to standard output, the tables' files and the trace.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <filesystem>
 #include <mutex>
@@ -26,6 +27,8 @@ class FileSink final : public OutputSink {
   void open_trace(const std::filesystem::path& path);
   /// Does nothing without a terminal.
   void show_progress(double end_time);
+  /// Once `signal` is SIGHUP, text that standard output no longer takes is dropped, and is no failure.
+  void watch_for_hangup(const std::atomic<int>& signal) { signal_ = &signal; }
 
   void write(std::uint32_t stream, std::string_view text) override;
   void flush() override;
@@ -43,11 +46,13 @@ class FileSink final : public OutputSink {
 
  private:
   void flush_text();
+  [[nodiscard]] bool has_hung_up() const;
   void flush_all(bool publish, bool sync);
 
   std::string program_;
   /// Held by every call, since a warning from another thread must erase the progress line too.
   std::mutex mutex_;
+  const std::atomic<int>* signal_ = nullptr;
   std::string text_;
   int text_error_ = 0;
   bool in_mid_line_ = false;

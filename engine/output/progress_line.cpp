@@ -72,6 +72,11 @@ std::string describe_progress(const ProgressReport& earlier, const ProgressRepor
   return line;
 }
 
+std::string describe_status(const ProgressReport& first, const ProgressReport& now, double end_time) {
+  return fmt::format("{}; {} events committed in {}", describe_progress(first, now, end_time), now.committed,
+                     describe_duration(now.wall_seconds));
+}
+
 std::optional<int> find_terminal() {
   const char* kind = std::getenv("TERM");
   if (kind != nullptr && std::string_view(kind) == "dumb") return std::nullopt;

@@ -15,6 +15,8 @@ std::string abbreviate(double amount);
 std::string describe_duration(double seconds);
 /// The rate and the time left are those of the stretch between the two reports.
 std::string describe_progress(const ProgressReport& earlier, const ProgressReport& now, double end_time);
+/// The same, with the events committed and the time taken so far.
+std::string describe_status(const ProgressReport& first, const ProgressReport& now, double end_time);
 
 /// The descriptor that leads to the user's terminal, if one does.
 std::optional<int> find_terminal();

@@ -1,9 +1,9 @@
 #include "engine/run/ending.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "engine/job/exit_status.hpp"
+#include "engine/run/user_signals.hpp"
 
 namespace tw::engine {
 namespace {
@@ -65,8 +65,8 @@ Ending out_of_memory(const std::string& cause, const RankState& rank) {
 Ending interruption(const Job& job) {
   const int signal = job.signal.load(std::memory_order_relaxed);
   Error mine;
-  if (signal == SIGINT || signal == SIGTERM) {
-    mine = {128 + signal, fmt::format("interrupted by {}", signal == SIGINT ? "SIGINT" : "SIGTERM")};
+  if (const std::string_view name = end_signal_name(signal); !name.empty()) {
+    mine = {128 + signal, fmt::format("interrupted by {}", name)};
   }
   const Error error = first_error(job.cluster, mine);
   // With no signal, the output has failed. The writer has the message, which is added when it is flushed.

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "engine/net/remote_router.hpp"
+#include "engine/output/progress_line.hpp"
+#include "engine/run/status_requests.hpp"
+#include "engine/run/user_signals.hpp"
 
 namespace tw::engine {
 
@@ -16,6 +19,7 @@ class OutputRelay {
 
   /// Passes on what the workers have left, unless the network is congested. `remote` is null where there is one rank.
   void contribute(RoundSummary& mine, RemoteRouter* remote) {
+    if (take_status_request() && status_requests_.asks(rank_.clock.now_ns())) mine.wants_status = 1;
     if (is_rank_0_) {
       if (!rank_.output.empty()) writer_.add(rank_.output.take().records);
     } else if (rank_.output.empty()) {
@@ -31,11 +35,16 @@ class OutputRelay {
   }
 
   void conclude_round(const RoundSummary& all, bool valid, const Key& gvt, std::int64_t now_ns) {
+    if (all.wants_status != 0) status_requests_.note_answer(rank_.clock.now_ns());
     if (!is_rank_0_) return;
     if (valid) writer_.release(std::min(gvt, all.output_floor));
     const ProgressReport report{std::min(gvt.time, rank_.job.settings.end_time),
                                 static_cast<double>(now_ns - start_ns_) * 1e-9, all.committed, all.processed};
     series_.offer(report);
+    if (valid && !first_report_) first_report_ = report;
+    if (all.wants_status != 0) {
+      print_status(describe_status(first_report_.value_or(report), report, rank_.job.settings.end_time));
+    }
     if (now_ns - last_report_ns_ < kReportPeriodNs) return;
     last_report_ns_ = now_ns;
     writer_.report(report);
@@ -51,6 +60,9 @@ class OutputRelay {
   bool is_rank_0_;
   OrderedWriter writer_;
   ProgressSeries series_;
+  /// A resumed run does not begin at time 0.
+  std::optional<ProgressReport> first_report_;
+  StatusRequests status_requests_;
   std::int64_t start_ns_ = 0;
   std::int64_t last_report_ns_ = 0;
 };

@@ -11,7 +11,7 @@ namespace tw::engine {
 
 /// Reasons to pause, other than the run's own end. Each is one bit of a set.
 enum PauseReason : std::uint16_t {
-  /// SIGINT or SIGTERM, or output that cannot be written.
+  /// SIGINT, SIGTERM or SIGHUP, or output that cannot be written.
   kEndNow = 1,
   /// SIGUSR1.
   kSaveAndEnd = 2,

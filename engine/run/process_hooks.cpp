@@ -5,10 +5,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdint>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <iostream>
 
 #include "engine/output/output_file.hpp"
@@ -16,39 +15,26 @@
 namespace tw::engine {
 namespace {
 
-constexpr std::int64_t kSecondNs = 1'000'000'000;
-
-// Relaxed throughout: neither guards other data.
-std::atomic<int> received{0};
-std::atomic<std::int64_t> first_end_request_ns{0};
-
 /// Read by the crash and exit handlers.
 std::atomic<MutedStreams*> current_muting{nullptr};
-
-void request_end(int signal) {
-  timespec time{};
-  ::clock_gettime(CLOCK_MONOTONIC, &time);
-  const std::int64_t now_ns = time.tv_sec * kSecondNs + time.tv_nsec;
-  std::int64_t first_ns = 0;
-  if (first_end_request_ns.compare_exchange_strong(first_ns, now_ns, std::memory_order_relaxed)) {
-    received.store(signal, std::memory_order_relaxed);
-  } else if (now_ns - first_ns >= kSecondNs) {
-    static_cast<void>(std::signal(signal, SIG_DFL));
-    static_cast<void>(std::raise(signal));
-  }
-}
-
-void request_snapshot(int signal) {
-  int none = 0;
-  received.compare_exchange_strong(none, signal, std::memory_order_relaxed);
-}
 
 }  // namespace
 
 void SignalActions::set(int signal, void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  install(signal, action);
+}
+
+void SignalActions::set(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  struct sigaction action {};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO;
+  install(signal, action);
+}
+
+void SignalActions::install(int signal, struct sigaction action) {
+  action.sa_flags |= SA_RESTART | SA_ONSTACK;
   // A tick must not park the thread's fiber while one of these handlers is on it.
   sigfillset(&action.sa_mask);
   before_.push_back({signal, {}});
@@ -73,15 +59,6 @@ RunHooks::~RunHooks() {
 void RunHooks::ignore_write_signals() {
   actions_.set(SIGPIPE, SIG_IGN);
   actions_.set(SIGXFSZ, SIG_IGN);
-}
-
-const std::atomic<int>& RunHooks::catch_end_signals(bool can_snapshot) {
-  received.store(0, std::memory_order_relaxed);
-  first_end_request_ns.store(0, std::memory_order_relaxed);
-  actions_.set(SIGINT, request_end);
-  actions_.set(SIGTERM, request_end);
-  if (can_snapshot) actions_.set(SIGUSR1, request_snapshot);
-  return received;
 }
 
 void flush_standard_streams() {

@@ -1,11 +1,11 @@
 // The one place where a run changes what the whole process shares: signal actions, the terminate handler, and the
-// standard streams and their descriptors. Each class here undoes its changes when it is destroyed.
+// standard streams and their descriptors. Each class here undoes its changes when it is destroyed. The
+// handlers of the signals that a user sends are in user_signals.hpp.
 //
 // The allocator's hooks need no installing. They are bound at link time, and pass every call on to the system's
 // allocator unless the calling thread is a worker that is running a model's code.
 #pragma once
 
-#include <atomic>
 #include <csignal>
 #include <utility>
 #include <vector>
@@ -26,10 +26,13 @@ class SignalActions {
 
   /// Call it at most once for each signal.
   void set(int signal, void (*handler)(int));
+  void set(int signal, void (*handler)(int, siginfo_t*, void*));
   /// Async-signal-safe.
   void restore() const;
 
  private:
+  void install(int signal, struct sigaction action);
+
   std::vector<std::pair<int, struct sigaction>> before_;
 };
 
@@ -45,10 +48,6 @@ class RunHooks {
 
   /// Makes a closed pipe or a file size limit fail the write, so that the cause can be reported.
   void ignore_write_signals();
-  /// Catches SIGINT, SIGTERM and, if the run can be saved, SIGUSR1. Returns the variable that receives the signal's
-  /// number. A second SIGINT or SIGTERM kills the process, unless it comes within a second of the first, since a
-  /// launcher may pass one signal on twice.
-  const std::atomic<int>& catch_end_signals(bool can_snapshot);
 
  private:
   std::vector<int> filled_descriptors_;

@@ -6,6 +6,7 @@
 #include "engine/run/phase.hpp"
 #include "engine/run/profile_report.hpp"
 #include "engine/run/results.hpp"
+#include "engine/run/user_signals.hpp"
 
 namespace tw::engine {
 
@@ -22,11 +23,14 @@ Rank::Rank(const Job& job, nic::Clock& clock, ThreadPool& threads, comm::Transpo
       mode_(fastest_mode()) {}
 
 Result Rank::run() {
+  enter_stage(Stage::constructing);
   std::optional<Ending> ending = begin();
+  enter_stage(Stage::simulating);
   while (!ending) {
     run_until_pause();
     ending = use_pause();
   }
+  enter_stage(Stage::finishing);
   return conclude(*ending);
 }
 
@@ -168,6 +172,7 @@ Result Rank::conclude(Ending ending) {
   result.status = ending.error.status;
   result.message = ending.error.message;
   result.end_time = now;
+  result.saved = snapshots_.has_saved();
   result.profile = gather_profile(job_.cluster, workers_.all(), start_ns_);
   result.profile.progress = control_.output().series().between(
       resumed.last_time,

@@ -18,6 +18,9 @@ struct Result {
   int status = 0;
   std::string message;
 
+  /// Whether this run wrote a snapshot.
+  bool saved = false;
+
   double end_time = 0;
   std::uint64_t digest = 0;
   /// With those committed before the snapshot that this run resumed, which are `committed_before`.

@@ -47,12 +47,15 @@ std::set<std::uint16_t> handled_types(const detail::Population& population) {
   return handled;
 }
 
-/// Those of the snapshot before, and of any that was cut short.
+/// Those of the snapshot before, and of any that was cut short. Parts that another run is reading stay until a later
+/// save.
 void remove_other_parts(const fs::path& folder, const std::string& kept) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator{folder, ignored}) {
     const std::string name = entry.path().filename().string();
-    if (name.starts_with(kPartsPrefix) && name != kept) fs::remove_all(entry.path(), ignored);
+    if (!name.starts_with(kPartsPrefix) || name == kept) continue;
+    const FolderLock lock{entry.path(), FolderLock::Use::write};
+    if (!lock.refused()) fs::remove_all(entry.path(), ignored);
   }
 }
 
@@ -120,6 +123,20 @@ void Snapshots::check_resumed() const {
   }
 }
 
+std::string Snapshots::open_manifest() {
+  const fs::path path = job_.settings.resume_dir / Manifest::kFileName;
+  for (std::string earlier;;) {
+    std::ifstream file{path, std::ios::binary};
+    if (!file || !fs::is_regular_file(path)) throw std::runtime_error("it holds no readable snapshot.json");
+    std::string text{std::istreambuf_iterator<char>{file}, {}};
+    const fs::path parts = job_.settings.resume_dir / Manifest::parse(text).folder;
+    parts_lock_.emplace(parts, FolderLock::Use::read);
+    // Parts that are gone have just been replaced, unless the manifest is still the same. Loading then reports them.
+    if (fs::exists(parts) || text == earlier) return text;
+    earlier = std::move(text);
+  }
+}
+
 Error Snapshots::prepare() {
   const Settings& settings = job_.settings;
   if (settings.snapshot_dir.empty() && settings.resume_dir.empty()) return {};
@@ -127,13 +144,7 @@ Error Snapshots::prepare() {
 
   if (!settings.resume_dir.empty()) {
     std::string text;
-    const auto read = [&] {
-      const fs::path path = settings.resume_dir / Manifest::kFileName;
-      std::ifstream file{path, std::ios::binary};
-      if (!file || !fs::is_regular_file(path)) throw std::runtime_error("it holds no readable snapshot.json");
-      text.assign(std::istreambuf_iterator<char>{file}, {});
-    };
-    if (Error error = on_rank_0(kStatusBadInput, refusal(), read)) return error;
+    if (Error error = on_rank_0(kStatusBadInput, refusal(), [&] { text = open_manifest(); })) return error;
     text = from_rank_0(job_.cluster, text);
     const auto check = [&] {
       resumed_ = Manifest::parse(text);
@@ -159,6 +170,7 @@ Error Snapshots::load() {
   const fs::path folder = job_.settings.resume_dir / resumed_.folder;
   const auto read = [&](Worker& worker) { read_parts(worker, lps_, folder, resumed_, types); };
   if (Error error = on_workers(kStatusBadInput, refusal(), read)) return error;
+  parts_lock_.reset();
   // Last, so that a snapshot that is refused harms no table.
   return on_rank_0(kStatusBadInput, refusal(), [&] {
     for (TableMark& table : resumed_.tables) table.path = (job_.settings.resume_dir / table.path).string();
@@ -217,6 +229,7 @@ Error Snapshots::save() {
   };
   if (!error) error = on_rank_0(kStatusNoResource, prefix, publish);
   if (std::error_code ignored; job_.cluster.rank() == 0 && !replaced) fs::remove_all(folder, ignored);
+  has_saved_ = has_saved_ || !error;
   return error;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/job/collective.hpp"
+#include "engine/output/folder_lock.hpp"
 #include "engine/snapshot/manifest.hpp"
 #include "engine/worker/worker_set.hpp"
 
@@ -22,8 +23,10 @@ class Snapshots {
 
   /// What had committed before the snapshot that this run resumed.
   [[nodiscard]] const CommittedTotals& resumed() const { return resumed_.totals; }
+  [[nodiscard]] bool has_saved() const { return has_saved_; }
 
  private:
+  std::string open_manifest();
   void check_model() const;
   void check_resumed() const;
   [[nodiscard]] std::vector<Fact> identity() const;
@@ -35,6 +38,9 @@ class Snapshots {
   const LpTable& lps_;
   WorkerSet& workers_;
   Manifest resumed_;
+  /// On rank 0, until the parts are loaded. The run that saved them may be saving others meanwhile.
+  std::optional<FolderLock> parts_lock_;
+  bool has_saved_ = false;
 };
 
 }  // namespace tw::engine
