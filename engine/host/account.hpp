@@ -31,6 +31,7 @@ class Account {
   [[nodiscard]] bool has_room_for(std::size_t bytes) const {
     return bytes <= budget_.limit() && budget_.used() <= budget_.limit() - bytes;
   }
+  [[nodiscard]] MemoryBudget& budget() const { return budget_; }
 
  private:
   static constexpr std::int64_t kStepBytes = std::int64_t{64} << 10;

@@ -1,6 +1,7 @@
 // The memory that one rank holds, against `--memory-limit`.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -32,6 +33,20 @@ class MemoryBudget {
 
   [[nodiscard]] std::uint64_t used() const { return clamp(used_.load(std::memory_order_relaxed)); }
   [[nodiscard]] std::uint64_t limit() const { return limit_; }
+  /// The most output that is kept in memory for one call of the model's code, and for one rank's spools.
+  [[nodiscard]] std::uint64_t most_output_bytes() const {
+    return std::clamp<std::uint64_t>(limit_ / 64, 1 << 20, 64 << 20);
+  }
+
+  /// Filling a large block is one call to the C library, which no interrupt can leave. So an event that may be doomed
+  /// gets none that is more than twice the size of any that a certain one has had.
+  [[nodiscard]] bool admits_block(std::uint64_t bytes, bool certain) {
+    std::uint64_t largest = largest_certain_block_.load(std::memory_order_relaxed);
+    while (certain && largest < bytes &&
+           !largest_certain_block_.compare_exchange_weak(largest, bytes, std::memory_order_relaxed)) {
+    }
+    return certain || bytes / 2 <= largest;
+  }
 
  private:
   // One thread may release what another has yet to charge.
@@ -39,6 +54,7 @@ class MemoryBudget {
 
   std::uint64_t limit_;
   std::int64_t* unreleased_ = nullptr;
+  std::atomic<std::uint64_t> largest_certain_block_{0};
   alignas(64) std::atomic<std::int64_t> used_{0};
 };
 

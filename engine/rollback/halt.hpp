@@ -1,4 +1,4 @@
-// Events after which the run cannot simply go on: those that failed, and those that called `stop`.
+// Events after which the run cannot simply go on: those that failed, called `stop`, or wrote a great deal.
 #pragma once
 
 #include <algorithm>
@@ -16,9 +16,12 @@ struct Halt {
     fault,
     /// tw::InputError from a constructor.
     bad_input,
-    /// The event found no memory while speculation held some, and will run again once that is reclaimed.
+    /// The event found no memory while speculation held some, or wanted more than speculation may have. It will run
+    /// again, bare.
     memory_in_use,
     out_of_memory,
+    /// A bare event has committed, and its output is in its worker's spool.
+    spooled_output,
   };
 
   Key key;
@@ -27,7 +30,9 @@ struct Halt {
   std::string message;
 
   /// Only events below this may commit.
-  [[nodiscard]] Key bound() const { return cause == Cause::stop ? just_after(key) : key; }
+  [[nodiscard]] Key bound() const {
+    return cause == Cause::stop || cause == Cause::spooled_output ? just_after(key) : key;
+  }
 
   template <class Archive>
   void serialize(Archive& archive) {

@@ -21,7 +21,9 @@ std::size_t RollbackLog::log_extras(LogEntry& entry, const EventExtras& extras) 
   if (extras.text.size() > UINT32_MAX) throw std::length_error("an event may write at most 4 GiB of text");
   entry.effect_count = static_cast<std::uint32_t>(extras.effects.size());
   entry.text_bytes = static_cast<std::uint32_t>(extras.text.size());
-  hold(entry, extras.sent_blob_bytes);
+  // Much text may commit at once, and is then in several buffers on its way out, each with room to grow.
+  constexpr std::size_t kCopiesOfText = 8;
+  hold(entry, extras.sent_blob_bytes + kCopiesOfText * extras.text.size());
 
   std::size_t inline_bytes = (entry.record_bytes() + 15) / 16 * 16;
   if (inline_bytes > LogEntry::kMaxRecordBytes) {

@@ -1,5 +1,7 @@
 #include "engine/run/phase.hpp"
 
+#include "engine/run/spooled_output.hpp"
+
 namespace tw::engine {
 
 std::optional<Ending> run_phase(const RankState& rank, WorkerSet& workers, OrderedWriter& writer,
@@ -9,28 +11,11 @@ std::optional<Ending> run_phase(const RankState& rank, WorkerSet& workers, Order
     return (results[static_cast<std::size_t>(worker.index())] = phase(worker.walker())).halt;
   });
 
-  std::string records;
-  bool stopping = false;
-  for (PhaseResult& result : results) {
-    for (const auto& [lp, effect] : result.effects) {
-      if (!halt || lp < halt->lp) workers.all().front()->records().totals.apply({&effect, 1});
-    }
-    const OutputBatch output = std::move(result.output);
-    records.append(reinterpret_cast<const char*>(output.records.data()), output.records.size());
-    stopping = stopping || result.stopping;
-  }
-
   comm::Cluster& cluster = rank.job.cluster;
-  records =
-      combine_on_rank_0(cluster, std::move(records), [](std::string& all, const std::string& more) { all += more; });
-  if (cluster.rank() == 0) {
-    const auto bytes = std::as_bytes(std::span{records});
-    writer.add({bytes.begin(), bytes.end()});
-    writer.release_and_wait(halt ? halt->key : kLastKey);
-    writer.discard();
-  }
-
+  const Error unwritten = commit_spooled_output(cluster, workers, writer, halt ? halt->key : kLastKey);
   if (halt) return ending_for(*halt, rank);
+  if (unwritten) return Ending{Outcome::failed, unwritten};
+  const bool stopping = std::ranges::any_of(results, &PhaseResult::stopping);
   if (!combine(cluster, stopping, [](bool& any, bool more) { any = any || more; })) return std::nullopt;
   return Ending{Outcome::stopped, {}};
 }

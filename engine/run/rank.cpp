@@ -6,6 +6,7 @@
 #include "engine/run/phase.hpp"
 #include "engine/run/profile_report.hpp"
 #include "engine/run/results.hpp"
+#include "engine/run/spooled_output.hpp"
 #include "engine/run/user_signals.hpp"
 
 namespace tw::engine {
@@ -81,7 +82,12 @@ void Rank::request_pauses() {
 }
 
 std::optional<Ending> Rank::use_pause() {
-  const std::optional<Halt> halt = workers_.least_halt([](Worker& worker) { return worker.halt(); });
+  std::optional<Halt> halt = workers_.least_halt([](Worker& worker) { return worker.halt(); });
+  if (halt) {
+    const Error error = commit_spooled_output(job_.cluster, workers_, control_.output().writer(), halt->bound());
+    if (error) return Ending{Outcome::failed, error};
+    if (halt->cause == Halt::Cause::spooled_output) halt.reset();
+  }
   if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt, state_);
   if (!halt && control_.gvt().gvt().time >= job_.settings.end_time) return natural_end(job_, workers_);
   if (pauses_.granted(kEndNow)) return interruption(job_);

@@ -47,8 +47,17 @@ bool allocating_for_lp() {
   __builtin_unreachable();
 }
 
+[[gnu::cold]] bool admits_large(std::size_t bytes) {
+  const preempt::PlatformScope platform;
+  return bytes <= kMaxAllocationBytes && allocation_client->admits_large_block(bytes);
+}
+
+[[gnu::always_inline]] inline bool admits(std::size_t bytes) {
+  return bytes <= kLargeAllocationBytes || admits_large(bytes);
+}
+
 [[gnu::always_inline]] inline void* lp_allocate(std::size_t bytes) {
-  void* pointer = bytes <= kMaxAllocationBytes ? running_memory().allocate(bytes) : nullptr;
+  void* pointer = admits(bytes) ? running_memory().allocate(bytes) : nullptr;
   if (pointer == nullptr) refuse(bytes);
   preempt::leave_engine_call();
   return pointer;
@@ -61,7 +70,7 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
     if (error != 0) errno = error;
     return pointer;
   }
-  if (std::max(bytes, alignment) <= kMaxAllocationBytes) pointer = running_memory().allocate_aligned(bytes, alignment);
+  if (admits(std::max(bytes, alignment))) pointer = running_memory().allocate_aligned(bytes, alignment);
   if (pointer == nullptr) refuse(std::max(bytes, alignment));
   preempt::leave_engine_call();
   return pointer;

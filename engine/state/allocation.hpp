@@ -8,8 +8,9 @@
 namespace tw::engine {
 
 inline constexpr std::size_t kMaxAllocationBytes = std::size_t{1} << 40;
+inline constexpr std::size_t kLargeAllocationBytes = std::size_t{64} << 20;
 
-/// Both are called in platform mode.
+/// All are called in platform mode.
 class AllocationClient {
  public:
   virtual ~AllocationClient() = default;
@@ -17,6 +18,8 @@ class AllocationClient {
   virtual LpMemory& memory() = 0;
   /// Neither the budget nor the system has room for `bytes`. Leaves the event.
   [[noreturn]] virtual void out_of_memory(std::size_t bytes) = 0;
+  /// Whether the running code may have a block of more than kLargeAllocationBytes.
+  virtual bool admits_large_block(std::size_t /*bytes*/) { return true; }
 
   /// What `memory` would return, or null. A client that keeps this up to date spares each allocation the call.
   LpMemory* opened_memory = nullptr;

@@ -100,7 +100,8 @@ void Activation::set_phase(Phase phase) {
 }
 
 void Activation::clear_extras() {
-  extras_ = stopping_ = false;
+  extras_ = stopping_ = overflowed_ = false;
+  next_piece_ = 0;
   blob_bytes_ = 0;
   effects_.clear();
   text_.clear();
@@ -135,6 +136,11 @@ void Activation::make_room(std::vector<T>& items, std::size_t more, bool may_lea
 }
 
 void Activation::make_room_to_send() {
+  if (overflow_ == Overflow::spool && sends().size_bytes() >= kKeptBytes) {
+    for (const Event& sent : sends()) router_->route(sent);
+    clear_sends();
+    return require_room(kKeptBytes);
+  }
   const std::size_t used = sends().size();
   make_room(staged_, staged_.size(), true);
   staged_.resize(staged_.capacity());
@@ -142,34 +148,52 @@ void Activation::make_room_to_send() {
   next_send_ += used;
 }
 
+void Activation::limit_output() {
+  const std::size_t bytes = text_.size() + effects_.size() * sizeof(Effect);
+  if (bytes < account_.budget().most_output_bytes() || overflow_ == Overflow::keep) return;
+  overflowed_ = true;
+  if (overflow_ == Overflow::spool) move_output_to_spool();
+  text_.clear();
+  effects_.clear();
+}
+
+void Activation::move_output_to_spool() {
+  spool_->append(text_);
+  spool_->append(event_.key, effects_);
+}
+
 void Activation::stage_effect(const Effect& effect) {
   if (now() < job_.settings.warmup) return;
+  if (effects_.size() == effects_.capacity()) limit_output();
   make_room(effects_, 1, true);
   effects_.push_back(effect);
 }
 
 void Activation::write_checked(std::uint32_t stream, std::string_view text) {
   const preempt::PlatformScope platform;
-  make_room(text_, sizeof(OutputRecord) + text.size(), true);
+  make_room(text_, sizeof(OutputRecord) + std::min(text.size(), OutputRecord::kMaxTextBytes), true);
   write_text(stream, text);
 }
 
 void Activation::write_text(std::uint32_t stream, std::string_view text) {
   while (!text.empty()) {
-    OutputRecord record{event_.key, 0, stream, 0};
+    limit_output();
+    OutputRecord record{event_.key, next_piece_, stream, 0};
     bool extends = false;
     if (!text_.empty()) {
       const OutputRecord last = OutputRecord::at(std::span{text_}.subspan(last_record_));
       extends = last.stream == stream && last.size < OutputRecord::kMaxTextBytes;
-      record.piece = last.piece + (extends ? 0 : 1);
-      record.size = extends ? last.size : 0;
+      if (extends) record = last;
     }
     const std::string_view part = text.substr(0, OutputRecord::kMaxTextBytes - record.size);
     text.remove_prefix(part.size());
     record.size += part.size();
 
     make_room(text_, sizeof record + part.size(), false);
-    if (!extends) last_record_ = text_.size();
+    if (!extends) {
+      last_record_ = text_.size();
+      ++next_piece_;
+    }
     text_.resize(last_record_ + record.total_bytes());
     std::memcpy(text_.data() + last_record_, &record, sizeof record);
     std::memcpy(text_.data() + text_.size() - part.size(), part.data(), part.size());
@@ -179,6 +203,12 @@ void Activation::write_text(std::uint32_t stream, std::string_view text) {
 LpMemory& Activation::memory() {
   opened_memory = &histories_.open(self()).memory();
   return *opened_memory;
+}
+
+bool Activation::admits_large_block(std::size_t bytes) {
+  // Guarded code must not be left midway for this.
+  const bool guarded = preempt::this_thread.guards.load(std::memory_order_relaxed) != 0;
+  return account_.budget().admits_block(bytes, guarded || event_.key <= *certain_);
 }
 
 void Activation::out_of_memory(std::size_t bytes) {

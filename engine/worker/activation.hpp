@@ -10,7 +10,8 @@
 
 #include "engine/host/account.hpp"
 #include "engine/job/job.hpp"
-#include "engine/output/output_records.hpp"
+#include "engine/output/spool.hpp"
+#include "engine/queue/router.hpp"
 #include "engine/rollback/halt.hpp"
 #include "engine/rollback/history_table.hpp"
 #include "engine/state/allocation.hpp"
@@ -24,6 +25,9 @@ namespace tw::engine {
 class Activation final : public Context, public AllocationClient {
  public:
   enum class Phase { constructor, event, finish };
+  /// What becomes of a call's text, rows and counts once they pass MemoryBudget::most_output_bytes. `spool` is
+  /// only for a call that is never undone, so such a call also routes its sends early if they are many.
+  enum class Overflow { keep, spool, drop };
 
   struct Failure {
     Halt::Cause cause;
@@ -53,6 +57,13 @@ class Activation final : public Context, public AllocationClient {
   [[nodiscard]] const Failure& failure() const { return *failure_; }
 
   void set_phase(Phase phase);
+  void set_overflow(Overflow overflow, Spool& spool, Router& router) {
+    overflow_ = overflow;
+    spool_ = &spool;
+    router_ = &router;
+  }
+  /// Events above `certain` may yet be undone. It is read whenever that matters, so it must stay in place.
+  void speculate_above(const Key& certain) { certain_ = &certain; }
   void watch(const std::atomic<std::uint32_t>& flag) {
     flag_ = &flag;
     preempt::this_thread.flag.store(&flag, std::memory_order_relaxed);
@@ -92,6 +103,9 @@ class Activation final : public Context, public AllocationClient {
   [[nodiscard]] std::span<const std::byte> text() const { return text_; }
   [[nodiscard]] std::size_t sent_blob_bytes() const { return blob_bytes_; }
   [[nodiscard]] bool stopping() const { return stopping_; }
+  /// Whether `effects` and `text` are only the end of the output, whose start was spooled or dropped.
+  [[nodiscard]] bool overflowed() const { return overflowed_; }
+  void move_output_to_spool();
   /// After the sends have been routed, with their payloads.
   void clear_sends() { next_send_ = staged_.data(); }
   void clear_extras();
@@ -103,6 +117,7 @@ class Activation final : public Context, public AllocationClient {
 
   LpMemory& memory() override;
   [[noreturn]] void out_of_memory(std::size_t bytes) override;
+  bool admits_large_block(std::size_t bytes) override;
 
  private:
   friend class tw::Context;
@@ -113,11 +128,13 @@ class Activation final : public Context, public AllocationClient {
   void make_room_to_send();
   void require_room(std::size_t bytes);
   void write_checked(std::uint32_t stream, std::string_view text);
+  void limit_output();
   void stage_effect(const Effect& effect);
   template <class T>
   void make_room(std::vector<T>& items, std::size_t more, bool may_leave);
 
   bool extras_ = false;
+  bool overflowed_ = false;
   bool replaying_ = false;
   Phase phase_ = Phase::event;
   std::vector<Event> staged_;
@@ -125,8 +142,13 @@ class Activation final : public Context, public AllocationClient {
   std::vector<std::byte> text_;
   /// Where the last record of `text_` begins.
   std::size_t last_record_ = 0;
+  std::uint32_t next_piece_ = 0;
   std::size_t blob_bytes_ = 0;
   std::size_t charged_bytes_ = 0;
+  Overflow overflow_ = Overflow::keep;
+  Spool* spool_ = nullptr;
+  Router* router_ = nullptr;
+  const Key* certain_ = &kLastKey;
 
   const Job& job_;
   const LpTable& lps_;

@@ -52,12 +52,22 @@ void Executor::call_with_history(Activation& activation, LpRecord& lp, const Han
 }
 
 void Executor::commit_extras(Activation& activation, BatchBudget& batch) {
-  records_.totals.apply(activation.effects());
-  if (!activation.text().empty()) records_.totals.output.append(activation.text(), activation.event().key);
+  if (activation.overflowed()) [[unlikely]] {
+    activation.move_output_to_spool();
+    // The pause that empties the spool must come before any later event runs, as that of a `stop` does.
+    if (!activation.stopping())
+      halts_.add({activation.event().key, activation.self(), Halt::Cause::spooled_output, {}});
+    batch.end();
+  } else {
+    records_.totals.apply(activation.effects());
+    if (!activation.text().empty()) records_.totals.output.append(activation.text(), activation.event().key);
+  }
   finish_extras(activation, batch);
 }
 
 void Executor::log_with_extras(Activation& activation, LpRecord& lp, BatchBudget& batch) {
+  // The event will run again bare, where its output can be spooled.
+  if (activation.overflowed()) activation.out_of_memory(activation.text().size());
   const EventExtras extras{activation.effects(), activation.text(), activation.sent_blob_bytes()};
   log_.close(lp, activation.sends(), &extras);
   activation.clear_sends();
@@ -128,6 +138,10 @@ Activation& Executor::free_activation() {
 
 preempt::Exit Executor::start(std::function<void()>& loop, std::int64_t now_ns) {
   Activation& activation = free_activation();
+  // --check compares the whole output of two runs of an event.
+  using enum Activation::Overflow;
+  activation.set_overflow(rank_.job.settings.check ? keep : logged_ ? drop : spool, records_.spool, router_);
+  activation.speculate_above(logged_ ? gvt_result_.gvt : kLastKey);
   logged_ ? interrupts_.tick_if_it_pays() : interrupts_.stop_ticks();
   interrupts_.note_progress();
   interrupts_.watch_idle_flag(activation);

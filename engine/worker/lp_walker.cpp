@@ -17,6 +17,9 @@ std::optional<Halt> LpWalker::walk(const Walk& plan, Code code) {
   };
 
   activation.set_phase(plan.phase);
+  activation.set_overflow(plan.result != nullptr ? Activation::Overflow::spool : Activation::Overflow::drop,
+                          records_.spool, router_);
+  activation.speculate_above(kLastKey);
   interrupts_.watch_idle_flag(activation);
   preempt::Exit exit = activation.run(body);
   while (exit == preempt::Exit::interrupted) {
@@ -35,8 +38,7 @@ void LpWalker::collect(Activation& activation, PhaseResult& result) {
   for (const Event& sent : activation.sends()) router_.route(sent);
   activation.clear_sends();
   if (!activation.has_extras()) return;
-  for (const Effect& effect : activation.effects()) result.effects.emplace_back(activation.self(), effect);
-  result.output.append(activation.text(), activation.event().key);
+  activation.move_output_to_spool();
   result.stopping = result.stopping || activation.stopping();
   activation.clear_extras();
 }

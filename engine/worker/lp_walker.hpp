@@ -9,10 +9,8 @@
 
 namespace tw::engine {
 
-/// What the constructors or the `finish` calls of one worker's LPs produced, in id order, up to the first that failed.
+/// How the constructors or the `finish` calls of one worker's LPs ended. What they wrote and counted is in its spool.
 struct PhaseResult {
-  std::vector<std::pair<LpId, Effect>> effects;
-  OutputBatch output;
   std::optional<Halt> halt;
   bool stopping = false;
 };

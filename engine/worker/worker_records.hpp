@@ -3,6 +3,7 @@
 
 #include "engine/host/account.hpp"
 #include "engine/output/committed_totals.hpp"
+#include "engine/output/spool.hpp"
 #include "engine/worker/rank_state.hpp"
 #include "engine/worker/tracer.hpp"
 
@@ -10,7 +11,10 @@ namespace tw::engine {
 
 /// The rank reads these in pauses, for the results and for snapshots.
 struct WorkerRecords {
-  WorkerRecords(RankState& rank, int worker) : account(rank.budget), tracer(rank.job, rank.lps, rank.clock, worker) {
+  WorkerRecords(RankState& rank, int worker)
+      : account(rank.budget),
+        tracer(rank.job, rank.lps, rank.clock, worker),
+        spool(rank.budget.most_output_bytes() / static_cast<std::size_t>(rank.job.settings.threads)) {
     totals.statistics = Statistics{rank.job.counters, rank.job.tallies};
   }
 
@@ -18,6 +22,8 @@ struct WorkerRecords {
   CommittedTotals totals;
   Account account;
   Tracer tracer;
+  /// For the output of constructors and `finish`, and of an event that writes too much to hold.
+  Spool spool;
 };
 
 }  // namespace tw::engine
