@@ -21,4 +21,7 @@ endforeach()
 tw_add_test_model(options_rebuilt models/options.cpp)
 target_compile_definitions(model_options_rebuilt PRIVATE REBUILT)
 
+add_library(no_locks MODULE no_locks.cpp)
+tw_own_target(no_locks)
+
 tw_add_pytests()

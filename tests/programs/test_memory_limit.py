@@ -51,3 +51,11 @@ def test_freed_memory_is_used_again():
     runs = agree(SCENARIOS, KINDS, f"--scenario churn --end-time 60 {LIMIT}")
     assert runs[0].engine["committed"] > 512
     assert_within_limit(runs)
+
+
+@pytest.mark.parametrize("layout", [THREADS, RANKS])
+def test_speculation_builds_no_huge_string_even_where_it_would_fit(layout):
+    options = "--scenario fault --variant string --size 1500000000 --place speculation --end-time 5 --load-sharing off"
+    runs = agree(SCENARIOS, [SEQUENTIAL, layout], f"{options} --memory-limit 8G")
+    assert runs[1].engine["faults_contained"] > 0
+    assert_within_limit(runs)

@@ -132,6 +132,7 @@ class Saboteur {
     if (fault == "frame") overflow_in_one_frame();
     if (fault == "malloc") block_ = std::malloc((std::size_t{1} << 40) + 1);
     if (fault == "gigabytes") hoard_.assign(std::size_t{3} << 30, 1);
+    if (fault == "string") block_ = std::strchr(std::string(setup_.size, 'x').data(), 'y');
     while (fault == "leak") block_ = std::memset(std::malloc(1 << 16), 1, 1 << 16);
   }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <tw/tw.hpp>
+#include <vector>
 
 #include "../support.hpp"
 
@@ -16,6 +17,7 @@ struct Setup {
   std::uint64_t size = 0;
   tw::Counter counted;
   tw::Tally observed;
+  std::vector<tw::Tally> more_tallies;
   tw::Table<tw::LpId, double, std::string_view> rows;
 };
 
@@ -26,6 +28,7 @@ Scenarios state_scenarios();
 Scenarios payload_scenarios();
 Scenarios output_scenarios();
 Scenarios fault_scenarios();
+Scenarios accident_scenarios();
 
 /// The scenario of --lps LPs of one class.
 template <class Lp>
