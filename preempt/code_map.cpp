@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -59,10 +60,14 @@ bool is_model_library(const dl_phdr_info& object) {
       [&](std::string_view mark) { return memmem(names.data(), names.size(), mark.data(), mark.size()) != nullptr; });
 }
 
-Code classify(const dl_phdr_info& object) {
+std::string_view file_name_of(const dl_phdr_info& object) {
   const std::string_view path = object.dlpi_name;
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  if (path.empty() || name.starts_with("libm.so") || name.starts_with("libmvec.so")) return Code::model;
+  return path.substr(path.rfind('/') + 1);
+}
+
+Code classify(const dl_phdr_info& object) {
+  const std::string_view name = file_name_of(object);
+  if (name.empty() || name.starts_with("libm.so") || name.starts_with("libmvec.so")) return Code::model;
   if (object.dlpi_addr == getauxval(AT_BASE) || name.starts_with("ld-linux")) return Code::loader;
   // Not worth searching: the longest list of names in most programs.
   if (name.starts_with("libstdc++.so")) return Code::library;
@@ -90,7 +95,25 @@ int add_segments(dl_phdr_info* object, std::size_t /*size*/, void* map) {
   return 0;
 }
 
+bool any_object_names(std::string_view symbol, bool only_model) {
+  // The names are a list of C strings.
+  const std::string entry = std::string{symbol} + '\0';
+  auto names_it = [&](const dl_phdr_info& object) {
+    if (file_name_of(object).starts_with("libstdc++.so")) return false;
+    const std::string_view names = symbol_names(object);
+    return memmem(names.data(), names.size(), entry.data(), entry.size()) != nullptr &&
+           (!only_model || classify(object) == Code::model);
+  };
+  const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* test) {
+    return (*static_cast<decltype(names_it)*>(test))(*object) ? 1 : 0;
+  };
+  return dl_iterate_phdr(visit, &names_it) != 0;
+}
+
 }  // namespace
+
+bool is_imported(std::string_view symbol) { return any_object_names(symbol, false); }
+bool is_imported_by_model(std::string_view symbol) { return any_object_names(symbol, true); }
 
 void refresh_code_map() {
   static std::mutex mutex;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace tw::preempt {
 
@@ -20,5 +21,10 @@ void refresh_code_map();
 
 /// Async-signal-safe.
 Code code_at(std::uintptr_t address);
+
+/// Whether the executable or any loaded library uses this symbol of the C++ library's.
+bool is_imported(std::string_view symbol);
+/// The same, but only for model code.
+bool is_imported_by_model(std::string_view symbol);
 
 }  // namespace tw::preempt

@@ -13,6 +13,9 @@ namespace tw::engine {
 /// Stream 0 is standard output; stream 1 + i is table i.
 inline constexpr std::uint32_t kStandardOutput = 0;
 inline constexpr std::uint32_t kTraceStream = UINT32_MAX;
+/// Each of these carries one kind of warning, of which only the first in event order is given.
+inline constexpr std::uint32_t kStreamStateWarning = UINT32_MAX - 2;
+inline constexpr std::uint32_t kPointerWarning = UINT32_MAX - 3;
 
 /// Only rank 0's is called, from any thread but one at a time; `warn` alone may be
 /// called on any rank and by several threads at once.

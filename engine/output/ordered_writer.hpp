@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "engine/job/output_sink.hpp"
@@ -42,7 +43,11 @@ class OrderedWriter {
     if (merger_.empty()) return;
     attempt([&] {
       merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) {
-        sink_.write(stream, text);
+        if (stream != kStreamStateWarning && stream != kPointerWarning) {
+          sink_.write(stream, text);
+        } else if (warned_.insert(stream).second) {
+          sink_.warn(text);
+        }
         if (may_wait && sink_is_behind()) sink_.flush();
       });
     });
@@ -60,6 +65,7 @@ class OrderedWriter {
 
   OutputSink& sink_;
   OutputMerger merger_;
+  std::set<std::uint32_t> warned_;
   std::string failure_;
 };
 

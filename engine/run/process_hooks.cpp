@@ -8,8 +8,9 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <iostream>
 
+#include "engine/host/standard_streams.hpp"
+#include "engine/lp/class_versions.hpp"
 #include "engine/output/output_file.hpp"
 
 namespace tw::engine {
@@ -61,9 +62,15 @@ void RunHooks::ignore_write_signals() {
   actions_.set(SIGXFSZ, SIG_IGN);
 }
 
+HandlerHooks::HandlerHooks(int workers) : shared_streams_(workers) { register_default_versions(); }
+
 void flush_standard_streams() {
-  std::cout.flush();
-  std::clog.flush();
+  const auto& [out, errors, log] = standard_streams().narrow;
+  const auto& [wide_out, wide_errors, wide_log] = standard_streams().wide;
+  out->flush();
+  log->flush();
+  wide_out->flush();
+  wide_log->flush();
   static_cast<void>(std::fflush(stdout));
   static_cast<void>(std::fflush(stderr));
 }

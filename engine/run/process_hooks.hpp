@@ -12,6 +12,7 @@
 
 #include "engine/state/earlier_memory.hpp"
 #include "engine/worker/capture.hpp"
+#include "engine/worker/shared_streams.hpp"
 #include "preempt/process_handlers.hpp"
 
 namespace tw::engine {
@@ -54,11 +55,16 @@ class RunHooks {
   SignalActions actions_;
 };
 
-/// The hooks that a model's handlers run under: captured standard output, fault containment, interrupts, and the
-/// allocator's list of memory that they must not free. Create it after the transport, whose libraries install signal
-/// handlers too. It must outlast the workers' threads at both ends.
+/// The hooks that a model's handlers run under: captured standard output, the shared streams, fault containment,
+/// interrupts, and the allocator's list of memory that they must not free. Create it after the transport, whose
+/// libraries install signal handlers too. It must outlast the workers' threads at both ends.
 class HandlerHooks {
+ public:
+  explicit HandlerHooks(int workers);
+
+ private:
   StdoutCapture stdout_capture_;
+  SharedStreams shared_streams_;
   preempt::ProcessHandlers process_handlers_;
   EarlierMemory earlier_memory_;
 };

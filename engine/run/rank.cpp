@@ -8,6 +8,7 @@
 #include "engine/run/results.hpp"
 #include "engine/run/spooled_output.hpp"
 #include "engine/run/user_signals.hpp"
+#include "engine/worker/shared_streams.hpp"
 
 namespace tw::engine {
 
@@ -40,6 +41,7 @@ std::optional<Ending> Rank::begin() {
   const bool resuming = !job_.settings.resume_dir.empty();
   std::optional<Ending> ending = run_phase(state_, workers_, control_.output().writer(),
                                            [&](LpWalker& walker) { return walker.construct(resuming); });
+  if (SharedStreams* streams = SharedStreams::current()) streams->adopt_constructors_changes(job_.cluster);
   if (ending || !resuming) return ending;
   if (const Error error = snapshots_.load()) return Ending{Outcome::failed, error};
   return std::nullopt;

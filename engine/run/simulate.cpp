@@ -33,7 +33,7 @@ Result simulate(const Job& job) {
   std::unique_ptr<comm::Doorbells> doorbells;
   if (transport) doorbells = comm::Doorbells::join(job.cluster);
 
-  const HandlerHooks hooks;
+  const HandlerHooks hooks{job.settings.threads};
   nic::SteadyClock clock;
   std::optional<BackgroundSink> background;
   std::optional<Job> rank_job;

@@ -8,6 +8,8 @@
 #include "engine/queue/payload.hpp"
 #include "preempt/address_sanitizer.hpp"
 
+constinit thread_local tw::detail::ContextFields* tw::detail::running_fields = nullptr;
+
 namespace tw::engine {
 namespace {
 constexpr std::size_t kFirstSends = 16;
@@ -15,13 +17,10 @@ constexpr std::size_t kFirstSends = 16;
 constexpr std::size_t kKeptBytes = std::size_t{1} << 20;
 }  // namespace
 
+constinit Activation::OnlyContext Activation::the_context;
+
 Activation::Activation(const Job& job, const LpTable& lps, HistoryTable& histories, Account& account)
-    : Context(detail::EngineOnly{}),
-      staged_(kFirstSends),
-      job_(job),
-      lps_(lps),
-      histories_(histories),
-      account_(account) {
+    : staged_(kFirstSends), job_(job), lps_(lps), histories_(histories), account_(account) {
   handled_by_all_ = lps.handled_by_all();
   seed_ = job.settings.seed;
   lp_count_ = job.population.size();
@@ -40,9 +39,16 @@ preempt::Exit Activation::enter(bool resuming) {
   // No LP is ever destroyed, so at exit all that it holds on the system's heap would look lost.
   std::optional<preempt::LeaksIgnored> leaks_ignored;
   if (uses_system_heap) leaks_ignored.emplace();
+  if (streams_.has_streams()) {
+    streams_.enter(resuming);
+    extras_ = extras_ || streams_.checks_events();
+  }
   allocation_client = this;
+  detail::running_fields = this;
   const preempt::Exit exit = resuming ? fiber_.resume() : fiber_.run(run_body, this);
+  detail::running_fields = nullptr;
   allocation_client = nullptr;
+  if (streams_.has_streams()) streams_.leave(exit == preempt::Exit::interrupted);
   preempt::this_thread.flag.store(nullptr, std::memory_order_relaxed);
   if (engine_exception_) std::rethrow_exception(std::exchange(engine_exception_, nullptr));
   if (exit == preempt::Exit::failed && !failure_) failure_ = {Halt::Cause::fault, std::string{fiber_.cause()}};
@@ -100,7 +106,8 @@ void Activation::set_phase(Phase phase) {
 }
 
 void Activation::clear_extras() {
-  extras_ = stopping_ = overflowed_ = false;
+  extras_ = streams_.checks_events();
+  stopping_ = overflowed_ = false;
   next_piece_ = 0;
   blob_bytes_ = 0;
   effects_.clear();
@@ -116,7 +123,36 @@ void Activation::clear_extras() {
 void Activation::discard() {
   for (const Event& event : sends()) release_payload(event, account_);
   clear_sends();
+  streams_.end_call();
   clear_extras();
+}
+
+void Activation::stage_warning(std::uint32_t kind, std::string_view text) {
+  // Two in a row would become one record.
+  if (text_.empty() || OutputRecord::at(std::span{text_}.subspan(last_record_)).stream != kind) write_text(kind, text);
+}
+
+bool Activation::check_shared_streams() {
+  const StreamAccess::Finding finding = streams_.end_event();
+  if (finding == StreamAccess::Finding::left_changed) {
+    stage_warning(kStreamStateWarning,
+                  fmt::format("LP {} left std::cout or another shared stream changed at time {}, as std::hex, "
+                              "std::setprecision or a failed write does. Such a change ends with its event; make a "
+                              "lasting one in the build function",
+                              self(), now()));
+  }
+  return finding != StreamAccess::Finding::must_run_again;
+}
+
+void Activation::end_use_of_streams() {
+  if (phase_ == Phase::constructor && !streams_.end_constructor(self())) {
+    stage_warning(
+        kStreamStateWarning,
+        fmt::format("the constructor of LP {} gave std::cout or another shared stream a locale, a buffer or "
+                    "a tie. Such a change ends with the constructor; make a lasting one in the build function",
+                    self()));
+  }
+  streams_.end_call();
 }
 
 void Activation::require_room(std::size_t bytes) {

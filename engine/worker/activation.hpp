@@ -1,4 +1,4 @@
-// One run of a model's code: the Context that it sees, what it has staged, and the fiber that it runs on.
+// One run of a model's code: what its Context shows, what it has staged, and the fiber that it runs on.
 #pragma once
 
 #include <optional>
@@ -15,6 +15,7 @@
 #include "engine/rollback/halt.hpp"
 #include "engine/rollback/history_table.hpp"
 #include "engine/state/allocation.hpp"
+#include "engine/worker/stream_access.hpp"
 #include "preempt/fiber.hpp"
 #include "preempt/thread_state.hpp"
 
@@ -22,7 +23,7 @@ namespace tw::engine {
 
 /// Nothing that a handler does through its Context leaves this object until the handler has returned. So an event
 /// can be left at any instruction, and dropping what is staged here undoes all but its writes to its own LP.
-class Activation final : public Context, public AllocationClient {
+class Activation final : public detail::ContextFields, public AllocationClient {
  public:
   enum class Phase { constructor, event, finish };
   /// What becomes of a call's text, rows and counts once they pass MemoryBudget::most_output_bytes. `spool` is
@@ -42,6 +43,11 @@ class Activation final : public Context, public AllocationClient {
   static Activation* running() {
     return preempt::in_application() ? static_cast<Activation*>(allocation_client) : nullptr;
   }
+
+  /// The one whose fiber this thread is on, which there must be.
+  static Activation& current() { return static_cast<Activation&>(*detail::running_fields); }
+  /// The process's only Context.
+  static Context& context() { return the_context; }
 
   // Running.
 
@@ -73,6 +79,8 @@ class Activation final : public Context, public AllocationClient {
   [[nodiscard]] const LpTable& lps() const { return lps_; }
   void load(const Event& event) { event_ = event; }
   [[nodiscard]] const Event& event() const { return event_; }
+  [[nodiscard]] Time now() const { return event_.key.time; }
+  [[nodiscard]] LpId self() const { return event_.destination; }
 
   /// Calls `code()` in application mode, as the loaded event of `lp`.
   template <class Code>
@@ -115,6 +123,21 @@ class Activation final : public Context, public AllocationClient {
   /// For text that the C library or an iostream hands over. Never leaves the event, since a lock may be held.
   void write_text(std::uint32_t stream, std::string_view text);
 
+  /// Has rank 0 warn once this call commits, unless it has already given a warning of that kind.
+  void stage_warning(std::uint32_t kind, std::string_view text);
+
+  // The shared streams. Whenever they need a look after an event, `has_extras` holds.
+
+  [[nodiscard]] StreamAccess& streams() { return streams_; }
+  void note_stream_write(SharedStreams::Use use) {
+    extras_ = true;
+    streams_.note_write(use);
+  }
+  /// After an event that has extras, and before they are read. Returns false if the event must run again.
+  [[nodiscard]] bool check_streams() { return !streams_.has_streams() || check_shared_streams(); }
+  /// After a constructor or a `finish`.
+  void end_use_of_streams();
+
   LpMemory& memory() override;
   [[noreturn]] void out_of_memory(std::size_t bytes) override;
   bool admits_large_block(std::size_t bytes) override;
@@ -122,6 +145,12 @@ class Activation final : public Context, public AllocationClient {
  private:
   friend class tw::Context;
 
+  struct OnlyContext final : Context {
+    constexpr OnlyContext() : Context(detail::EngineOnly{}) {}
+  };
+  static OnlyContext the_context;
+
+  bool check_shared_streams();
   preempt::Exit enter(bool resuming);
   static void run_body(void* self);
   void note_exception();
@@ -149,6 +178,9 @@ class Activation final : public Context, public AllocationClient {
   Spool* spool_ = nullptr;
   Router* router_ = nullptr;
   const Key* certain_ = &kLastKey;
+  /// How many sent events have been searched for pointers.
+  std::uint32_t pointer_searches_ = 0;
+  StreamAccess streams_;
 
   const Job& job_;
   const LpTable& lps_;

@@ -1,10 +1,15 @@
 #include "engine/worker/capture.hpp"
 
-#include <iostream>
+#include <array>
+#include <climits>
+#include <cstring>
+#include <cwchar>
+#include <ext/stdio_filebuf.h>
 #include <new>
 
+#include "engine/host/standard_streams.hpp"
 #include "engine/worker/activation.hpp"
-#include "engine/worker/printf_hooks.hpp"
+#include "engine/worker/stdio_hooks.hpp"
 
 namespace tw::engine {
 namespace {
@@ -19,53 +24,111 @@ void deliver(std::FILE* otherwise, std::string_view text) {
   }
 }
 
+void deliver(std::FILE* otherwise, std::wstring_view text) {
+  std::mbstate_t state{};
+  for (const wchar_t letter : text) {
+    std::array<char, MB_LEN_MAX> bytes{};
+    const std::size_t count = std::wcrtomb(bytes.data(), letter, &state);
+    // The C library too writes a question mark for a letter that the encoding lacks.
+    deliver(otherwise, count <= bytes.size() ? std::string_view{bytes.data(), count} : "?");
+  }
+}
+
 /// Has no put area, so threads share nothing through it.
-class CapturingBuffer final : public std::streambuf {
+template <class Char>
+class CapturingBuffer final : public std::basic_streambuf<Char> {
  public:
   explicit CapturingBuffer(std::FILE* otherwise) : otherwise_(otherwise) {}
 
  private:
-  std::streamsize xsputn(const char* text, std::streamsize count) override {
+  using Traits = std::char_traits<Char>;
+
+  std::streamsize xsputn(const Char* text, std::streamsize count) override {
     // Read while still in the model's mode, so that a bad pointer is the model's fault.
-    for (std::streamsize at = 0; at < count; at += 4096)
-      static_cast<void>(*static_cast<const volatile char*>(text + at));
-    if (count > 0) static_cast<void>(*static_cast<const volatile char*>(text + count - 1));
-    deliver(otherwise_, {text, static_cast<std::size_t>(count)});
+    for (std::streamsize at = 0; at < count; at += 4096 / sizeof(Char))
+      static_cast<void>(*static_cast<const volatile Char*>(text + at));
+    if (count > 0) static_cast<void>(*static_cast<const volatile Char*>(text + count - 1));
+    deliver(otherwise_, std::basic_string_view<Char>{text, static_cast<std::size_t>(count)});
     return count;
   }
-  int_type overflow(int_type letter) override {
-    const char text = traits_type::to_char_type(letter);
-    if (letter != traits_type::eof()) deliver(otherwise_, {&text, 1});
-    return traits_type::not_eof(letter);
+  typename Traits::int_type overflow(typename Traits::int_type letter) override {
+    const Char text = Traits::to_char_type(letter);
+    if (letter != Traits::eof()) deliver(otherwise_, std::basic_string_view<Char>{&text, 1});
+    return Traits::not_eof(letter);
   }
 
   std::FILE* otherwise_;
 };
 
+/// Captures one stream while it lives.
+///
+/// The model may have kept the stream's old buffer. Usually that passes each write to <cstdio>, where it is caught.
+/// After `sync_with_stdio(false)` it gathers text by inline stores and writes to the descriptor, so then a capturing
+/// buffer takes its place in memory.
+template <class Char>
+class CapturedStream {
+ public:
+  CapturedStream(std::basic_ostream<Char>& stream, std::FILE* otherwise) : stream_(stream), buffer_(otherwise) {
+    stream.flush();
+    real_state_ = stream.rdstate();
+    real_buffer_ = stream.rdbuf(&buffer_);
+    auto* const unsynchronised = dynamic_cast<__gnu_cxx::stdio_filebuf<Char>*>(real_buffer_);
+    if (unsynchronised == nullptr || unsynchronised->fd() != fileno(otherwise)) return;
+    static_assert(sizeof *unsynchronised >= sizeof buffer_);
+    unsynchronised->pubsync();
+    void* const place = unsynchronised;
+    std::memcpy(displaced_bytes_.data(), place, displaced_bytes_.size());
+    stand_in_ = ::new (place) CapturingBuffer<Char>{otherwise};
+  }
+  CapturedStream(const CapturedStream&) = delete;
+  CapturedStream& operator=(const CapturedStream&) = delete;
+  ~CapturedStream() {
+    if (stand_in_ != nullptr) {
+      std::destroy_at(stand_in_);
+      std::memcpy(static_cast<void*>(stand_in_), displaced_bytes_.data(), displaced_bytes_.size());
+    }
+    stream_.rdbuf(real_buffer_);
+    stream_.clear(real_state_ & ~stream_.exceptions());
+  }
+
+ private:
+  std::basic_ostream<Char>& stream_;
+  CapturingBuffer<Char> buffer_;
+  std::basic_streambuf<Char>* real_buffer_;
+  /// Changing a stream's buffer clears its state.
+  std::ios::iostate real_state_;
+  CapturingBuffer<Char>* stand_in_ = nullptr;
+  std::array<std::byte, sizeof(CapturingBuffer<Char>)> displaced_bytes_{};
+};
+
 }  // namespace
 
-StdoutCapture::StdoutCapture() : real_stdout_(stdout), buffer_(std::make_unique<CapturingBuffer>(stdout)) {
+struct StdoutCapture::Streams {
+  CapturedStream<char> narrow{*standard_streams().narrow.front(), stdout};
+  CapturedStream<wchar_t> wide{*standard_streams().wide.front(), stdout};
+};
+
+StdoutCapture::StdoutCapture() : real_stdout_(stdout), streams_(std::make_unique<Streams>()) {
   cookie_io_functions_t functions{};
   functions.write = [](void* otherwise, const char* text, std::size_t count) {
-    deliver(static_cast<std::FILE*>(otherwise), {text, count});
+    deliver(static_cast<std::FILE*>(otherwise), std::string_view{text, count});
     return static_cast<ssize_t>(count);
   };
   std::FILE* const capturing = fopencookie(real_stdout_, "w", functions);
   if (capturing == nullptr) throw std::bad_alloc();
   std::setvbuf(capturing, nullptr, _IONBF, 0);
-  std::cout.flush();
   std::fflush(stdout);
-  lock_printf_on(capturing);
+  // With no room left in the buffer, an inline `putc_unlocked` calls the library. Its next write makes room again.
+  stdout->_IO_write_end = stdout->_IO_write_ptr;
+  redirect_standard_output(capturing);
   stdout = capturing;
-  real_state_ = std::cout.rdstate();
-  real_buffer_ = std::cout.rdbuf(buffer_.get());
 }
 
 StdoutCapture::~StdoutCapture() {
-  std::cout.rdbuf(real_buffer_);
-  std::cout.clear(real_state_ & ~std::cout.exceptions());
-  lock_printf_on(nullptr);
+  redirect_standard_output(nullptr);
   std::fclose(std::exchange(stdout, real_stdout_));
 }
+
+void write_captured(std::wstring_view text) { deliver(stdout, text); }
 
 }  // namespace tw::engine

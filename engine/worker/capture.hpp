@@ -2,14 +2,14 @@
 #pragma once
 
 #include <cstdio>
-#include <ios>
 #include <memory>
-#include <streambuf>
+#include <string_view>
 
 namespace tw::engine {
 
-/// While one lives, `stdout` and `std::cout` are unbuffered streams that hand each write to the running event.
-/// What is written outside any event goes where it went before.
+/// While one lives, `stdout`, `std::cout` and `std::wcout` are unbuffered streams that hand each write to the running
+/// event, and so are the `FILE` and the stream buffers that they had before. What is written outside any event goes
+/// where it went before.
 class StdoutCapture {
  public:
   StdoutCapture();
@@ -18,11 +18,13 @@ class StdoutCapture {
   ~StdoutCapture();
 
  private:
+  struct Streams;
+
   std::FILE* real_stdout_;
-  std::unique_ptr<std::streambuf> buffer_;
-  std::streambuf* real_buffer_;
-  /// Changing a stream's buffer clears its state.
-  std::ios::iostate real_state_;
+  std::unique_ptr<Streams> streams_;
 };
+
+/// Writes wide text to the captured `stdout`, in the encoding of the C locale that is in force.
+void write_captured(std::wstring_view text);
 
 }  // namespace tw::engine

@@ -24,7 +24,7 @@ class Checkpointer {
     activation.call(lp, [&] {
       // An IPI that came during a restore or a checkpoint could do nothing, and no second one is sent.
       preempt::poll();
-      handler.call(lp.state + handler.object_offset, activation, activation.event());
+      handler.call(lp.state + handler.object_offset, Activation::context(), activation.event());
     });
     history.memory().leave();
   }

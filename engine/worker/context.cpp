@@ -6,6 +6,7 @@
 #include "engine/lp/type_names.hpp"
 #include "engine/queue/pending_set.hpp"
 #include "engine/worker/activation.hpp"
+#include "engine/worker/pointer_check.hpp"
 
 namespace tw {
 namespace {
@@ -25,22 +26,26 @@ void check_handle(std::uint32_t index, std::uint32_t count, std::string_view kin
   if (index >= count) fail("used a {0} that did not come from Simulation::{0}", kind);
 }
 
+/// `describe` says what was wrong with the send.
+template <class Describe>
+[[noreturn]] void refuse_send(std::uint16_t type, Describe describe) {
+  std::array<char, 900> text{};
+  {
+    const std::string whole =
+        fmt::format("sent {} {}", engine::readable_name(*engine::event_types()[type].type), describe());
+    whole.copy(text.data(), text.size() - 1);
+  }
+  preempt::fail(text.data());
+}
+
 }  // namespace
 
 void Context::prepare_send(LpId to, Time delay, std::uint16_t type) {
   const preempt::PlatformScope platform;
-  auto& its = static_cast<Activation&>(*this);
-  const auto refuse = [&](auto describe) {
-    std::array<char, 900> text{};
-    {
-      const std::string whole =
-          fmt::format("sent {} {}", engine::readable_name(*engine::event_types()[type].type), describe());
-      whole.copy(text.data(), text.size() - 1);
-    }
-    preempt::fail(text.data());
-  };
+  auto& its = Activation::current();
+  const auto refuse = [&](auto describe) { refuse_send(type, describe); };
   if (its.phase_ == Activation::Phase::finish) refuse([] { return "from finish, which may not send"; });
-  if (to >= lp_count_) refuse([&] { return fmt::format("to LP {}, but the model has {} LPs", to, lp_count_); });
+  if (to >= its.lp_count_) refuse([&] { return fmt::format("to LP {}, but the model has {} LPs", to, its.lp_count_); });
   if (!(delay >= 0 && std::isfinite(now() + delay))) {
     refuse([&] { return fmt::format("with a delay of {}, which must be finite and not negative", delay); });
   }
@@ -49,48 +54,74 @@ void Context::prepare_send(LpId to, Time delay, std::uint16_t type) {
       return fmt::format("to LP {}, a {}, which has no handler for it", to, its.job_.population.type_name_of(to));
     });
   }
-  if (next_send_ == sends_end_) its.make_room_to_send();
+  if (its.next_send_ == its.sends_end_) its.make_room_to_send();
+}
+
+void Context::refuse_destination(long double to, std::uint16_t type) {
+  const preempt::PlatformScope platform;
+  // 21 digits show any 64-bit number in full.
+  refuse_send(type, [&] { return fmt::format("to LP {:.21g}, but the model has {} LPs", to, fields().lp_count_); });
+}
+
+void Context::check_for_pointers(std::uint16_t type, const void* event, std::size_t alignment,
+                                 detail::Pointers pointers) {
+  constexpr std::uint32_t kMostSearches = 1000;
+  constexpr std::string_view kAdvice =
+      "holding a pointer, a reference or an iterator, which a rollback or another rank leaves dangling; send the value "
+      "or an index instead";
+  Activation& its = Activation::current();
+  const bool checking = its.job_.settings.check;
+  if (!checking && (pointers != detail::Pointers::declared || its.pointer_searches_ == kMostSearches)) return;
+  // Read while still in the model's mode, so that a bad reference is the model's fault.
+  static_cast<void>(*static_cast<const volatile char*>(event));
+  const preempt::PlatformScope platform;
+  ++its.pointer_searches_;
+  const engine::EventType& sent = engine::event_types()[type];
+  if (!engine::holds_address(sent, event, alignment)) return;
+  if (checking) refuse_send(type, [&] { return kAdvice; });
+  its.stage_warning(engine::kPointerWarning, fmt::format("at time {}, LP {} sent {} {}", its.now(), its.self(),
+                                                         engine::readable_name(*sent.type), kAdvice));
 }
 
 void Context::send_scratch() {
   const preempt::PlatformScope platform;
-  auto& its = static_cast<Activation&>(*this);
-  const auto bytes = scratch_.bytes();
+  auto& its = Activation::current();
+  const auto bytes = its.scratch_.bytes();
   if (bytes.size() > detail::kInlineEventBytes) {
     constexpr std::size_t kUncheckedBytes = std::size_t{64} << 10;
     its.extras_ = true;
     its.blob_bytes_ += bytes.size();
     if (its.blob_bytes_ > kUncheckedBytes) its.require_room(bytes.size());
   }
-  engine::set_payload(*next_send_, bytes, its.account_);
-  ++next_send_;
+  engine::set_payload(*its.next_send_, bytes, its.account_);
+  ++its.next_send_;
 }
 
 void Context::cancel(const Timer& timer) {
   const Timer copy = timer;
   const preempt::PlatformScope platform;
-  auto& its = static_cast<Activation&>(*this);
+  auto& its = Activation::current();
   if (copy.time_ < 0) return;
   if (copy.owner_ != self()) fail("cancelled a timer of LP {}", copy.owner_);
   const detail::Key key{copy.time_, copy.depth_, copy.owner_, detail::Key::pack(copy.serial_, detail::Kind::event)};
-  if (key <= event_.key || its.phase_ == Activation::Phase::finish) return;
-  if (copy.serial_ >= serial_ || !std::isfinite(copy.time_)) fail("cancelled a timer that it never scheduled");
+  if (key <= its.event_.key || its.phase_ == Activation::Phase::finish) return;
+  if (copy.serial_ >= its.serial_ || !std::isfinite(copy.time_)) fail("cancelled a timer that it never scheduled");
 
-  if (next_send_ == sends_end_) its.make_room_to_send();
-  *next_send_ = {key.as(detail::Kind::cancellation), self(), incarnation_, 0, 0, {}};
-  engine::stamp_cancellation(*next_send_++, now());
+  if (its.next_send_ == its.sends_end_) its.make_room_to_send();
+  *its.next_send_ = {key.as(detail::Kind::cancellation), self(), its.incarnation_, 0, 0, {}};
+  engine::stamp_cancellation(*its.next_send_++, now());
 }
 
 void Context::count(Counter counter, std::int64_t n) {
   const preempt::PlatformScope platform;
-  auto& its = static_cast<Activation&>(*this);
+  auto& its = Activation::current();
   check_handle(counter.index_, its.job_.counters, "counter");
   its.stage_effect({.index = counter.index_, .is_observation = 0, .amount = n});
 }
 
 void Context::observe(Tally tally, double x) {
   const preempt::PlatformScope platform;
-  auto& its = static_cast<Activation&>(*this);
+  auto& its = Activation::current();
   check_handle(tally.index_, its.job_.tallies, "tally");
   if (!std::isfinite(x)) fail("observed {}, which is not finite", x);
   its.stage_effect({.index = tally.index_, .is_observation = 1, .value = x});
@@ -98,19 +129,19 @@ void Context::observe(Tally tally, double x) {
 
 bool Context::wants_rows(std::uint32_t table) {
   const preempt::PlatformScope platform;
-  const auto& its = static_cast<Activation&>(*this);
+  const auto& its = Activation::current();
   check_handle(table, its.job_.tables, "table");
   return its.job_.keep_rows;
 }
 
 void Context::write_row(std::uint32_t table, std::string_view row) {
-  static_cast<Activation&>(*this).write_checked(1 + table, row);
+  Activation::current().write_checked(1 + table, row);
 }
 
 void Context::write_formatted(fmt::string_view format, fmt::format_args args) {
   fmt::memory_buffer text;
   fmt::vformat_to(std::back_inserter(text), format, args);
-  static_cast<Activation&>(*this).write_checked(engine::kStandardOutput, {text.data(), text.size()});
+  Activation::current().write_checked(engine::kStandardOutput, {text.data(), text.size()});
 }
 
 void Context::fail_requirement(std::string_view message) { fail("requirement failed: {}", message); }

@@ -52,6 +52,8 @@ void Executor::call_with_history(Activation& activation, LpRecord& lp, const Han
 }
 
 void Executor::commit_extras(Activation& activation, BatchBudget& batch) {
+  // A bare event has the streams to itself, so it never has to run again.
+  static_cast<void>(activation.check_streams());
   if (activation.overflowed()) [[unlikely]] {
     activation.move_output_to_spool();
     // The pause that empties the spool must come before any later event runs, as that of a `stop` does.
@@ -68,10 +70,14 @@ void Executor::commit_extras(Activation& activation, BatchBudget& batch) {
 void Executor::log_with_extras(Activation& activation, LpRecord& lp, BatchBudget& batch) {
   // The event will run again bare, where its output can be spooled.
   if (activation.overflowed()) activation.out_of_memory(activation.text().size());
+  const bool stands = activation.check_streams();
   const EventExtras extras{activation.effects(), activation.text(), activation.sent_blob_bytes()};
   log_.close(lp, activation.sends(), &extras);
   activation.clear_sends();
   finish_extras(activation, batch);
+  if (stands) return;
+  roll_back(activation.self(), activation.event().key);
+  batch.end();
 }
 
 void Executor::finish_extras(Activation& activation, BatchBudget& batch) {
@@ -142,6 +148,7 @@ preempt::Exit Executor::start(std::function<void()>& loop, std::int64_t now_ns) 
   using enum Activation::Overflow;
   activation.set_overflow(rank_.job.settings.check ? keep : logged_ ? drop : spool, records_.spool, router_);
   activation.speculate_above(logged_ ? gvt_result_.gvt : kLastKey);
+  activation.streams().expect(logged_ ? StreamAccess::Work::logged_events : StreamAccess::Work::bare_events);
   logged_ ? interrupts_.tick_if_it_pays() : interrupts_.stop_ticks();
   interrupts_.note_progress();
   interrupts_.watch_idle_flag(activation);

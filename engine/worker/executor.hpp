@@ -115,7 +115,8 @@ class Executor {
 
  private:
   static void call(Activation& activation, const LpRecord& lp, const Handler& handler) {
-    activation.call(lp, [&] { handler.call(lp.state + handler.object_offset, activation, activation.event()); });
+    activation.call(lp,
+                    [&] { handler.call(lp.state + handler.object_offset, Activation::context(), activation.event()); });
   }
 
   [[gnu::always_inline]] void run_bare(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {

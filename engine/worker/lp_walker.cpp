@@ -12,6 +12,7 @@ std::optional<Halt> LpWalker::walk(const Walk& plan, Code code) {
       key.sender = id;
       activation.load({key, id, 0, 0, 0, {}});
       code(activation, id, rank_.lps.record(id));
+      activation.end_use_of_streams();
       plan.result != nullptr ? collect(activation, *plan.result) : activation.discard();
     });
   };
@@ -20,6 +21,9 @@ std::optional<Halt> LpWalker::walk(const Walk& plan, Code code) {
   activation.set_overflow(plan.result != nullptr ? Activation::Overflow::spool : Activation::Overflow::drop,
                           records_.spool, router_);
   activation.speculate_above(kLastKey);
+  const bool counts = plan.result != nullptr || plan.phase == Activation::Phase::constructor;
+  activation.streams().expect(counts ? StreamAccess::Work::constructors_or_finish
+                                     : StreamAccess::Work::discarded_output);
   interrupts_.watch_idle_flag(activation);
   preempt::Exit exit = activation.run(body);
   while (exit == preempt::Exit::interrupted) {
@@ -52,7 +56,7 @@ PhaseResult LpWalker::construct(bool resuming) {
     if (state == nullptr) activation.out_of_memory(layout.block_bytes);
     lp = {LpRecord::kNoEvent, EventLog::kNowhere, state, 0, block->type, false};
     new (state) Random{rank_.job.settings.seed, id, 0};
-    activation.call(lp, [&] { block->construct(state + layout.object_offset, activation); });
+    activation.call(lp, [&] { block->construct(state + layout.object_offset, Activation::context()); });
     if (!records_.account.has_room_for(0)) activation.out_of_memory(activation.sends().size_bytes());
   };
   PhaseResult result;
@@ -66,7 +70,7 @@ PhaseResult LpWalker::finish(Time now) {
   const auto finish = [&](Activation& activation, LpId /*id*/, LpRecord& lp) {
     const auto its_finish = rank_.job.population.types()[lp.type].finish;
     if (its_finish == nullptr) return;
-    activation.call(lp, [&] { its_finish(lp.state + rank_.lps.layout(lp.type).object_offset, activation); });
+    activation.call(lp, [&] { its_finish(lp.state + rank_.lps.layout(lp.type).object_offset, Activation::context()); });
   };
   PhaseResult result;
   result.halt = walk({Activation::Phase::finish, "finish", now, ids_, &result}, finish);

@@ -111,7 +111,7 @@ class Rehearsal {
   /// The handler pushes the registers that it must preserve, so they too are the same in every run.
   [[gnu::noinline]] void call_handler() {
     preempt::arch::clear_callee_saved_registers();
-    activation_.call(lp_, [&] { handler_(object_, activation_, activation_.event()); });
+    activation_.call(lp_, [&] { handler_(object_, Activation::context(), activation_.event()); });
   }
 
   void note_staged(Conduct& conduct) const {
@@ -158,9 +158,9 @@ class Rehearsal {
 
 }  // namespace
 
-void rehearse(void* object, Context& ctx, const Event& /*event*/) {
+void rehearse(void* object, Context& /*ctx*/, const Event& /*event*/) {
   preempt::set_application(false);
-  Rehearsal{static_cast<Activation&>(ctx), object}.run();
+  Rehearsal{Activation::current(), object}.run();
 }
 
 }  // namespace tw::engine

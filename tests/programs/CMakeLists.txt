@@ -24,4 +24,13 @@ target_compile_definitions(model_options_rebuilt PRIVATE REBUILT)
 add_library(no_locks MODULE no_locks.cpp)
 tw_own_target(no_locks)
 
+find_package(cereal REQUIRED)
+find_package(fmt REQUIRED)
+add_library(plugin MODULE plugin/plugin.cpp)
+tw_own_target(plugin)
+target_include_directories(plugin PRIVATE ${PROJECT_SOURCE_DIR}/engine/include)
+target_link_libraries(plugin PRIVATE cereal::cereal fmt::fmt)
+set_target_properties(plugin PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+add_dependencies(model_scenarios plugin)
+
 tw_add_pytests()

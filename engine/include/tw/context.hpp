@@ -11,27 +11,43 @@
 #include <tw/detail/cells.hpp>
 #include <tw/detail/context_fields.hpp>
 #include <tw/detail/event_type.hpp>
+#include <tw/detail/hidden_pointers.hpp>
+#include <tw/detail/wide_id.hpp>
 #include <tw/random.hpp>
 #include <tw/types.hpp>
+#include <utility>
 
 namespace tw {
 
-/// Passed to an LP's constructor, handlers and `finish`, and valid only during that call. Nothing done through it
-/// takes effect until the event returns, and nothing shows until the event commits.
-class Context : protected detail::ContextFields {
+/// Passed to an LP's constructor, handlers and `finish`. It always stands for the call that is running, so an LP may
+/// keep the reference and use it in any later call. Nothing done through it takes effect until the event returns, and
+/// nothing shows until the event commits.
+class Context {
  public:
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  [[nodiscard]] Time now() const { return event_.key.time; }
-  [[nodiscard]] LpId self() const { return event_.destination; }
-  [[nodiscard]] LpId lp_count() const { return lp_count_; }
+  [[nodiscard]] Time now() const { return fields().event_.key.time; }
+  [[nodiscard]] LpId self() const { return fields().event_.destination; }
+  [[nodiscard]] LpId lp_count() const { return fields().lp_count_; }
 
   /// Delivers a copy of `event` to LP `to` at `now() + delay`. A destination that does not exist or does not
   /// handle the type, or a delay that is negative or not finite, fails the sending event.
   template <class E>
   void send(LpId to, Time delay, const E& event) {
     stage(to, delay, event);
+  }
+  /// For an id of a type that can hold more than an `LpId`. One that is negative or needs over 32 bits fails the event.
+  template <class E, detail::WideId Id>
+  void send(Id to, Time delay, const E& event) {
+    if (!detail::fits_lp_id(+to)) [[unlikely]] {
+      refuse_destination(static_cast<long double>(+to), detail::event_type<E>);
+    }
+    stage(static_cast<LpId>(to), delay, event);
+  }
+  template <class E, detail::ConvertsToWideId Id>
+  void send(Id&& to, Time delay, const E& event) {
+    send(+std::forward<Id>(to), delay, event);
   }
 
   /// A send to this LP that can be cancelled.
@@ -51,9 +67,9 @@ class Context : protected detail::ContextFields {
   void cancel(const Timer& timer);
 
   /// This LP's generator, set by the seed and the LP's id alone.
-  [[nodiscard]] Random& random() { return *random_; }
+  [[nodiscard]] Random& random() { return *fields().random_; }
   /// A new generator, independent of `random()` and of every other `k`, to keep in the LP's state.
-  [[nodiscard]] Random random_stream(std::uint32_t k) const { return {seed_, self(), std::uint64_t{k} + 1}; }
+  [[nodiscard]] Random random_stream(std::uint32_t k) const { return {fields().seed_, self(), std::uint64_t{k} + 1}; }
 
   /// Ignored before `--warmup`.
   void count(Counter counter, std::int64_t n = 1);
@@ -84,49 +100,59 @@ class Context : protected detail::ContextFields {
   }
 
   /// Ends the run after this event.
-  void stop() { stopping_ = true; }
+  void stop() { fields().stopping_ = true; }
 
   /// A point at which the event may be abandoned or suspended. It costs one load.
-  void poll() {
-    ++engine_calls_;
+  void poll() { poll_with(fields()); }
+
+ protected:
+  constexpr explicit Context(detail::EngineOnly /*key*/) {}
+  ~Context() = default;
+
+ private:
+  static detail::ContextFields& fields() { return *detail::running_fields; }
+
+  static void poll_with(detail::ContextFields& its) {
+    ++its.engine_calls_;
     // Relaxed: the flag is only a hint, and the worker decides from its inbox.
-    if (flag_->load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    if (its.flag_->load(std::memory_order_relaxed) != 0) [[unlikely]] {
       yield();
     }
   }
 
- protected:
-  explicit Context(detail::EngineOnly /*key*/) {}
-  ~Context() = default;
-
- private:
   template <class E>
   detail::Key stage(LpId to, Time delay, const E& event) {
     static_assert(detail::Sendable<E>,
                   "an event needs cereal's serialize and a default constructor, or must be trivially copyable "
                   "and hold no pointer");
-    poll();
-    const Time time = now() + delay;
+    // A parked event goes on with the same fields, so one read serves the whole send.
+    detail::ContextFields& its = fields();
+    poll_with(its);
+    const Time time = its.event_.key.time + delay;
     const std::uint16_t type = detail::event_type<E>;
-    if (to >= lp_count_ || !(delay >= 0 && time <= std::numeric_limits<Time>::max()) || handled_by_all_[type] == 0 ||
-        next_send_ == sends_end_) [[unlikely]] {
+    if (to >= its.lp_count_ || !(delay >= 0 && time <= std::numeric_limits<Time>::max()) ||
+        its.handled_by_all_[type] == 0 || its.next_send_ == its.sends_end_) [[unlikely]] {
       prepare_send(to, delay, type);
     }
-    const detail::Key key{time, time == now() ? event_.key.depth + 1 : 0, self(),
-                          detail::Key::pack(serial_++, detail::Kind::event)};
-    detail::write_head(*next_send_, key, to, incarnation_);
+    if constexpr (detail::PlainEvent<E>) {
+      constexpr detail::Pointers pointers = detail::pointers_in<E>();
+      if constexpr (pointers != detail::Pointers::none) check_for_pointers(type, &event, alignof(E), pointers);
+    }
+    const detail::Key key{time, time == its.event_.key.time ? its.event_.key.depth + 1 : 0, its.event_.destination,
+                          detail::Key::pack(its.serial_++, detail::Kind::event)};
+    detail::write_head(*its.next_send_, key, to, its.incarnation_);
     if constexpr (detail::PlainEvent<E> && sizeof(E) <= detail::kInlineEventBytes) {
-      detail::write_tail<detail::kPlainSize<E>>(*next_send_, type, &event);
+      detail::write_tail<detail::kPlainSize<E>>(*its.next_send_, type, &event);
       // An interrupt must not find the slot counted before its size is written.
       std::atomic_signal_fence(std::memory_order_release);
-      ++next_send_;
+      ++its.next_send_;
     } else if constexpr (detail::Sendable<E>) {
-      next_send_->type = type;
-      scratch_.clear();
+      its.next_send_->type = type;
+      its.scratch_.clear();
       if constexpr (detail::PlainEvent<E>) {
-        scratch_.write(&event, sizeof event);
+        its.scratch_.write(&event, sizeof event);
       } else {
-        detail::Writer{scratch_}(event);
+        detail::Writer{its.scratch_}(event);
       }
       send_scratch();
     }
@@ -134,6 +160,9 @@ class Context : protected detail::ContextFields {
   }
 
   void prepare_send(LpId to, Time delay, std::uint16_t type);
+  [[noreturn]] static void refuse_destination(long double to, std::uint16_t type);
+  static void check_for_pointers(std::uint16_t type, const void* event, std::size_t alignment,
+                                 detail::Pointers pointers);
   void send_scratch();
   bool wants_rows(std::uint32_t table);
   void write_row(std::uint32_t table, std::string_view row);

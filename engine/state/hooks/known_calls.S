@@ -61,6 +61,7 @@ tw_known_calls:
         known 0, _ZN2tw7Context12prepare_sendEjdt, _ZN2tw7Context12send_scratchEv, _ZN2tw7Context5yieldEv
         known 0, _ZN2tw7Context10wants_rowsEj, _ZN2tw7Context9write_rowEjSt17basic_string_viewIcSt11char_traitsIcEE
         known 0, _ZN2tw6detail10payload_ofERKNS0_5EventE, _ZN2tw6detail8ByteSink4growEm
+        known 0, _ZN2tw7Context18check_for_pointersEtPKvmNS_6detail8PointersE
         known 0, _ZN2tw13UnpreemptibleC1Ev, _ZN2tw13UnpreemptibleD1Ev
 
         // tw::Random and tw::Topology.

@@ -5,6 +5,7 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <chrono>
 #include <cstdlib>
+#include <tw/detail/context_fields.hpp>
 
 #include "engine/state/allocation.hpp"
 #include "engine/state/store_sink.hpp"
@@ -48,6 +49,7 @@ class OwnLocals {
     preempt::this_thread.mode_switches = mode_switches_;
     preempt::this_thread.fiber = fiber_;
     engine::allocation_client = client_;
+    detail::running_fields = fields_;
     engine::store_sink = sink_;
   }
 
@@ -70,6 +72,7 @@ class OwnLocals {
   std::uint32_t mode_switches_ = std::exchange(preempt::this_thread.mode_switches, 0);
   preempt::Fiber* fiber_ = std::exchange(preempt::this_thread.fiber, nullptr);
   engine::AllocationClient* client_ = std::exchange(engine::allocation_client, nullptr);
+  detail::ContextFields* fields_ = std::exchange(detail::running_fields, nullptr);
   engine::Shadow* sink_ = std::exchange(engine::store_sink, nullptr);
 };
 

@@ -22,9 +22,9 @@ class Unhooked {
 
 }  // namespace
 
-Mishap EngineWorld::begin(Context& ctx, const Step& step) const {
+Mishap EngineWorld::begin(Context& /*ctx*/, const Step& step) const {
   const Unhooked unhooked;
-  if (oracle.begin(step, static_cast<engine::Activation&>(ctx).event().key)) return Mishap::none;
+  if (oracle.begin(step, engine::Activation::current().event().key)) return Mishap::none;
   const std::uint64_t bits = mix(step.hash, step.number);
   if (static_cast<double>(bits % 1000) >= 1000 * plan.doomed_mishap) return Mishap::none;
   return plan.doomed_mishaps[(bits >> 32) % plan.doomed_mishaps.size()];

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 #include <stdexcept>
+#include <tw/detail/class_versions.hpp>
 #include <type_traits>
 
 namespace tw::detail {

@@ -1,4 +1,4 @@
-// What the engine fills in for a Context. It is in a header so that a send needs no call.
+// What a Context knows of the call that is running. It is in a header so that a send needs no call.
 #pragma once
 
 #include <atomic>
@@ -16,6 +16,8 @@ struct EngineOnly {
 
 class ContextFields {
  protected:
+  friend class tw::Context;
+
   Event event_{};
   Event* next_send_ = nullptr;
   Event* sends_end_ = nullptr;
@@ -30,5 +32,11 @@ class ContextFields {
   bool stopping_ = false;
   ByteSink scratch_;
 };
+
+/// Those of the model's code that this thread is running. It is defined once, in the engine, so that a shared library
+/// with hidden symbols gets no copy of its own. With this TLS model each read goes through the thread's own register,
+/// and no call yields an address that a compiler could keep while a coroutine moves to another thread.
+[[gnu::visibility("default"),
+  gnu::tls_model("initial-exec")]] extern constinit thread_local ContextFields* running_fields;
 
 }  // namespace tw::detail

@@ -2,8 +2,8 @@
 
 int main(int argc, char** argv) {
   Scenarios scenarios;
-  for (const auto group :
-       {order_scenarios, state_scenarios, payload_scenarios, output_scenarios, fault_scenarios, accident_scenarios}) {
+  for (const auto group : {order_scenarios, state_scenarios, payload_scenarios, output_scenarios, fault_scenarios,
+                           accident_scenarios, idiom_scenarios, stream_scenarios}) {
     scenarios.merge(group());
   }
 

@@ -29,6 +29,8 @@ Scenarios payload_scenarios();
 Scenarios output_scenarios();
 Scenarios fault_scenarios();
 Scenarios accident_scenarios();
+Scenarios idiom_scenarios();
+Scenarios stream_scenarios();
 
 /// The scenario of --lps LPs of one class.
 template <class Lp>
