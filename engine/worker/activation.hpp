@@ -138,6 +138,11 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   /// After a constructor or a `finish`.
   void end_use_of_streams();
 
+  /// Before an effect that cannot be undone. Drops a logged event, which runs again bare unless it is rolled back.
+  void leave_unless_bare() {
+    if (phase_ == Phase::event && overflow_ == Overflow::drop) out_of_memory(0);
+  }
+
   LpMemory& memory() override;
   [[noreturn]] void out_of_memory(std::size_t bytes) override;
   bool admits_large_block(std::size_t bytes) override;
