@@ -46,6 +46,12 @@ void SignalActions::restore() const {
   for (const auto& [signal, action] : before_) ::sigaction(signal, &action, nullptr);
 }
 
+bool SignalActions::is_ignored(int signal) {
+  struct sigaction action {};
+  ::sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
 RunHooks::RunHooks() {
   for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
     if (::fcntl(descriptor, F_GETFD) < 0) filled_descriptors_.push_back(::open("/dev/null", O_RDONLY));

@@ -31,6 +31,8 @@ class SignalActions {
   /// Async-signal-safe.
   void restore() const;
 
+  [[nodiscard]] static bool is_ignored(int signal);
+
  private:
   void install(int signal, struct sigaction action);
 

@@ -84,12 +84,6 @@ void request_status(int /*signal*/) {
   }
 }
 
-bool is_ignored(int signal) {
-  struct sigaction action {};
-  ::sigaction(signal, nullptr, &action);
-  return action.sa_handler == SIG_IGN;
-}
-
 }  // namespace
 
 void enter_stage(Stage stage) { current_stage.store(stage, std::memory_order_relaxed); }
@@ -109,7 +103,7 @@ UserSignals::UserSignals(std::string_view program, bool is_rank_0, bool can_snap
 
   actions_.set(SIGINT, request_end);
   actions_.set(SIGTERM, request_end);
-  if (!is_ignored(SIGHUP)) actions_.set(SIGHUP, request_end);
+  if (!SignalActions::is_ignored(SIGHUP)) actions_.set(SIGHUP, request_end);
   actions_.set(SIGUSR1, can_snapshot ? request_snapshot : request_status);
   actions_.set(SIGUSR2, request_status);
 }
