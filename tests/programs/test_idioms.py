@@ -13,7 +13,8 @@ FIXED = "--load-sharing off"
 
 def quiet_runs(options, stdout, layouts=KINDS):
     """On each layout, and under --check, the output is `stdout` and nothing is warned of."""
-    runs = agree(SCENARIOS, layouts, f"{options} {FIXED}", stdout) + agree(SCENARIOS, [SEQUENTIAL], f"{options} --check", stdout)
+    runs = agree(SCENARIOS, layouts, f"{options} {FIXED}", stdout)
+    runs += agree(SCENARIOS, [SEQUENTIAL], f"{options} --check", stdout)
     assert [each.stderr for each in runs] == [""] * len(runs)
     return runs
 
@@ -53,9 +54,7 @@ def test_versions_and_pointers_survive_a_snapshot(tmp_path):
     assert (resumed.stdout, resumed.answer) == (whole.stdout, whole.answer)
 
 
-@pytest.mark.parametrize(
-    ("variant", "size"), [("cout", 1), ("cout", 300), ("wcout", 1), ("own", 1)], ids=lambda value: str(value)
-)
+@pytest.mark.parametrize(("variant", "size"), [("cout", 1), ("cout", 300), ("wcout", 1), ("own", 1)], ids=str)
 def test_manipulators_do_not_race(variant, size):
     options = f"--scenario format --size {size} --end-time 2000"
     quiet_runs(f"{options} --variant {variant}", printed(options), [*KINDS, Layout(threads=5)])
@@ -77,7 +76,9 @@ def test_a_change_ends_with_its_event_and_draws_one_warning(variant):
     options = f"--scenario litter --end-time 50 {FIXED}"
     layouts = KINDS if variant == "flags" else [SEQUENTIAL, THREADS]
     (warning,) = {each.stderr for each in agree(SCENARIOS, layouts, f"{options} --variant {variant}", printed(options))}
-    assert re.fullmatch(r"scenarios: warning: LP \d left std::cout or another shared stream changed at time 2.*\n", warning)
+    assert re.fullmatch(
+        r"scenarios: warning: LP \d left std::cout or another shared stream changed at time 2.*\n", warning
+    )
 
 
 def test_the_engine_imports_no_stream():
