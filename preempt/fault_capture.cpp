@@ -11,6 +11,7 @@
 #include "preempt/fiber_core.hpp"
 #include "preempt/handler_functions.hpp"
 #include "preempt/hooks.hpp"
+#include "preempt/process_handlers.hpp"
 #include "preempt/signal_interrupter.hpp"
 #include "preempt/stack_walk.hpp"
 
@@ -131,6 +132,9 @@ void on_fault_signal(int signal, siginfo_t* info, void* raw_context) {
       core->cause().clear() << (overflow ? "stack overflow" : describe(*info));
       return redirect_to_failure(*core, context);
     }
+    // Relaxed: the reporter orders its own data.
+    const auto report = fatal_fault_reporter.load(std::memory_order_relaxed);
+    if (report != nullptr && raised_here(*info)) report(describe(*info));
     pass_on(signal, info, raw_context);
   }
   set_application(application);

@@ -8,6 +8,7 @@
 
 #include "preempt/holdings.hpp"
 #include "preempt/hooks.hpp"
+#include "preempt/sync_observer.hpp"
 #include "preempt/thread_state.hpp"
 
 namespace tw::preempt {
@@ -18,11 +19,36 @@ void* address_of(Lock* lock) {
   return const_cast<std::remove_volatile_t<Lock>*>(lock);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
 }
 
+/// In application mode, call it only under a guard.
+template <class Tell>
+void tell_observer(Tell tell) {
+  SyncObserver* const observer = sync_observer.load(std::memory_order_acquire);
+  if (observer == nullptr) return;
+  const bool application = in_application();
+  set_application(false);
+  tell(*observer);
+  set_application(application);
+}
+
+template <class Object>
+void report_use(Object* object) {
+  tell_observer([&](SyncObserver& observer) { observer.will_use(object, sizeof *object); });
+}
+void report_beginning(const void* flag, SyncObserver::Initialiser kind) {
+  tell_observer([&](SyncObserver& observer) { observer.initialiser_begins(flag, kind); });
+}
+void report_end(const void* flag) {
+  // Other threads' initialisers are not the model's, and the observer may be gone by the time that they end.
+  if (this_thread.static_initialisers == 0) return;
+  tell_observer([&](SyncObserver& observer) { observer.initialiser_ends(flag); });
+}
+
 /// `kUnlock` is how a failure releases the lock.
 template <auto kUnlock, class Take, class Lock, class... Arguments>
 int acquire(Take take, Lock* lock, Arguments... arguments) {
   if (!in_application()) return take(lock, arguments...);
   enter_guard();
+  report_use(lock);
   const int status = take(lock, arguments...);
   if (status == 0 || status == EOWNERDEAD) {
     holdings.add({address_of(lock), [](void* held) { kUnlock(static_cast<Lock*>(held)); }});
@@ -53,6 +79,22 @@ void leave_initialiser() {
   leave_guard();
 }
 
+/// The C library passes an initialiser no argument, so `run_reported` finds the model's here.
+struct OnceCall {
+  const void* flag;
+  void (*initialiser)();
+};
+constinit thread_local OnceCall next_once_call{};
+
+void run_reported() {
+  const struct Scope {
+    OnceCall call = next_once_call;
+    ~Scope() { report_end(call.flag); }
+  } scope;
+  report_beginning(scope.call.flag, SyncObserver::Initialiser::call_once);
+  scope.call.initialiser();
+}
+
 template <class Once, class Flag>
 auto run_once(Once once, Flag* flag, void (*initialiser)()) {
   if (!in_application()) return once(flag, initialiser);
@@ -62,7 +104,9 @@ auto run_once(Once once, Flag* flag, void (*initialiser)()) {
     Scope& operator=(const Scope&) = delete;
     ~Scope() { leave_initialiser(); }
   } const scope;
-  return once(flag, initialiser);
+  report_use(flag);
+  next_once_call = {flag, initialiser};
+  return once(flag, run_reported);
 }
 
 void end_static_initialiser(const void* guard) {
@@ -165,21 +209,25 @@ extern "C" int __cxa_guard_acquire(__guard* guard) {
   namespace preempt = tw::preempt;
   if (!preempt::in_application()) return TW_NEXT(__cxa_guard_acquire)(guard);
   preempt::enter_guard();
+  preempt::report_use(guard);
   if (TW_NEXT(__cxa_guard_acquire)(guard) == 0) {
     preempt::leave_guard();
     return 0;
   }
   ++preempt::this_thread.static_initialisers;
   preempt::holdings.add({guard, [](void* held) { __cxa_guard_abort(static_cast<__guard*>(held)); }});
+  preempt::report_beginning(guard, preempt::SyncObserver::Initialiser::local_static);
   return 1;
 }
 
 extern "C" void __cxa_guard_release(__guard* guard) noexcept {
+  tw::preempt::report_end(guard);
   TW_NEXT(__cxa_guard_release)(guard);
   tw::preempt::end_static_initialiser(guard);
 }
 
 extern "C" void __cxa_guard_abort(__guard* guard) noexcept {
+  tw::preempt::report_end(guard);
   TW_NEXT(__cxa_guard_abort)(guard);
   tw::preempt::end_static_initialiser(guard);
 }

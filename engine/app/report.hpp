@@ -29,6 +29,7 @@ struct Report {
   RunLayout layout;
   /// Its statistics have every counter and tally of the model.
   const Result& result;
+  std::vector<std::string> warnings = {};
 
   [[nodiscard]] std::string_view outcome() const {
     constexpr std::array kNames{"end-time", "drained", "stopped", "interrupted", "failed"};

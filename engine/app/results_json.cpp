@@ -202,6 +202,7 @@ std::string results_json(const Report& report) {
                       {"end_time", real(report.result.end_time)},
                       {"digest", fmt::format("{:016x}", report.result.digest)},
                       {"results", std::move(results)},
+                      {"warnings", report.warnings},
                       {"layout", layout(report.layout)},
                       {"engine", engine_figures(report)}};
   std::string text = dump(document, 2);

@@ -18,6 +18,7 @@
 #include "engine/output/file_sink.hpp"
 #include "engine/run/process_hooks.hpp"
 #include "engine/run/user_signals.hpp"
+#include "engine/state/model_heap.hpp"
 
 namespace tw::engine {
 namespace {
@@ -31,8 +32,14 @@ void print_error(std::string_view program, std::string_view message) {
 
 class Run {
  public:
-  Run(detail::Declarations& model, comm::Cluster& cluster, std::optional<UserSignals>& signals)
-      : model_(model), cluster_(cluster), signals_(signals), options_(model), sink_(model.name) {}
+  Run(detail::Declarations& model, comm::Cluster& cluster, std::optional<UserSignals>& signals,
+      const void* caller_frame)
+      : model_(model),
+        cluster_(cluster),
+        signals_(signals),
+        caller_frame_(caller_frame),
+        options_(model),
+        sink_(model.name) {}
 
   int execute(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
     if (passes([&] { parse(arguments); }) &&
@@ -82,6 +89,7 @@ class Run {
       for (const std::string& warning : model_.warnings) sink_.warn(warning);
     };
     try {
+      const ModelHeap::Recording recording{true};
       build(model);
     } catch (...) {
       show_messages();
@@ -154,6 +162,8 @@ class Run {
           fmt::format("the warm-up of {} lasts the whole run, which ends at {}", settings_.warmup, settings_.end_time));
     }
     if (is_rank_0() && !options_.quiet) sink_.show_progress(settings_.end_time);
+    settings_.watch_shared_data = true;
+    settings_.caller_frame = caller_frame_;
     Result result;
     try {
       result = simulate({settings_, population_, model_.counters, model_.tallies,
@@ -162,6 +172,9 @@ class Run {
     } catch (const comm::Unavailable& error) {
       result.status = kStatusBadInput;
       result.message = error.what();
+    }
+    if (!result.exit_hazard.empty()) {
+      report_crash_after_run(fmt::format("{}: crashed or hung after the run{}", model_.name, result.exit_hazard));
     }
     sink_.hide_progress();
     error_ = {result.status, result.message};
@@ -172,7 +185,7 @@ class Run {
     if (!save([&] { sink_.finish(); })) result.outcome = Outcome::failed;
     if (result.outcome != Outcome::failed) warn_of_early_end(result);
     result.statistics.merge(Statistics(model_.counters, model_.tallies));
-    const Report report{model_, population_, settings_, layout(result), result};
+    const Report report{model_, population_, settings_, layout(result), result, sink_.warnings()};
     for (const fs::path& path : options_.results_files()) {
       save_file(path, [&](OutputFile& file) { file.write(results_json(report)); });
     }
@@ -241,6 +254,7 @@ class Run {
   detail::Declarations& model_;
   comm::Cluster& cluster_;
   std::optional<UserSignals>& signals_;
+  const void* caller_frame_;
   EngineOptions options_;
   Settings settings_;
   Host host_;
@@ -254,8 +268,10 @@ class Run {
 
 }  // namespace
 
-int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
-                const std::function<void(Model&)>& build) {
+// Not inlined, so that the stack above its frame is all the model's.
+[[gnu::noinline]] int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
+                                  const std::function<void(Model&)>& build) {
+  const ModelHeap::Recording recording{false};
   // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
   RunHooks hooks;
   std::optional<UserSignals> signals;
@@ -263,7 +279,7 @@ int run_program(detail::Declarations& model, const std::vector<std::string>& arg
   try {
     cluster = comm::join_cluster();
     hooks.ignore_write_signals();
-    return Run(model, *cluster, signals).execute(arguments, build);
+    return Run(model, *cluster, signals, __builtin_frame_address(0)).execute(arguments, build);
   } catch (...) {
     const Error error = error_from_exception();
     print_error(model.name, error.message);

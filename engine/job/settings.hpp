@@ -56,6 +56,11 @@ struct Settings {
   double snapshot_every_seconds = 0;
   std::filesystem::path resume_dir;
 
+  /// Whether to look for shared data that handlers have changed. That includes the calling thread's stack from
+  /// `caller_frame` up, unless it is null.
+  bool watch_shared_data = false;
+  const void* caller_frame = nullptr;
+
   /// Only in a sequential run with full checkpoints.
   bool check = false;
   bool trace = false;

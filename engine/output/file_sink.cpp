@@ -71,6 +71,7 @@ void FileSink::progress(const ProgressReport& report) {
 void FileSink::warn(std::string_view message) {
   const std::scoped_lock lock(mutex_);
   if (progress_line_) progress_line_->erase();
+  warnings_.emplace_back(message);
   write_fully(STDERR_FILENO, fmt::format("{}: warning: {}\n", program_, message));
 }
 

@@ -43,6 +43,8 @@ class FileSink final : public OutputSink {
   void hide_progress();
   /// Whether the text so far ends without a newline.
   [[nodiscard]] bool in_mid_line() const { return in_mid_line_; }
+  /// All that this rank has given. Not while a run is under way.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   void flush_text();
@@ -53,6 +55,7 @@ class FileSink final : public OutputSink {
   /// Held by every call, since a warning from another thread must erase the progress line too.
   std::mutex mutex_;
   const std::atomic<int>* signal_ = nullptr;
+  std::vector<std::string> warnings_;
   std::string text_;
   int text_error_ = 0;
   bool in_mid_line_ = false;

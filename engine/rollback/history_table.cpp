@@ -1,5 +1,7 @@
 #include "engine/rollback/history_table.hpp"
 
+#include "preempt/address_sanitizer.hpp"
+
 namespace tw::engine {
 
 HistoryTable::HistoryTable(const LpTable& lps, StateSpace& space, MemoryBudget& budget)
@@ -10,7 +12,7 @@ HistoryTable::HistoryTable(const LpTable& lps, StateSpace& space, MemoryBudget& 
 
 HistoryTable::~HistoryTable() {
   for_each_id(lps_.partition().local_ids(), [&](LpId lp) {
-    if (find(lp) != nullptr) close(lp);
+    if (find(lp) != nullptr) space_.kept() ? preempt::leak(find(lp)) : close(lp);
   });
 }
 

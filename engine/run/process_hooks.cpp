@@ -10,14 +10,25 @@
 #include <cstdlib>
 
 #include "engine/host/standard_streams.hpp"
+#include "engine/job/exit_status.hpp"
 #include "engine/lp/class_versions.hpp"
 #include "engine/output/output_file.hpp"
+#include "preempt/cause.hpp"
 
 namespace tw::engine {
 namespace {
 
 /// Read by the crash and exit handlers.
 std::atomic<MutedStreams*> current_muting{nullptr};
+
+/// It has no destructor, so it is still there while the statics are destroyed.
+constinit preempt::Cause message_after_run;
+
+void end_after_run(int /*signal*/) {
+  static_cast<void>(::fflush_unlocked(stdout));
+  write_fully(STDERR_FILENO, message_after_run.text());
+  ::_exit(kStatusModelFault);
+}
 
 }  // namespace
 
@@ -69,6 +80,24 @@ void RunHooks::ignore_write_signals() {
 }
 
 HandlerHooks::HandlerHooks(int workers) : shared_streams_(workers) { register_default_versions(); }
+
+void report_crash_after_run(std::string_view message) {
+  message_after_run.clear() << message << "\n";
+  [[maybe_unused]] static const SignalActions* const actions = [] {
+    // Destroying a tree that has a cycle overflows the stack.
+    static std::array<std::byte, 64 << 10> signal_stack;
+    const stack_t stack{.ss_sp = signal_stack.data(), .ss_flags = 0, .ss_size = signal_stack.size()};
+    ::sigaltstack(&stack, nullptr);
+    auto* const lasting = new SignalActions;
+    for (const int signal : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) lasting->set(signal, end_after_run);
+    static_cast<void>(std::atexit([] {
+      constexpr unsigned kSecondsToExit = 10;
+      static_cast<void>(std::signal(SIGALRM, end_after_run));
+      ::alarm(kSecondsToExit);
+    }));
+    return lasting;
+  }();
+}
 
 void flush_standard_streams() {
   const auto& [out, errors, log] = standard_streams().narrow;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <csignal>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -89,6 +90,10 @@ class MutedStreams {
   int held_error_;
   SignalActions crash_actions_;
 };
+
+/// The one hook that outlasts a run, for a run that has left shared data broken. If the process then crashes, or hangs
+/// while it exits, it prints `message` and ends with status 1.
+void report_crash_after_run(std::string_view message);
 
 /// Empties the C and C++ libraries' buffers.
 void flush_standard_streams();

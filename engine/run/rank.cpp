@@ -6,6 +6,7 @@
 #include "engine/run/phase.hpp"
 #include "engine/run/profile_report.hpp"
 #include "engine/run/results.hpp"
+#include "engine/run/shared_data_monitor.hpp"
 #include "engine/run/spooled_output.hpp"
 #include "engine/run/user_signals.hpp"
 #include "engine/worker/shared_streams.hpp"
@@ -24,9 +25,11 @@ Rank::Rank(const Job& job, nic::Clock& clock, ThreadPool& threads, comm::Transpo
       snapshots_(job, state_.lps, workers_),
       mode_(fastest_mode()) {}
 
-Result Rank::run() {
+Result Rank::run(SharedDataMonitor* monitor) {
+  monitor_ = monitor;
   enter_stage(Stage::constructing);
   std::optional<Ending> ending = begin();
+  if (monitor_ != nullptr) monitor_->begin_events();
   enter_stage(Stage::simulating);
   while (!ending) {
     run_until_pause();
@@ -79,6 +82,7 @@ void Rank::request_pauses() {
   }
   if (mover_.wants_pause()) pauses_.request(kShareLoad);
   if (mode_ == ExecutionMode::optimistic && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
+  if (monitor_ != nullptr && monitor_->step(now_ns, control_.gvt().committed_here())) pauses_.request(kEndNow);
   const double every_seconds = job_.settings.snapshot_every_seconds;
   if (every_seconds > 0 && static_cast<double>(now_ns - saved_ns_) >= every_seconds * 1e9) pauses_.request(kSave);
 }
@@ -162,10 +166,15 @@ Result Rank::conclude(Ending ending) {
   if (ending.outcome == Outcome::end_time) now = job_.settings.end_time;
 
   OrderedWriter& writer = control_.output().writer();
-  if (ending.is_regular()) {
-    std::optional<Ending> other = coast_forward();
-    if (!other) other = run_phase(state_, workers_, writer, [&](LpWalker& walker) { return walker.finish(now); });
-    if (other && other->error) ending = *other;
+  std::optional<Ending> other = ending.is_regular() ? coast_forward() : std::nullopt;
+  if (monitor_ != nullptr) monitor_->end_events();
+  if (ending.is_regular() && !other) {
+    other = run_phase(state_, workers_, writer, [&](LpWalker& walker) { return walker.finish(now); });
+  }
+  if (other && other->error) ending = *other;
+  if (monitor_ != nullptr) {
+    monitor_->explain(ending);
+    if (monitor_->lps_are_referenced()) state_.space.keep_after_destruction();
   }
   if (job_.cluster.rank() == 0) writer.flush();
   const Error unwritten =

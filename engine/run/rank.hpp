@@ -11,6 +11,8 @@
 
 namespace tw::engine {
 
+class SharedDataMonitor;
+
 /// The workers run until a pause, and all that must not race with events is done there. Only then do the ranks talk
 /// through collectives.
 class Rank {
@@ -19,8 +21,8 @@ class Rank {
   Rank(const Job& job, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
        const PreemptionPlan& preemption);
 
-  /// By every rank together.
-  Result run();
+  /// By every rank together. `monitor` is null where several ranks share a process, as in tests.
+  Result run(SharedDataMonitor* monitor = nullptr);
 
   /// For tests: asks for a pause at every chance, and takes the assignment that `choose(groups)` gives.
   void force_migrations(std::function<Assignment(std::uint32_t)> choose) { mover_.force_moves(std::move(choose)); }
@@ -51,6 +53,7 @@ class Rank {
   WorkerSet workers_;
   Snapshots snapshots_;
   ExecutionMode mode_;
+  SharedDataMonitor* monitor_ = nullptr;
 
   /// When the first event ran, or 0 before that; and when the last stretch of events began and ended.
   std::int64_t start_ns_ = 0;

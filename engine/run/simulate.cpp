@@ -6,6 +6,7 @@
 #include "engine/output/background_sink.hpp"
 #include "engine/run/process_hooks.hpp"
 #include "engine/run/rank.hpp"
+#include "engine/run/shared_data_monitor.hpp"
 #include "engine/run/threads.hpp"
 
 namespace tw::engine {
@@ -38,6 +39,7 @@ Result simulate(const Job& job) {
   std::optional<BackgroundSink> background;
   std::optional<Job> rank_job;
   std::unique_ptr<preempt::Interrupter> interrupter;
+  std::unique_ptr<SharedDataMonitor> monitor;
   std::unique_ptr<ThreadPool> thread_pool;
   std::unique_ptr<Rank> rank;
   Error error;
@@ -47,6 +49,7 @@ Result simulate(const Job& job) {
     thread_pool = start_thread_pool(job.settings, interrupter);
     PreemptionPlan preemption = plan_preemption(job.settings, *interrupter);
     preemption.escalation.doorbells = doorbells.get();
+    monitor = std::make_unique<SharedDataMonitor>(*rank_job, *thread_pool);
     rank = std::make_unique<Rank>(*rank_job, clock, *thread_pool, transport.get(), preemption);
   } catch (const preempt::Unavailable& exception) {
     error = {kStatusBadInput, exception.what()};
@@ -68,7 +71,8 @@ Result simulate(const Job& job) {
     result.statistics = Statistics{job.counters, job.tallies};
     result.profile.progress.emplace_back();
   } else {
-    result = rank->run();
+    result = rank->run(monitor.get());
+    result.exit_hazard = monitor->exit_hazard();
   }
   result.interrupts = interrupter && job.settings.sync != Sync::sequential ? interrupter->name() : "none";
   if (transport) transport->close();

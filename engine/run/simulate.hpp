@@ -36,6 +36,8 @@ struct Result {
   std::string interrupts;
   /// Only on rank 0.
   Profile profile;
+  /// Only for this rank: why it may yet crash when it destroys its shared data, or nothing.
+  std::string exit_hazard;
 };
 
 /// Called by every rank together. A mode that cannot be had on some rank gives status 2 on all.

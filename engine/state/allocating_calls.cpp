@@ -9,7 +9,6 @@
 #include <cwchar>
 
 #include "engine/state/store_sink.hpp"
-#include "preempt/thread_state.hpp"
 
 namespace tw::engine {
 namespace {
@@ -77,7 +76,6 @@ int __wrap___asprintf_chk(char** result, int /*level*/, const char* format, ...)
 
 /// libc would hand the caller's buffer to its own `realloc`.
 ssize_t __wrap_getdelim(char** line, std::size_t* capacity, int delimiter, std::FILE* stream) {
-  if (!preempt::in_application()) return __real_getdelim(line, capacity, delimiter, stream);
   char* scratch = nullptr;
   std::size_t scratch_bytes = 0;
   ssize_t length = __real_getdelim(&scratch, &scratch_bytes, delimiter, stream);

@@ -10,6 +10,7 @@
 
 #include "engine/state/address_map.hpp"
 #include "engine/state/earlier_memory.hpp"
+#include "engine/state/model_heap.hpp"
 #include "preempt/thread_state.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker chooses these names
@@ -63,12 +64,32 @@ bool allocating_for_lp() {
   return pointer;
 }
 
+[[gnu::noinline]] void record(void* pointer, std::size_t bytes) {
+  const bool in_initialiser = initialiser_blocks != nullptr && preempt::in_application();
+  if (pointer == nullptr || !(in_initialiser || model_heap.recording())) return;
+  model_heap.add({address_of(pointer), address_of(pointer) + bytes});
+  if (!in_initialiser) return;
+  const preempt::PlatformScope platform;
+  initialiser_blocks->push_back(address_of(pointer));
+}
+
+/// Every block from the system's heap passes through this, and through `forget` before it goes back.
+[[gnu::always_inline]] inline void* recorded(void* pointer, std::size_t bytes) {
+  if (model_heap.recording() || initialiser_blocks != nullptr) record(pointer, bytes);
+  return pointer;
+}
+
+[[gnu::always_inline]] inline void forget(void* pointer) {
+  const Address first = address_of(pointer);
+  if (model_heap.contains(first)) model_heap.remove({first, first + __real_malloc_usable_size(pointer)});
+}
+
 void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
   void* pointer = nullptr;
   if (!allocating_for_lp()) {
     const int error = __real_posix_memalign(&pointer, std::max(alignment, sizeof(void*)), bytes);
     if (error != 0) errno = error;
-    return pointer;
+    return recorded(pointer, bytes);
   }
   if (admits(std::max(bytes, alignment))) pointer = running_memory().allocate_aligned(bytes, alignment);
   if (pointer == nullptr) refuse(std::max(bytes, alignment));
@@ -77,11 +98,12 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
 }
 
 [[gnu::always_inline]] inline void* allocate(std::size_t bytes) {
-  return allocating_for_lp() ? lp_allocate(bytes) : __real_malloc(bytes);
+  return allocating_for_lp() ? lp_allocate(bytes) : recorded(__real_malloc(bytes), bytes);
 }
 
 [[gnu::always_inline]] inline void free_outside_arenas(void* pointer) {
   if (allocating_for_lp() && allocation_client->may_run_again && EarlierMemory::contains(pointer)) return;
+  forget(pointer);
   __real_free(pointer);
 }
 
@@ -89,7 +111,9 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
   if (!state_addresses.contains(pointer)) {
     free_outside_arenas(pointer);
   } else if (in_lp()) {
-    running_memory().free(pointer);
+    LpMemory& memory = running_memory();
+    // Constructors and `finish` may grow a shared container, whose old buffer another LP then allocated.
+    if (allocation_client->may_run_again || !memory.is_another_lps(pointer)) memory.free(pointer);
     preempt::leave_engine_call();
   }
 }
@@ -97,7 +121,10 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
 /// Outside its LP a block's length is unknown, and it cannot be grown.
 void* reallocate(void* pointer, std::size_t bytes) {
   const bool in_arena = state_addresses.contains(pointer);
-  if (!in_arena && !allocating_for_lp()) return __real_realloc(pointer, bytes);
+  if (!in_arena && !allocating_for_lp()) {
+    forget(pointer);
+    return recorded(__real_realloc(pointer, bytes), bytes);
+  }
   if (pointer == nullptr) return lp_allocate(bytes);
   if (bytes == 0) {
     deallocate(pointer);
@@ -145,7 +172,7 @@ void* __wrap_reallocarray(void* pointer, std::size_t count, std::size_t bytes) {
 }
 
 void* __wrap_calloc(std::size_t count, std::size_t bytes) {
-  if (!allocating_for_lp()) return __real_calloc(count, bytes);
+  if (!allocating_for_lp()) return recorded(__real_calloc(count, bytes), count * bytes);
   const std::size_t total = saturating_product(count, bytes);
   void* pointer = lp_allocate(total);
   note_store(pointer, total);

@@ -114,6 +114,15 @@ std::size_t LpMemory::usable_bytes(void* pointer) const {
   }
 }
 
+bool LpMemory::is_another_lps(void* pointer) const {
+  if (arena_.kind_of(pointer) != Arena::Kind::invalid) return false;
+  const auto holds = [&](ByteRange part) { return part.data() <= pointer && pointer < part.data() + part.size(); };
+  for (Segment* segment = live_.first(); segment != nullptr; segment = segment->next) {
+    if (holds(segment->contents())) return false;
+  }
+  return !holds(fixed_block_);
+}
+
 Segment* LpMemory::add_segment(std::size_t bytes) {
   std::byte* block = heap_.take(bytes);
   if (block == nullptr) return nullptr;

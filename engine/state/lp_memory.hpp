@@ -79,6 +79,8 @@ class LpMemory {
     if (store_sink != nullptr || !arena_.try_keep<false>(pointer)) free_slowly(pointer);
   }
   [[nodiscard]] std::size_t usable_bytes(void* pointer) const;
+  /// For a pointer into the memory of some LP.
+  [[nodiscard]] bool is_another_lps(void* pointer) const;
 
  private:
   class Source;

@@ -7,6 +7,7 @@
 #include "engine/host/node_pages.hpp"
 #include "engine/state/group_heap.hpp"
 #include "engine/state/state_services.hpp"
+#include "preempt/address_sanitizer.hpp"
 
 namespace tw::engine {
 namespace {
@@ -39,7 +40,12 @@ StateSpace::StateSpace(const Settings& settings, std::uint32_t groups, MemoryBud
   }
 }
 
-StateSpace::~StateSpace() = default;
+StateSpace::~StateSpace() {
+  if (!kept_) return;
+  daemon_.reset();
+  for (std::unique_ptr<GroupHeap>& heap : heaps_) preempt::leak(heap.release());
+  preempt::leak(services_.release());
+}
 
 void StateSpace::assign(std::uint32_t group, int worker) {
   GroupHeap*& heap = group_heaps_.at(group);

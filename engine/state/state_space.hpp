@@ -33,6 +33,10 @@ class StateSpace {
   std::unique_ptr<LpMemory> open(std::uint32_t group, std::byte* fixed_block, std::size_t bytes);
   /// Gives cached free memory back to the budget and the system. No other call may run meanwhile.
   void trim();
+  /// Leaves every LP's memory as it is for the rest of the process, for the sake of whatever still points into it.
+  /// The owner of an `LpMemory` must then never destroy it.
+  void keep_after_destruction() { kept_ = true; }
+  [[nodiscard]] bool kept() const { return kept_; }
 
   [[nodiscard]] std::uint64_t pages_moved() const;
   [[nodiscard]] std::uint64_t pebs_missed_chunks() const;
@@ -47,6 +51,7 @@ class StateSpace {
   std::vector<std::unique_ptr<GroupHeap>> heaps_;
   std::vector<GroupHeap*> group_heaps_;
   std::unique_ptr<MigrationDaemon> daemon_;
+  bool kept_ = false;
 };
 
 }  // namespace tw::engine

@@ -4,7 +4,7 @@
 
 #include "engine/lp/type_names.hpp"
 #include "engine/rollback/event_log.hpp"
-#include "engine/worker/rehearsal.hpp"
+#include "engine/worker/event_check.hpp"
 
 namespace tw::engine {
 namespace {
@@ -32,7 +32,7 @@ Handlers::Handlers(const LpTable& lps, const Settings& settings)
     std::uint16_t number = 0;
     for (const auto& each : lps.population().types()[type].handlers) {
       Handler& handler = table_[type * event_types_ + each.event_type];
-      handler.call = settings.check ? &rehearse : each.call;
+      handler.call = settings.check ? &check_event : each.call;
       handler.object_offset = static_cast<std::uint32_t>(layout.object_offset);
       handler.state_units = static_cast<std::uint8_t>(small ? layout.block_bytes / 16 : 0);
       handler.number = number++;

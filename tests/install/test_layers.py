@@ -31,6 +31,7 @@ FLOORS = [
     "rollback",
     "output",
     "queue",
+    "shared",
     "state",
     "job",
     "lp",

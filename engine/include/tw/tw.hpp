@@ -4,6 +4,7 @@
 #include <tw/context.hpp>
 #include <tw/model.hpp>
 #include <tw/random.hpp>
+#include <tw/shared.hpp>
 #include <tw/simulation.hpp>
 #include <tw/topology.hpp>
 #include <tw/types.hpp>

@@ -1,4 +1,4 @@
-#include "engine/worker/rehearsal.hpp"
+#include "engine/worker/event_check.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 #include "engine/lp/type_names.hpp"
 #include "engine/queue/payload.hpp"
 #include "engine/rollback/history.hpp"
+#include "engine/shared/shared_data.hpp"
 #include "engine/worker/activation.hpp"
 #include "preempt/arch/instructions.hpp"
 
@@ -29,7 +30,7 @@ constexpr int kConfirmingRuns = 16;
 constexpr std::size_t kScrubbedBytes = std::size_t{32} << 10;
 
 /// All that one run of an event did, as hashes: nothing here needs freeing when the event fails.
-struct Conduct {
+struct RunDigest {
   std::array<std::uint64_t, kAspects> aspects{};
   /// Of where the state lies. Raw state holds pointers, so it can be compared only where this is equal.
   std::uint64_t addresses = 0;
@@ -64,9 +65,9 @@ void mix_contents(std::uint64_t& hash, const Event& sent) {
   asm volatile("" : : "r"(stack.data()) : "memory");
 }
 
-class Rehearsal {
+class EventCheck {
  public:
-  Rehearsal(Activation& activation, void* object)
+  EventCheck(Activation& activation, void* object)
       : activation_(activation),
         object_(object),
         lp_(activation.lps().record(activation.self())),
@@ -77,7 +78,10 @@ class Rehearsal {
 
   void run() {
     if (!memory_.save()) activation_.out_of_memory(memory_.state_bytes());
-    Conduct before = play();
+    RunDigest before = run_once();
+    if (SharedData* shared = SharedData::current()) shared->look(found_);
+    // The rollback would leave a dangling pointer for the second run to follow.
+    if (found_.may_dangle) fail_for_shared_data({});
     activation_.set_replaying(true);
     // The first run may differ in bytes that mean nothing: it finds other leavings in fresh memory, and on the stack
     // where it is the first to initialise a static or to grow one of the engine's buffers.
@@ -85,27 +89,28 @@ class Rehearsal {
     for (int runs_left = 1; runs_left > 0; --runs_left) {
       activation_.discard();
       memory_.restore_newest();
-      const Conduct after = play();
+      const RunDigest after = run_once();
       const auto aspect = std::ranges::mismatch(before.aspects, after.aspects).in1 - before.aspects.begin();
-      if (aspect < kState || (aspect == kState && type_.save != nullptr)) accuse(aspect);
+      if (aspect < kState || (aspect == kState && type_.save != nullptr)) fail_for(aspect);
       if (aspect == kState && before.addresses == after.addresses) {
         if (++raw_differences == 1) runs_left += kConfirmingRuns;
-        if (raw_differences == 3) accuse(aspect);
+        if (raw_differences == 3) fail_for(aspect);
       }
       before = after;
     }
     activation_.set_replaying(false);
+    if (!found_.empty()) fail_for_shared_data({});
     memory_.drop_newest();
   }
 
  private:
-  [[gnu::noinline]] Conduct play() {
+  [[gnu::noinline]] RunDigest run_once() {
     scrub_stack();
     call_handler();
-    Conduct conduct;
-    note_staged(conduct);
-    note_state(conduct);
-    return conduct;
+    RunDigest digest;
+    note_staged(digest);
+    note_state(digest);
+    return digest;
   }
 
   /// The handler pushes the registers that it must preserve, so they too are the same in every run.
@@ -114,32 +119,33 @@ class Rehearsal {
     activation_.call(lp_, [&] { handler_(object_, Activation::context(), activation_.event()); });
   }
 
-  void note_staged(Conduct& conduct) const {
+  void note_staged(RunDigest& digest) const {
     for (const Event& sent : activation_.sends()) {
-      mix_values(conduct.aspects[kRoutes], sent.destination, sent.type, sent.key.serial_and_kind);
-      mix_values(conduct.aspects[kDelays], sent.key.time);
-      if (sent.key.kind() == Kind::event) mix_contents(conduct.aspects[kContents], sent);
+      mix_values(digest.aspects[kRoutes], sent.destination, sent.type, sent.key.serial_and_kind);
+      mix_values(digest.aspects[kDelays], sent.key.time);
+      if (sent.key.kind() == Kind::event) mix_contents(digest.aspects[kContents], sent);
     }
-    mix(conduct.aspects[kEffects], std::as_bytes(activation_.effects()));
-    mix(conduct.aspects[kText], activation_.text());
-    conduct.aspects[kStop] = activation_.stopping() ? 1 : 0;
-    mix_values(conduct.aspects[kDraws], lp_.random());
+    mix(digest.aspects[kEffects], std::as_bytes(activation_.effects()));
+    mix(digest.aspects[kText], activation_.text());
+    digest.aspects[kStop] = activation_.stopping() ? 1 : 0;
+    mix_values(digest.aspects[kDraws], lp_.random());
   }
 
-  void note_state(Conduct& conduct) {
+  void note_state(RunDigest& digest) {
     if (type_.save != nullptr) {
       detail::ByteSink sink;
       activation_.call(lp_, [&] { type_.save(object_, sink); });
-      return mix(conduct.aspects[kState], sink.bytes());
+      return mix(digest.aspects[kState], sink.bytes());
     }
     memory_.for_each_part([&](ByteRange part) {
-      mix(conduct.aspects[kState], part);
-      mix_values(conduct.addresses, part.data());
+      mix(digest.aspects[kState], part);
+      mix_values(digest.addresses, part.data());
     });
   }
 
-  [[noreturn]] void accuse(std::ptrdiff_t aspect) {
+  [[noreturn]] void fail_for(std::ptrdiff_t aspect) {
     activation_.set_replaying(false);
+    if (!found_.empty()) fail_for_shared_data(kDifferences.at(static_cast<std::size_t>(aspect)));
     std::array<char, 300> text{};
     fmt::format_to_n(text.data(), text.size() - 1,
                      "rolled back and run again, it {}. Does it write a global or shared data, read the clock, or use "
@@ -148,19 +154,30 @@ class Rehearsal {
     preempt::fail(text.data());
   }
 
+  [[noreturn]] void fail_for_shared_data(std::string_view difference) const {
+    preempt::Cause text;
+    if (!found_.changed.text().empty()) text << "it changed shared data: " << found_.changed.text() << ". ";
+    if (!found_.thread_locals.text().empty()) {
+      text << "thread_local data points into the memory of an LP: " << found_.thread_locals.text() << ". ";
+    }
+    if (!difference.empty()) text << "When rolled back and run again, it " << difference << ". ";
+    preempt::fail((text << SharedData::kNamed).text());
+  }
+
   Activation& activation_;
   void* object_;
   const LpRecord& lp_;
   const detail::LpType& type_;
   detail::HandlerFunction handler_;
   LpMemory& memory_;
+  SharedData::Findings found_;
 };
 
 }  // namespace
 
-void rehearse(void* object, Context& /*ctx*/, const Event& /*event*/) {
+void check_event(void* object, Context& /*ctx*/, const Event& /*event*/) {
   preempt::set_application(false);
-  Rehearsal{Activation::current(), object}.run();
+  EventCheck{Activation::current(), object}.run();
 }
 
 }  // namespace tw::engine
