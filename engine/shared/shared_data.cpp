@@ -191,6 +191,16 @@ void SharedData::list_pointers_into_lps(preempt::Cause& text) const {
   }
 }
 
+void SharedData::look_for_registry() {
+  for (const MemoryImage& image : before_constructors_) {
+    // Another worker's constructor may free a block of the heap while it is being read.
+    if (has_registry() || image.place() == Place::heap) continue;
+    image.for_each_change([&](AddressRange change) {
+      if (points_into_an_lp(change)) has_registry_.store(true, std::memory_order_relaxed);
+    });
+  }
+}
+
 bool SharedData::contains(Address address) const {
   if (state_addresses.contains(reinterpret_cast<const void*>(address))) return false;
   return !variables_ || model_heap.contains(address) || stack_.contains(address) || variables_->contains(address);

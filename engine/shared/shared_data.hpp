@@ -61,6 +61,11 @@ class SharedData final : private preempt::SyncObserver {
   /// only at variables and small blocks. As `look_unlocked`, it takes no lock.
   void list_pointers_into_lps(preempt::Cause& text) const;
 
+  // For `RegistryLock`. Relaxed: the flag only decides whether to take the mutex.
+  void look_for_registry();
+  [[nodiscard]] bool has_registry() const { return has_registry_.load(std::memory_order_relaxed); }
+  std::timed_mutex& registry_mutex() { return registry_mutex_; }
+
  private:
   void will_use(const volatile void* object, std::size_t bytes) override;
   void initialiser_begins(const void* flag, Initialiser kind) override;
@@ -83,6 +88,8 @@ class SharedData final : private preempt::SyncObserver {
   std::array<std::atomic<std::uint64_t>, 1024> lately_used_{};
   /// The first shared pool that a handler used, or 0. Relaxed: it guards nothing.
   std::atomic<Address> used_pool_{0};
+  std::atomic<bool> has_registry_{false};
+  std::timed_mutex registry_mutex_;
 
   std::mutex mutex_;
   ReferenceCounts counts_;

@@ -1,5 +1,7 @@
 #include "engine/worker/lp_walker.hpp"
 
+#include "engine/shared/registry_lock.hpp"
+
 namespace tw::engine {
 
 template <class Code>
@@ -48,6 +50,7 @@ void LpWalker::collect(Activation& activation, PhaseResult& result) {
 }
 
 PhaseResult LpWalker::construct(bool resuming) {
+  RegistryLock registry_lock{rank_.job.population.types().size()};
   const detail::Population::Block* block = nullptr;
   const auto construct = [&](Activation& activation, LpId id, LpRecord& lp) {
     if (block == nullptr || id - block->first >= block->count) block = &rank_.job.population.block_of(id);
@@ -56,7 +59,9 @@ PhaseResult LpWalker::construct(bool resuming) {
     if (state == nullptr) activation.out_of_memory(layout.block_bytes);
     lp = {LpRecord::kNoEvent, EventLog::kNowhere, state, 0, block->type, false};
     new (state) Random{rank_.job.settings.seed, id, 0};
-    activation.call(lp, [&] { block->construct(state + layout.object_offset, Activation::context()); });
+    registry_lock.run(block->type, [&] {
+      activation.call(lp, [&] { block->construct(state + layout.object_offset, Activation::context()); });
+    });
     if (!records_.account.has_room_for(0)) activation.out_of_memory(activation.sends().size_bytes());
   };
   PhaseResult result;
@@ -67,10 +72,14 @@ PhaseResult LpWalker::construct(bool resuming) {
 }
 
 PhaseResult LpWalker::finish(Time now) {
+  RegistryLock registry_lock{rank_.job.population.types().size()};
   const auto finish = [&](Activation& activation, LpId /*id*/, LpRecord& lp) {
     const auto its_finish = rank_.job.population.types()[lp.type].finish;
     if (its_finish == nullptr) return;
-    activation.call(lp, [&] { its_finish(lp.state + rank_.lps.layout(lp.type).object_offset, Activation::context()); });
+    registry_lock.run(lp.type, [&] {
+      activation.call(lp,
+                      [&] { its_finish(lp.state + rank_.lps.layout(lp.type).object_offset, Activation::context()); });
+    });
   };
   PhaseResult result;
   result.halt = walk({Activation::Phase::finish, "finish", now, ids_, &result}, finish);

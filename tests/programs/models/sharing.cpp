@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <csignal>
 #include <cstdio>
@@ -19,6 +20,7 @@
 #include <mutex>
 #include <shared_mutex>
 #include <sstream>
+#include <thread>
 #include <vector>
 
 #include "preempt/thread_state.hpp"
@@ -36,8 +38,7 @@ struct Job {
   Word value;
 };
 
-/// With --idiom registry, filled by the constructors and by `finish`.
-std::mutex registry_mutex;
+/// With --idiom registry, filled by the constructors and by `finish`, with no lock.
 std::map<tw::LpId, std::string> registry;
 std::vector<Word> final_sums;
 
@@ -56,7 +57,6 @@ class Node {
 
   void finish(tw::Context& ctx) const {
     ctx.print("{:016x}\n", sum_);
-    const std::scoped_lock held{registry_mutex};
     if (!registry.empty()) final_sums.push_back(sum_);
   }
 
@@ -184,8 +184,11 @@ Idioms sound_idioms() {
       {"registry",
        []() -> Idiom {
          return [](tw::Context& ctx) -> Step {
-           const std::scoped_lock held{registry_mutex};
+           static std::atomic<int> inside = 0;
+           ctx.require(++inside == 1, "two constructors fill the registry at once");
            registry[ctx.self()] = std::string(50, 'r');
+           std::this_thread::sleep_for(std::chrono::microseconds{500});
+           --inside;
            return [](tw::Context& own, Word) { return Word{registry.at(own.self()).size()}; };
          };
        }},
