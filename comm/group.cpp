@@ -85,6 +85,16 @@ Bytes Group::concatenate(std::span<const std::byte> mine) {
   return joined;
 }
 
+void Group::exchange(const std::function<Bytes(int rank)>& bytes_for, const std::function<void(const Bytes&)>& take) {
+  // In each turn, the ranks whose numbers add up to it meet.
+  for (int turn = 0; turn < size(); ++turn) {
+    const int other = (turn + size() - rank()) % size();
+    if (other < rank()) take(receive(other));
+    if (other != rank()) send(other, bytes_for(other));
+    if (other > rank()) take(receive(other));
+  }
+}
+
 std::vector<Bytes> Group::gather(std::span<const std::byte> mine) {
   const std::int64_t length = std::ssize(mine);
   const Bytes lengths = concatenate(std::as_bytes(std::span{&length, 1}));

@@ -41,6 +41,9 @@ class Group {
   std::vector<Bytes> gather(std::span<const std::byte> mine);
   /// The same, but on every rank.
   std::vector<Bytes> gather_everywhere(std::span<const std::byte> mine);
+  /// Every rank sends every other what `bytes_for` gives, and calls `take` with what each has sent it. Ranks meet in
+  /// pairs, so each holds only one message at a time.
+  void exchange(const std::function<Bytes(int rank)>& bytes_for, const std::function<void(const Bytes&)>& take);
 
  protected:
   /// Messages from one rank to another arrive in order. `send` may wait for the matching `receive`.

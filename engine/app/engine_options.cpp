@@ -53,7 +53,6 @@ auto EngineOptions::add(const char* flag, T& variable, const char* help) -> Opti
 }
 
 void EngineOptions::declare_run() {
-  constexpr int kMaxThreads = 1024;
   direct_.end_time = model_.default_end_time;
   direct_.threads = 0;
   limit(add("--end-time", direct_.end_time, "Events at or after this time do not run"), 0);
@@ -75,7 +74,7 @@ void EngineOptions::declare_modes() {
   add("--checkpoint", checkpoint, "How state is saved").choices = {"auto", "full", "diff", "pages", "hooks", "pebs"};
   limit(add("--checkpoint-interval", direct_.checkpoint_interval, "Events between checkpoints; by default adaptive"),
         1);
-  add("--load-sharing", load_sharing_, "Move LPs between a rank's workers").choices = {"on", "off"};
+  add("--load-sharing", load_sharing_, "Place and move LPs by their load").choices = {"on", "off"};
   limit(add("--numa-daemons", direct_.numa_daemons, "Threads that move pages between NUMA nodes"), 1, 64);
   limit(add("--numa-period", direct_.numa_period_seconds, "Seconds between their passes"), 0.001, 86400);
 }
@@ -115,6 +114,8 @@ void EngineOptions::declare_files() {
   add("--snapshot", direct_.snapshot_dir, "Save the run in this folder on SIGUSR1, and then end");
   limit(add("--snapshot-every", direct_.snapshot_every_seconds, "Also save it every X seconds"), 0.001, 1e9);
   add("--resume", direct_.resume_dir, "Continue the run that is saved in this folder");
+  add("--save-placement", saved_placement_file, "Write which worker had each LP at the end to this file");
+  add("--placement", placement_file, "Start each LP where this file says, and keep it on that rank");
   add("--config", config_files, "Read options from files of 'option = value' lines");
   add("--quiet", quiet, "Print only the model's own text");
   add("--help", help_, "Print this help");
@@ -181,11 +182,12 @@ Settings EngineOptions::settings(int ranks) const {
   result.transport = mode_of<comm::TransportKind>(option("transport"));
   result.checkpoint = mode_of<CheckpointMode>(option("checkpoint"));
   result.load_sharing = load_sharing_ == "on";
+  result.reports_placement = !saved_placement_file.empty();
   result.memory_limit_bytes = option("memory-limit").given ? parse_size(memory_limit_, flag("memory-limit")) : 0;
   if (option("tick-us").given) result.tick_us = tick_us_;
   if (option("ipi-latency-us").given) result.ipi_latency_us = ipi_latency_us_;
 
-  for (const char* name : {"json", "out", "snapshot", "resume", "trace", "timeline"}) {
+  for (const char* name : {"json", "out", "snapshot", "resume", "trace", "timeline", "placement", "save-placement"}) {
     if (option(name).given && value_text(option(name)).empty()) throw InputError(flag(name) + " needs a path");
   }
   if (option("snapshot-every").given && !option("snapshot").given) {

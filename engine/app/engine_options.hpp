@@ -13,6 +13,8 @@ namespace tw::engine {
 /// Holds the variables of `model.engine_options` for as long as it lives.
 class EngineOptions {
  public:
+  static constexpr int kMaxThreads = 1024;
+
   explicit EngineOptions(detail::Declarations& model);
   EngineOptions(const EngineOptions&) = delete;
   EngineOptions& operator=(const EngineOptions&) = delete;
@@ -36,6 +38,8 @@ class EngineOptions {
   std::filesystem::path out_dir;
   std::filesystem::path trace_file;
   std::filesystem::path timeline_file;
+  std::filesystem::path placement_file;
+  std::filesystem::path saved_placement_file;
   bool quiet = false;
   // The modes, as the user names them.
   std::string sync = "optimistic";

@@ -74,6 +74,7 @@ void refuse_overwrites(const detail::Declarations& model, const EngineOptions& o
   for (const fs::path& file : model.inputs) claims.read(file, "the model's input");
   for (const fs::path& file : options.config_files) claims.read(file, options.flag("config"));
   claims.read(manifest_in(settings.resume_dir), "the snapshot");
+  claims.read(options.placement_file, "the placement");
 
   claims.write(manifest_in(settings.snapshot_dir), "the snapshot");
   if (!options.out_dir.empty()) {
@@ -84,6 +85,7 @@ void refuse_overwrites(const detail::Declarations& model, const EngineOptions& o
   for (const fs::path& file : options.results_files()) claims.write(file, "the results");
   claims.write(options.trace_file, "the trace");
   claims.write(options.timeline_file, "the timeline");
+  claims.write(options.saved_placement_file, "the placement");
 }
 
 }  // namespace

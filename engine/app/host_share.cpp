@@ -4,8 +4,10 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iterator>
+#include <set>
 
 #include "engine/host/memory_share.hpp"
 #include "engine/job/collective.hpp"
@@ -27,7 +29,10 @@ namespace {
 struct Neighbours {
   std::vector<CpuAllowance> ranks;
   std::size_t mine = 0;
+  std::vector<int> numbers;
   double memory_share_bytes = 0;
+  /// Whether no control group limits the memory of only some of them.
+  bool limited_alike = true;
 };
 
 Neighbours gather_neighbours(comm::Cluster& cluster, const Host& host) {
@@ -43,6 +48,7 @@ Neighbours gather_neighbours(comm::Cluster& cluster, const Host& host) {
     allowance.cpus = read_list<std::vector<Cpu>>(reader);
     if (rank == cluster.rank()) result.mine = result.ranks.size();
     result.ranks.push_back(std::move(allowance));
+    result.numbers.push_back(rank);
     CgroupLimits& limits = limits_by_rank.emplace_back();
     for (const auto kind : {&CgroupLimits::cpu, &CgroupLimits::memory}) {
       limits.*kind = read_list<std::vector<SharedLimit>>(reader);
@@ -51,6 +57,10 @@ Neighbours gather_neighbours(comm::Cluster& cluster, const Host& host) {
   }
   for (std::size_t i = 0; i < result.ranks.size(); ++i)
     result.ranks[i].quota = share_of(limits_by_rank[i].cpu, all.cpu);
+  for (const CgroupLimits& limits : limits_by_rank) {
+    result.limited_alike = result.limited_alike && std::ranges::equal(limits.memory, host.limits.memory, {},
+                                                                      &SharedLimit::owner, &SharedLimit::owner);
+  }
   result.memory_share_bytes = share_of(host.limits.memory, all.memory);
   return result;
 }
@@ -58,6 +68,28 @@ Neighbours gather_neighbours(comm::Cluster& cluster, const Host& host) {
 /// Ranks get equal parts of the model, so more workers on some would only wait for the others.
 int least_of_all_ranks(comm::Cluster& cluster, int mine) {
   return combine(cluster, mine, [](int& least, int other) { least = std::min(least, other); });
+}
+
+/// By every rank together.
+HostShare describe_host(comm::Cluster& cluster, const Neighbours& neighbours, int threads, bool memory_is_pooled) {
+  std::set<int> cpus;
+  double quota = 0;
+  for (const CpuAllowance& rank : neighbours.ranks) {
+    for (const Cpu& cpu : rank.cpus) cpus.insert(cpu.number);
+    quota += rank.quota;
+  }
+  constexpr double kRoundingSlack = 1e-6;
+  HostShare host;
+  host.ranks = neighbours.numbers;
+  host.ranks_that_fit =
+      static_cast<std::size_t>(std::min(static_cast<double>(cpus.size()), quota + kRoundingSlack) / threads);
+  host.memory_is_pooled = cluster.sum(memory_is_pooled ? 0 : 1) == 0;
+  const bool has_cores = neighbours.mine < std::max<std::size_t>(host.ranks_that_fit, 1);
+  if (cluster.sum(has_cores ? 0 : 1) == 0) return host;
+  host.ranks_with_cores = combine(
+      cluster, std::vector<int>(has_cores ? 1 : 0, cluster.rank()),
+      [](std::vector<int>& all, const std::vector<int>& more) { all.insert(all.end(), more.begin(), more.end()); });
+  return host;
 }
 
 std::string binding_warning(int rank, const HostCpus& cpus, int threads) {
@@ -83,9 +115,12 @@ std::string first_of_all_ranks(comm::Cluster& cluster, const std::string& mine) 
 
 std::string share_host(comm::Cluster& cluster, const Host& host, Settings& settings) {
   const Neighbours neighbours = gather_neighbours(cluster, host);
+  bool memory_is_pooled = false;
   if (settings.memory_limit_bytes == 0) {
-    settings.memory_limit_bytes = default_memory_limit(
-        measure_memory_room(static_cast<int>(neighbours.ranks.size()), neighbours.memory_share_bytes));
+    const MemoryRoom room =
+        measure_memory_room(static_cast<int>(neighbours.ranks.size()), neighbours.memory_share_bytes);
+    settings.memory_limit_bytes = default_memory_limit(room);
+    memory_is_pooled = neighbours.limited_alike && std::isinf(room.address_space_bytes);
   }
   if (settings.sync == Sync::sequential) {
     settings.threads = 1;
@@ -96,6 +131,7 @@ std::string share_host(comm::Cluster& cluster, const Host& host, Settings& setti
     settings.threads = least_of_all_ranks(cluster, default_threads(neighbours.ranks, neighbours.mine, networked));
   }
   const CorePlan plan = plan_cores(neighbours.ranks, neighbours.mine, settings.threads, networked);
+  settings.host = describe_host(cluster, neighbours, settings.threads, memory_is_pooled);
   settings.oversubscribed = plan.oversubscribed;
   settings.progress = plan.progress_core ? Progress::dedicated : Progress::shared;
   for (const Cpu& cpu : plan.worker_cpus) {

@@ -66,8 +66,7 @@ std::string explain_lost_time(std::span<const WorkerTime> workers, bool oversubs
     all.running_ns += shares.running_ns;
     all.rolling_back_ns += shares.rolling_back_ns;
     useful_shares.push_back((shares.running_ns - shares.rolling_back_ns) / shares.whole_ns);
-    for (std::size_t reason = 0; reason < sum.held_back_ns.size(); ++reason)
-      sum.held_back_ns[reason] += time.held_back_ns[reason];
+    sum.merge(time);
   }
   const double held_ns = all.whole_ns - all.running_ns;
   if (useful_shares.size() < 2 || 2 * (held_ns + all.rolling_back_ns) <= all.whole_ns) return "";

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -129,10 +130,30 @@ Json progress(const Profile& profile) {
           {"processed", column(&ProgressReport::processed)}};
 }
 
+/// The width to which every worker's bins are brought.
+std::int64_t load_bin_ns(const Result& result) {
+  LoadSeries all;
+  all.widen_to(static_cast<std::int64_t>(result.wall_seconds * 1e9));
+  for (const WorkerTime& time : result.profile.workers) all.merge(time.load);
+  return all.bin_ns();
+}
+
+/// In hundredths, which keeps the file short. The last bin ends with the run.
+Json load(LoadSeries series, std::int64_t bin_ns, std::int64_t wall_ns) {
+  series.widen_to(bin_ns * static_cast<std::int64_t>(LoadSeries::kBins));
+  Json shares = Json::array();
+  for (std::int64_t left_ns = wall_ns; left_ns > 0; left_ns -= bin_ns) {
+    const double share = Report::ratio(series.running_ns(shares.size()), std::min(bin_ns, left_ns));
+    shares.push_back(std::round(100 * std::min(share, 1.0)) / 100);
+  }
+  return shares;
+}
+
 Json workers(const Report& report) {
   const auto seconds = [](std::int64_t ns) { return static_cast<double>(std::max<std::int64_t>(ns, 0)) / 1e9; };
   const auto wall_ns = static_cast<std::int64_t>(report.result.wall_seconds * 1e9);
   const auto threads = static_cast<std::size_t>(report.layout.threads);
+  const std::int64_t bin_ns = load_bin_ns(report.result);
   Json all = Json::array();
   for (const WorkerTime& time : report.result.profile.workers) {
     // Samples of very short events overstate them by the cost of the clock.
@@ -150,7 +171,8 @@ Json workers(const Report& report) {
                    {"engine_seconds", seconds(time.busy_ns - event_ns)},
                    {"waiting_seconds", seconds(time.waiting_ns)},
                    {"asleep_seconds", seconds(wall_ns - time.busy_ns - time.waiting_ns)},
-                   {"seconds_held_back", held_back}});
+                   {"seconds_held_back", held_back},
+                   {"load", load(time.load, bin_ns, wall_ns)}});
   }
   return all;
 }
@@ -162,6 +184,39 @@ Json rollback_causes(const Report& report) {
         {{"lp", cause.lp}, {"lp_type", report.population.type_name_of(cause.lp)}, {"rollbacks", cause.rollbacks}});
   }
   return all;
+}
+
+Json moves(const Result& result) {
+  // In the order of MoveKind and of MoveReason.
+  constexpr std::array kKinds{"start", "groups", "migration", "restart"};
+  constexpr std::array kReasons{"uneven_load",           "crossing_messages",    "fewer_workers",
+                                "more_workers",          "trial_undone",         "no_parallelism",
+                                "ranks_outnumber_cores", "parallelism_appeared", "memory"};
+  const Time start = result.profile.progress.empty() ? 0 : result.profile.progress.front().gvt;
+  Json all = Json::array();
+  for (const Move& move : result.profile.moves) {
+    // GVT has no value before its first round, and is infinite once no event is left.
+    Json entry{{"wall_seconds", move.wall_seconds},
+               {"gvt", std::min(std::max(move.gvt, start), result.end_time)},
+               {"kind", kKinds.at(static_cast<std::size_t>(move.kind))},
+               {"reason", kReasons.at(static_cast<std::size_t>(move.reason))}};
+    if (move.kind == MoveKind::groups) entry["rank"] = move.rank;
+    entry[move.kind == MoveKind::groups ? "active_workers" : "awake_ranks"] = move.active;
+    all.push_back(entry);
+  }
+  return all;
+}
+
+Json placement(const Result& result) {
+  // Events that are still pending at the end are counted too, so those sent can outnumber those committed.
+  const auto share = [&](std::uint64_t sent) {
+    return std::min(1.0, Report::ratio(sent, result.counts.committed_as_placed));
+  };
+  return {{"awake_ranks", result.profile.awake_ranks},
+          {"between_workers", share(result.counts.between_workers)},
+          {"between_ranks", share(result.counts.between_ranks)},
+          {"load_bin_seconds", static_cast<double>(load_bin_ns(result)) / 1e9},
+          {"moves", moves(result)}};
 }
 
 std::string dump(const Json& value, int indent = -1) {
@@ -209,7 +264,8 @@ std::string results_json(const Report& report) {
   text.resize(text.rfind('\n'));
   return text + compact_field("percentiles", percentiles(report)) +
          compact_field("progress", progress(report.result.profile)) + compact_field("workers", workers(report)) +
-         compact_field("rollback_causes", rollback_causes(report)) + "\n}\n";
+         compact_field("rollback_causes", rollback_causes(report)) +
+         compact_field("placement", placement(report.result)) + "\n}\n";
 }
 
 }  // namespace tw::engine

@@ -12,6 +12,7 @@
 #include "engine/app/host_share.hpp"
 #include "engine/app/input_files.hpp"
 #include "engine/app/option_values.hpp"
+#include "engine/app/placement_file.hpp"
 #include "engine/app/report.hpp"
 #include "engine/app/version.hpp"
 #include "engine/job/exit_status.hpp"
@@ -46,7 +47,8 @@ class Run {
         same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
       if (!options_.answer.empty()) {
         if (is_rank_0()) save([&] { print(options_.answer); });
-      } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && passes([&] { open_files(); })) {
+      } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && take_placement() &&
+                 passes([&] { open_files(); })) {
         simulate_and_report();
       }
     }
@@ -91,6 +93,7 @@ class Run {
     try {
       const ModelHeap::Recording recording{true};
       build(model);
+      population_.close();
     } catch (...) {
       show_messages();
       throw;
@@ -142,12 +145,30 @@ class Run {
     return names;
   }
 
+  /// Only rank 0 reads the file, so the ranks cannot differ.
+  bool take_placement() {
+    if (options_.placement_file.empty()) return true;
+    const int threads = settings_.sync == Sync::sequential ? 1 : settings_.threads;
+    GivenPlacement given;
+    const auto read = [&] {
+      if (is_rank_0()) given = read_placement(options_.placement_file, placed_run(threads));
+    };
+    if (!passes(read)) return false;
+    given = from_rank_0(cluster_, std::move(given));
+    settings_.threads = given.threads;
+    settings_.placement = std::move(given.placement);
+    return true;
+  }
+
+  [[nodiscard]] PlacedRun placed_run(int threads) const { return {model_.name, population_, cluster_.size(), threads}; }
+
   void open_files() try {
     if (!is_rank_0()) return;
     locks_ = claim_outputs(model_, options_, settings_);
     const fs::path& folder = options_.out_dir;
     for (const fs::path& file : options_.results_files()) OutputFile::check(file);
     if (settings_.timeline) OutputFile::check(options_.timeline_file);
+    if (settings_.reports_placement) OutputFile::check(options_.saved_placement_file);
     if (settings_.trace) sink_.open_trace(options_.trace_file);
     if (!folder.empty()) sink_.open_tables(folder, model_.tables);
   } catch (const std::runtime_error& error) {
@@ -188,6 +209,11 @@ class Run {
     const Report report{model_, population_, settings_, layout(result), result, sink_.warnings()};
     for (const fs::path& path : options_.results_files()) {
       save_file(path, [&](OutputFile& file) { file.write(results_json(report)); });
+    }
+    if (settings_.reports_placement) {
+      save_file(options_.saved_placement_file, [&](OutputFile& file) {
+        file.write(placement_text(placed_run(settings_.threads), result.profile.placement));
+      });
     }
     if (settings_.timeline) {
       save_file(options_.timeline_file, [&](OutputFile& file) { write_timeline(report, file); });

@@ -31,9 +31,9 @@ std::string_view ending(Outcome outcome) {
 
 std::string figure(std::optional<double> value) { return value ? fmt::format("{:.5g}", *value) : "-"; }
 
-std::string statistics_lines(const Report& report) {
+std::string statistics_lines(const Report& report, std::size_t most) {
   const auto& all = report.model.statistics;
-  const auto shown = std::span(all).first(std::min(all.size(), kMaxStatistics));
+  const auto shown = std::span(all).first(std::min(all.size(), most));
   std::size_t width = 0;
   for (const auto& each : shown) width = std::max(width, each.name.size());
 
@@ -72,6 +72,49 @@ std::string culprits_line(const Report& report) {
   return fmt::format("           chief causes of rollbacks: {}\n", fmt::join(named, ", "));
 }
 
+std::string describe(const Move& move) {
+  const std::string ranks = counted(static_cast<std::uint64_t>(move.active), "rank");
+  const std::string_view how = move.kind == MoveKind::start       ? "at the start"
+                               : move.kind == MoveKind::migration ? "by migrating LPs"
+                                                                  : "by starting again";
+  switch (move.reason) {
+    case MoveReason::ranks_outnumber_cores:
+      return fmt::format("folded onto {} {}, because ranks outnumber the cores", ranks, how);
+    case MoveReason::no_parallelism:
+      return fmt::format("folded onto {} {}, for want of parallelism", ranks, how);
+    case MoveReason::parallelism_appeared:
+      return fmt::format("unfolded onto {} {}, because parallelism appeared", ranks, how);
+    case MoveReason::trial_undone:
+      return fmt::format("went back to {} {}, because that was faster", ranks, how);
+    case MoveReason::memory:
+      return fmt::format("spread over {} {}, for want of memory", ranks, how);
+    case MoveReason::crossing_messages:
+      return fmt::format("took a measured placement {}, to keep messages local", how);
+    default:
+      return fmt::format("took a measured placement {}, to even the load", how);
+  }
+}
+
+/// The last moves of the whole run; those of groups within a rank are routine. Empty if there was none.
+std::string moves_line(const Report& report) {
+  constexpr std::size_t kNamed = 2;
+  std::vector<std::string> moves;
+  for (const Move& move : report.result.profile.moves) {
+    if (move.kind != MoveKind::groups) moves.push_back(describe(move));
+  }
+  if (moves.empty()) return "";
+  const std::size_t earlier = moves.size() - std::min(moves.size(), kNamed);
+  return fmt::format("  moves    {}{}\n", earlier > 0 ? fmt::format("after {}, ", counted(earlier, "other")) : "",
+                     fmt::join(std::span(moves).subspan(earlier), "; then "));
+}
+
+/// Whether workers still outnumbered the cores once ranks had gone to sleep.
+bool ended_oversubscribed(const Report& report) {
+  const HostShare& host = report.settings.host;
+  const bool freed = host.ranks_that_fit > 0 && report.result.profile.awake_ranks <= std::ssize(host.ranks_with_cores);
+  return report.settings.oversubscribed && !freed;
+}
+
 std::string engine_lines(const Report& report) {
   const Result& result = report.result;
   const RunLayout& layout = report.layout;
@@ -84,8 +127,9 @@ std::string engine_lines(const Report& report) {
                        counted(result.counts.rollbacks, "rollback"), counted(result.counts.abandoned, "event"),
                        grouped(result.counts.suspended));
   lines += culprits_line(report);
-  const std::string lost = explain_lost_time(result.profile.workers, report.settings.oversubscribed);
+  const std::string lost = explain_lost_time(result.profile.workers, ended_oversubscribed(report));
   if (!lost.empty()) lines += fmt::format("  time     {}\n", lost);
+  lines += moves_line(report);
   const std::string ranks =
       layout.ranks > 1 ? fmt::format(" on each of {} ranks over {}", layout.ranks, layout.transport) : "";
   return lines + fmt::format("  layout   {}{}, {}\n", counted(layout.threads, "thread"), ranks, memory);
@@ -94,7 +138,7 @@ std::string engine_lines(const Report& report) {
 }  // namespace
 
 std::string summary(const Report& report) {
-  const std::string statistics = statistics_lines(report);
+  const std::string statistics = statistics_lines(report, kMaxStatistics - (moves_line(report).empty() ? 0 : 1));
   return fmt::format("{} {} at time {:.10g} (seed {})\n\n{}{}{}  digest   {:016x}\n", report.model.name,
                      ending(report.result.outcome), report.result.end_time, report.settings.seed, statistics,
                      statistics.empty() ? "" : "\n", engine_lines(report), report.result.digest);

@@ -1,56 +1,110 @@
 #include "engine/balance/group_mover.hpp"
 
+#include <algorithm>
+#include <numeric>
+
+#include "engine/balance/folding_policy.hpp"
+
 namespace tw::engine {
 namespace {
 
 /// A pause that moves LPs walks their events and drops their checkpoints, which must then be taken again.
 constexpr std::uint64_t kPauseBytesPerNs = 1;
-
-Assignment assignment_of(const Boundaries& blocks) {
-  Assignment assignment{.worker_of_group = {}, .active_workers = static_cast<int>(blocks.size()) - 1};
-  for (std::size_t worker = 0; worker + 1 < blocks.size(); ++worker) {
-    assignment.worker_of_group.resize(blocks[worker + 1], static_cast<std::uint16_t>(worker));
-  }
-  return assignment;
-}
+/// A measured plan must promise this, which is more than the error of its estimate.
+constexpr double kWorthAdopting = 0.9;
 
 }  // namespace
 
-GroupMover::GroupMover(RankState& rank)
+GroupMover::GroupMover(RankState& rank, ThreadPool& threads)
     : rank_(rank),
+      threads_(threads),
       balancer_(rank.job.settings.load_sharing ? rank.job.settings.threads : 1),
-      blocks_(even_blocks(rank.partition().groups(), rank.job.settings.threads)) {
-  Assignment first = assignment_of(blocks_);
-  for (std::uint32_t group = 0; group < first.worker_of_group.size(); ++group) {
-    rank.space.assign(group, first.worker_of_group[group]);
+      order_(rank.partition().groups()) {
+  const Assignment& first = rank.partition().assignment();
+  for (std::uint32_t group = 0; group < order_.size(); ++group) rank.space.assign(group, first.worker_of_group[group]);
+  std::iota(order_.begin(), order_.end(), 0);
+  blocks_ = order_by({first.worker_of_group.begin(), first.worker_of_group.end()}, first.active_workers);
+}
+
+Boundaries GroupMover::order_by(const std::vector<std::uint32_t>& owners, int workers) {
+  std::ranges::stable_sort(order_, {}, [&](std::uint32_t group) { return owners[group]; });
+  Boundaries blocks(static_cast<std::size_t>(workers) + 1);
+  for (const std::uint32_t owner : owners) ++blocks[owner + 1];
+  std::partial_sum(blocks.begin(), blocks.end(), blocks.begin());
+  return blocks;
+}
+
+Assignment GroupMover::assignment_of(const Boundaries& blocks) const {
+  Assignment assignment{std::vector<std::uint16_t>(order_.size()), static_cast<int>(blocks.size()) - 1};
+  for (std::size_t worker = 0; worker + 1 < blocks.size(); ++worker) {
+    for (std::uint32_t place = blocks[worker]; place < blocks[worker + 1]; ++place) {
+      assignment.worker_of_group[order_[place]] = static_cast<std::uint16_t>(worker);
+    }
   }
-  rank.lps.partition().assign(std::move(first));
+  return assignment;
 }
 
 LoadBalancer::Observation GroupMover::observe(std::uint64_t committed) const {
   LoadBalancer::Observation observation{
       rank_.clock.now_ns(), committed, {}, static_cast<std::int64_t>(rank_.budget.used() / kPauseBytesPerNs)};
-  for (std::uint32_t group = 0; group < rank_.partition().groups(); ++group) {
-    observation.work_ns.push_back(rank_.lps.work_ns(group));
-  }
+  for (const std::uint32_t group : order_) observation.work_ns.push_back(rank_.lps.work_ns(group));
   return observation;
 }
 
 void GroupMover::consider(std::int64_t now_ns, std::uint64_t committed) {
-  if (wants_pause() || !balancer_.due(now_ns, committed)) return;
-  if (std::optional<Boundaries> plan = balancer_.consider(observe(committed), blocks_)) {
-    blocks_ = std::move(*plan);
-    planned_ = true;
+  if (wants_pause()) return;
+  if (is_ready(plan_) && !balancer_.on_trial()) {
+    adopt(plan_.get());
+    if (!reason_) restart(committed);
+  } else if (balancer_.due(now_ns, committed)) {
+    std::optional<Boundaries> blocks = balancer_.consider(observe(committed), blocks_);
+    if (!blocks) return;
+    reason_ = blocks->size() == blocks_.size()  ? MoveReason::uneven_load
+              : !balancer_.on_trial()           ? MoveReason::trial_undone
+              : blocks->size() < blocks_.size() ? MoveReason::fewer_workers
+                                                : MoveReason::more_workers;
+    blocks_ = std::move(*blocks);
   }
 }
 
-void GroupMover::move(WorkerSet& workers) {
-  if (!wants_pause()) return;
-  planned_ = false;
+void GroupMover::plan_from(const LoadSamples& samples, double mean_event_ns, double rollback_share) {
+  const int threads = rank_.job.settings.threads;
+  if (threads == 1) return;
+  balancer_.expect_parallelism(slack_of(samples, mean_event_ns) >= FoldingPolicy::kLeastSlackNs);
+  if (plan_.valid() || order_.size() <= static_cast<std::size_t>(threads)) return;
+  // A lone worker's groups are planned for all workers, so that the next trial of those finds them in a good order.
+  const Assignment present =
+      assignment_of(active_workers() > 1 ? blocks_ : even_blocks(rank_.partition().groups(), threads));
+  planned_workers_ = present.active_workers;
+  // An LP's group never changes, so the partition may be asked for it while groups move.
+  const auto group_of = [&partition = rank_.partition()](LpId lp) {
+    return partition.is_local(lp) ? partition.group_of(lp) : PlanningTask::kElsewhere;
+  };
+  PlanningTask task{
+      samples, mean_event_ns,    group_of,      {present.worker_of_group.begin(), present.worker_of_group.end()},
+      1,       planned_workers_, rollback_share};
+  plan_ = threads_.in_background([task = std::move(task)] { return plan_owners(task); });
+}
+
+void GroupMover::adopt(const PlannedOwners& plan) {
+  const bool fits = active_workers() == planned_workers_ || active_workers() == 1;
+  const bool worth_it = fits && plan.time_ratio <= kWorthAdopting;
+  crossing_cost_ = worth_it ? plan.crossing_cost_after : plan.crossing_cost_before;
+  if (!worth_it) return;
+  Boundaries blocks = order_by(plan.owners, planned_workers_);
+  balancer_.forget_work();
+  if (active_workers() == 1) return;
+  blocks_ = std::move(blocks);
+  reason_ = plan.evens_load ? MoveReason::uneven_load : MoveReason::crossing_messages;
+}
+
+std::optional<MoveReason> GroupMover::move(WorkerSet& workers) {
+  if (!wants_pause()) return std::nullopt;
+  const std::optional<MoveReason> reason = std::exchange(reason_, std::nullopt);
   Partition& partition = rank_.lps.partition();
   Assignment next = forced_ ? forced_(partition.groups()) : assignment_of(blocks_);
 
-  // Each anti-message must meet its twin before the two can part.
+  // This brings home any anti-message that waits aside for its twin, so that it moves with its LP.
   workers.each([](Worker& worker) { worker.tidy_pending(); });
   for (std::uint32_t group = 0; group < partition.groups(); ++group) {
     if (next.worker_of_group[group] == partition.assignment().worker_of_group[group]) continue;
@@ -59,6 +113,7 @@ void GroupMover::move(WorkerSet& workers) {
   }
   partition.assign(std::move(next));
   workers.each([](Worker& worker) { worker.adopt_assignment(); });
+  return reason;
 }
 
 }  // namespace tw::engine

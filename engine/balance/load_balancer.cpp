@@ -32,6 +32,7 @@ constexpr std::int64_t kTrialBackoff = 4;
 /// sooner.
 constexpr double kChangedLength = 3;
 constexpr std::int64_t kSoonerTrial = 16;
+constexpr std::int64_t kLaterTrial = 32;
 /// Fewer workers are tried if the work would keep under this share of them busy, and one if under `kBusyForOne`
 /// workers.
 constexpr double kBusyShareForFewer = 0.4;
@@ -146,8 +147,8 @@ std::optional<Boundaries> LoadBalancer::begin_trial(const Period& period, const 
   const double event_ns = period.total_work_ns / period.committed;
   const bool model_changed =
       event_ns > kChangedLength * event_ns_at_trial_ || kChangedLength * event_ns < event_ns_at_trial_;
-  if (then_.now_ns - last_trial_ns_ < (model_changed ? trial_gap_ns_ / kSoonerTrial : trial_gap_ns_))
-    return std::nullopt;
+  const std::int64_t gap_ns = active == 1 && !expects_parallelism_ ? kLaterTrial * trial_gap_ns_ : trial_gap_ns_;
+  if (then_.now_ns - last_trial_ns_ < (model_changed ? gap_ns / kSoonerTrial : gap_ns)) return std::nullopt;
 
   // How many workers the committed work would keep busy.
   const auto recent_total_ns = std::accumulate(recent_work_ns_.begin(), recent_work_ns_.end(), std::uint64_t{0});

@@ -39,6 +39,16 @@ class LoadBalancer {
   [[nodiscard]] bool due(std::int64_t now_ns, std::uint64_t committed) const;
   /// When `due`. The caller must adopt what this returns.
   std::optional<Boundaries> consider(Observation observation, const Boundaries& current);
+  /// Whether the next period judges a change in the number of workers.
+  [[nodiscard]] bool on_trial() const { return trial_.has_value(); }
+  /// Where the samples show no parallelism, more workers are tried far less often.
+  void expect_parallelism(bool expected) { expects_parallelism_ = expected; }
+  /// After the groups have been put in another order.
+  void forget_work() {
+    recent_work_ns_.clear();
+    recent_elapsed_ns_ = 0;
+    candidate_.reset();
+  }
 
  private:
   struct Trial {
@@ -74,6 +84,7 @@ class LoadBalancer {
   std::int64_t last_trial_ns_ = 0;
   std::int64_t trial_gap_ns_ = 0;
   double event_ns_at_trial_ = 0;
+  bool expects_parallelism_ = true;
 };
 
 }  // namespace tw::engine

@@ -6,18 +6,28 @@ namespace {
 /// The progress thread begins a round at most this often, since each takes cache lines from every worker.
 constexpr std::int64_t kPolledRoundNs = 5'000;
 
+Reduction reduction_among(const std::vector<int>& ranks, int own) {
+  return {static_cast<int>(std::ranges::lower_bound(ranks, own) - ranks.begin()), static_cast<int>(ranks.size())};
+}
+
 }  // namespace
 
 GvtEngine::GvtEngine(RankState& rank, Client& client)
     : rank_(rank),
       client_(client),
-      several_ranks_(rank.job.cluster.size() > 1),
-      reduction_(rank.job.cluster.rank(), rank.job.cluster.size()) {}
+      several_ranks_(rank.others_are_awake()),
+      reduction_(reduction_among(rank.partition().awake_ranks(), rank.job.cluster.rank())) {}
 
 void GvtEngine::restart() {
   in_flight_.forget();
   // GVT starts from zero, since it may have passed an event that found no memory and must run again.
   result_ = {};
+  rank_.gvt_result.post(result_);
+  stopped_ = false;
+}
+
+void GvtEngine::resume() {
+  result_.pause = 0;
   rank_.gvt_result.post(result_);
   stopped_ = false;
 }
@@ -71,17 +81,19 @@ RoundSummary GvtEngine::survey() {
 }
 
 bool GvtEngine::conclude_round() {
-  const std::optional<RoundSummary> all =
-      reduction_.advance([&](int rank, const Token& token) { client_.send(rank, token); });
+  const std::optional<RoundSummary> all = reduction_.advance([&](int rank, const Token& token) {
+    client_.send(rank_.partition().awake_ranks()[static_cast<std::size_t>(rank)], token);
+  });
   if (!all) return false;
   const bool valid = in_flight_.conclude(*all);
+  committed_.store(all->committed, std::memory_order_relaxed);
   const GvtResult before = result_;
   if (before.pause == 0) {
     if (valid) result_.gvt = std::max(result_.gvt, all->floor);
     result_.horizon = all->horizon;
   }
   stopped_ = !client_.conclude(*all, valid, result_);
-  if (!stopped_) rank_.gvt_result.post(result_);
+  rank_.gvt_result.post(result_);
   return stopped_ || before.gvt < result_.gvt || before.horizon < result_.horizon;
 }
 

@@ -12,9 +12,9 @@
 namespace tw::engine {
 
 /// A round scans this rank's mailboxes, adds the packets in flight, and merges that summary with those of all other
-/// ranks. Every rank gets the same result, so whatever else the ranks must agree on rides on the rounds too.
+/// ranks that are awake. Each gets the same result, so whatever else the ranks must agree on rides on the rounds too.
 ///
-/// All calls but `committed_here` are made within a pass of the control program, or in a pause.
+/// All calls but those for the counts of events are made within a pass of the control program, or in a pause.
 class GvtEngine {
  public:
   /// The rest of the rank.
@@ -33,6 +33,8 @@ class GvtEngine {
 
   /// In a pause: forgets GVT, and lets rounds begin again.
   void restart();
+  /// After a pause of this rank alone. No round could end meanwhile, so GVT has stood still everywhere.
+  void resume();
   /// Takes the present round as far as it can go, and begins the next if that is due. Never waits. Returns whether GVT
   /// or the horizon advanced, or the rounds ended.
   bool step(nic::Caller caller);
@@ -45,8 +47,9 @@ class GvtEngine {
   [[nodiscard]] const Key& gvt() const { return result_.gvt; }
   /// When the progress thread last began a round.
   [[nodiscard]] std::int64_t last_round_ns() const { return last_round_ns_; }
-  /// This rank's, as of the last round. Relaxed: it only guides load sharing.
+  // The events of this rank and of all, as of the last round. Relaxed: outside a pause they only guide load sharing.
   [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t committed() const { return committed_.load(std::memory_order_relaxed); }
 
  private:
   bool round_is_due(nic::Caller caller);
@@ -63,6 +66,7 @@ class GvtEngine {
   std::uint32_t versions_seen_ = 0;
   std::int64_t last_round_ns_ = 0;
   std::atomic<std::uint64_t> committed_here_{0};
+  std::atomic<std::uint64_t> committed_{0};
 };
 
 }  // namespace tw::engine

@@ -28,14 +28,19 @@ T combine_on_rank_0(comm::Cluster& cluster, T mine, Merge merge) {
   return mine;
 }
 
+/// Rank 0's `value`, on every rank.
+template <class T>
+T from_rank_0(comm::Cluster& cluster, T value) {
+  if (cluster.size() == 1) return value;
+  detail::ByteSink sink;
+  if (cluster.rank() == 0) detail::Writer{sink}(value);
+  return unpack<T>(cluster.broadcast(sink.bytes()));
+}
+
 /// Rank 0's fold, on every rank. Not for a value that grows with the ranks: its copies would grow with their square.
 template <class T, class Merge>
 T combine(comm::Cluster& cluster, T mine, Merge merge) {
-  if (cluster.size() == 1) return mine;
-  T all = combine_on_rank_0(cluster, std::move(mine), merge);
-  detail::ByteSink sink;
-  if (cluster.rank() == 0) detail::Writer{sink}(all);
-  return unpack<T>(cluster.broadcast(sink.bytes()));
+  return from_rank_0(cluster, combine_on_rank_0(cluster, std::move(mine), merge));
 }
 
 /// How a run ends other than by its model's choice.

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -35,11 +34,9 @@ struct Job {
   /// The number of the signal that asks this rank to end (SIGINT, SIGTERM, SIGHUP) or to save and end (SIGUSR1), or 0.
   const std::atomic<int>& signal;
   std::vector<Fact> identity = {};
-  /// For each id, its place in the order that the ranks divide among them. Empty for the order of the ids.
-  std::span<const LpId> lp_positions = {};
 
   [[nodiscard]] Job writing_to(OutputSink& other) const {
-    return {settings, population, counters, tallies, tables, keep_rows, cluster, other, signal, identity, lp_positions};
+    return {settings, population, counters, tallies, tables, keep_rows, cluster, other, signal, identity};
   }
 };
 

@@ -7,6 +7,9 @@
 #include <tw/types.hpp>
 #include <vector>
 
+#include "engine/job/load_series.hpp"
+#include "engine/lp/placement.hpp"
+
 namespace tw::engine {
 
 /// This run's figures, summed over all workers and ranks.
@@ -30,6 +33,11 @@ struct EngineCounts {
   std::uint64_t pebs_missed_chunks = 0;
   std::uint64_t migrations = 0;
   std::uint64_t pages_moved = 0;
+  /// Under the last placement: the events committed, and the events sent to another worker of the rank and to another
+  /// rank.
+  std::uint64_t committed_as_placed = 0;
+  std::uint64_t between_workers = 0;
+  std::uint64_t between_ranks = 0;
 };
 
 struct ProgressReport {
@@ -45,8 +53,11 @@ class ProgressSeries {
   static constexpr std::size_t kMostPoints = 256;
 
   void offer(const ProgressReport& report) {
-    if (report.wall_seconds < points_.back().wall_seconds + gap_seconds_) return;
-    points_.push_back(report);
+    const ProgressReport last = points_.back();
+    if (report.wall_seconds < last.wall_seconds + gap_seconds_) return;
+    // A run that starts again stands still until it has caught up.
+    points_.push_back({std::max(report.gvt, last.gvt), report.wall_seconds, std::max(report.committed, last.committed),
+                       report.processed});
     if (points_.size() < kMostPoints) return;
     for (std::size_t i = 0; i < kMostPoints / 2; ++i) points_[i] = points_[2 * i];
     points_.resize(kMostPoints / 2);
@@ -92,7 +103,18 @@ struct WorkerTime {
   std::int64_t coasting_ns = 0;
   /// By HoldReason. A worker that is held back is waiting, or busy with its mail and with GVT; in a pause it is asleep.
   std::array<std::int64_t, kHoldReasonNames.size()> held_back_ns{};
+  /// When it ran events.
+  LoadSeries load = {};
 
+  void merge(const WorkerTime& more) {
+    for (const auto part : {&WorkerTime::busy_ns, &WorkerTime::waiting_ns, &WorkerTime::event_ns,
+                            &WorkerTime::undone_ns, &WorkerTime::coasting_ns}) {
+      this->*part += more.*part;
+    }
+    for (std::size_t reason = 0; reason < held_back_ns.size(); ++reason)
+      held_back_ns[reason] += more.held_back_ns[reason];
+    load.merge(more.load);
+  }
   std::int64_t& held_back(HoldReason reason) { return held_back_ns[static_cast<std::size_t>(reason)]; }
   [[nodiscard]] std::int64_t held_back(HoldReason reason) const {
     return held_back_ns[static_cast<std::size_t>(reason)];
@@ -122,6 +144,41 @@ struct TimelineRecord {
 /// Shared equally among all workers.
 inline constexpr std::size_t kMostTimelineRecords = 250'000;
 
+/// How LPs came to other owners.
+enum class MoveKind : std::uint8_t {
+  /// They were constructed there, at the start.
+  start,
+  /// Groups moved between the workers of one rank.
+  groups,
+  /// They went through `serialize`.
+  migration,
+  /// The run so far was dropped, and made again.
+  restart,
+};
+
+enum class MoveReason : std::uint8_t {
+  uneven_load,
+  crossing_messages,
+  /// Trials within a rank.
+  fewer_workers,
+  more_workers,
+  trial_undone,
+  no_parallelism,
+  ranks_outnumber_cores,
+  parallelism_appeared,
+  memory,
+};
+
+struct Move {
+  double wall_seconds;
+  Time gvt;
+  MoveKind kind;
+  MoveReason reason;
+  /// For `groups`, the rank, and its active workers afterwards. Otherwise 0, and the ranks that are awake afterwards.
+  int rank;
+  int active;
+};
+
 struct Profile {
   std::vector<ProgressReport> progress;
   /// By rank, then worker.
@@ -130,6 +187,12 @@ struct Profile {
   std::vector<RollbackCause> causes;
   /// Its times count from the first event.
   std::vector<TimelineRecord> timeline;
+  /// In the order of time.
+  std::vector<Move> moves;
+  /// At the end.
+  int awake_ranks = 1;
+  /// Empty unless `Settings::reports_placement`.
+  IdsByWorker placement;
 };
 
 }  // namespace tw::engine

@@ -9,7 +9,9 @@
 
 #include "comm/transport.hpp"
 #include "engine/job/checkpoint_mode.hpp"
+#include "engine/job/host_share.hpp"
 #include "engine/job/selection.hpp"
+#include "engine/lp/placement.hpp"
 #include "preempt/interrupter.hpp"
 
 namespace tw::engine {
@@ -48,6 +50,11 @@ struct Settings {
   std::uint32_t checkpoint_interval = 0;
 
   bool load_sharing = true;
+  /// One that the user gave. Unless it is the default, LPs start there, and stay on their ranks.
+  Placement placement;
+  /// Whether the result is to say where each LP ended.
+  bool reports_placement = false;
+  HostShare host;
   int numa_daemons = 1;
   double numa_period_seconds = 1;
 

@@ -18,8 +18,8 @@ LpTable::LpTable(const detail::Population& population, Partition partition, Memo
     const std::size_t offset = round_up(LpRecord::kHeaderBytes, type.alignment);
     layouts_.push_back({offset, round_up(offset + type.size, 16), std::max<std::size_t>(type.alignment, 16)});
     most_handlers_ = std::max(most_handlers_, type.handlers.size());
-    std::vector<bool>& handled = handled_.emplace_back(event_types().size());
-    for (const auto& handler : type.handlers) handled[handler.event_type] = true;
+    std::vector<std::uint8_t>& handled = handled_.emplace_back(event_types().size());
+    for (const auto& handler : type.handlers) handled[handler.event_type] = 1;
     for (std::size_t event = 0; event < handled.size(); ++event) handled_by_all_[event] &= handled[event] ? 1 : 0;
   }
   for (const auto& block : population.blocks()) {
@@ -35,10 +35,5 @@ LpTable::LpTable(const detail::Population& population, Partition partition, Memo
 }
 
 LpTable::~LpTable() { budget_.release(partition_.slots() * sizeof(LpRecord)); }
-
-bool LpTable::handles(LpId lp, std::uint16_t event_type) const {
-  const auto run = std::ranges::upper_bound(run_starts_, lp) - run_starts_.begin() - 1;
-  return handled_[run_types_[static_cast<std::size_t>(run)]][event_type];
-}
 
 }  // namespace tw::engine

@@ -62,7 +62,14 @@ class LpTable {
   }
 
   /// For an LP of any rank.
-  [[nodiscard]] bool handles(LpId lp, std::uint16_t event_type) const;
+  [[nodiscard]] bool handles(LpId lp, std::uint16_t event_type) const {
+    // Destinations are hard to predict, so the search has no branch on them.
+    std::size_t run = 0;
+    for (std::size_t left = run_starts_.size(); left > 1; left -= left / 2) {
+      run += run_starts_[run + left / 2] <= lp ? left / 2 : 0;
+    }
+    return handled_[run_types_[run]][event_type] != 0;
+  }
   /// For each event type, whether every LP handles it.
   [[nodiscard]] const std::uint8_t* handled_by_all() const { return handled_by_all_.data(); }
 
@@ -90,7 +97,7 @@ class LpTable {
   std::vector<LpLayout> layouts_;
   std::vector<std::uint8_t> handled_by_all_;
   /// By LP type, then event type.
-  std::vector<std::vector<bool>> handled_;
+  std::vector<std::vector<std::uint8_t>> handled_;
   /// Where each run of ids of one type begins, and its type.
   std::vector<LpId> run_starts_;
   std::vector<std::uint16_t> run_types_;

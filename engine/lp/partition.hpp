@@ -3,29 +3,14 @@
 
 #include <cstdint>
 #include <span>
-#include <tw/types.hpp>
 #include <vector>
+
+#include "engine/lp/placement.hpp"
 
 namespace tw::engine {
 
 /// A rank's dense index of its own LPs. It is a type of its own, so that an id cannot be used in its place.
 enum class Slot : std::uint32_t {};
-
-struct IdRange {
-  LpId first = 0;
-  LpId count = 0;
-
-  [[nodiscard]] bool contains(LpId lp) const { return lp - first < count; }
-  [[nodiscard]] LpId end() const { return first + count; }
-};
-
-/// Calls `visit(id)` for every id, in the order of the ranges.
-template <class Visit>
-void for_each_id(std::span<const IdRange> ranges, Visit visit) {
-  for (const IdRange& range : ranges) {
-    for (LpId id = range.first; id != range.end(); ++id) visit(id);
-  }
-}
 
 /// Which worker runs each of a rank's groups.
 struct Assignment {
@@ -34,62 +19,87 @@ struct Assignment {
   int active_workers = 1;
 };
 
-/// The LPs stand in one order, and each rank holds an equal block of that order. Neighbouring slots form a group,
-/// which is the unit that moves between workers. No other code may assume anything about the ids that an owner has.
+/// One rank's view of a Placement. The LPs stand in one order, by rank and then by the worker that they start on, and a
+/// rank's slots are its part of that order. Neighbouring slots form a group, which is what moves between workers.
+/// No other code may assume anything about the ids that an owner has.
 class Partition {
  public:
   /// What `worker_of` gives for an LP of another rank.
   static constexpr int kOtherRank = -1;
 
-  /// `positions` gives each id its place in the order, and must outlive this object. If it is empty, the order is
-  /// that of the ids. All groups start on worker 0.
-  Partition(LpId lps, int rank, int ranks, std::span<const LpId> positions = {});
+  struct Layout {
+    int rank = 0;
+    int ranks = 1;
+    int threads = 1;
+  };
 
-  [[nodiscard]] int rank_of(LpId lp) const {
-    return static_cast<int>(std::uint64_t{position_of(lp)} * static_cast<std::uint64_t>(ranks_) / lps_);
-  }
+  /// `hinted_groups` is empty, or has a number for each LP; no group then parts two LPs of one number.
+  Partition(LpId lps, const Layout& layout, const Placement& placement = {},
+            std::span<const std::uint32_t> hinted_groups = {});
+
+  [[nodiscard]] int rank_of(LpId lp) const;
   /// Takes any number, such as one from a damaged packet.
-  [[nodiscard]] bool is_local(LpId lp) const { return lp < lps_ && local_.contains(position_of(lp)); }
+  [[nodiscard]] bool is_local(LpId lp) const { return lp < lps_ && index_of(lp) < slots_; }
   [[nodiscard]] int worker_of(LpId lp) const {
-    const std::uint32_t slot = position_of(lp) - local_.first;
-    return slot < local_.count ? assignment_.worker_of_group[slot >> group_shift_] : kOtherRank;
+    if (first_worker_has_all_) return 0;
+    const std::uint32_t slot = index_of(lp);
+    return slot < slots_ ? worker_of_chunk_[slot >> chunk_bits_] : kOtherRank;
   }
 
   // These two are only for this rank's LPs.
-  [[nodiscard]] Slot slot_of(LpId lp) const { return Slot{position_of(lp) - local_.first}; }
-  [[nodiscard]] std::uint32_t group_of(LpId lp) const {
-    return static_cast<std::uint32_t>(slot_of(lp)) >> group_shift_;
-  }
+  [[nodiscard]] Slot slot_of(LpId lp) const { return Slot{index_of(lp)}; }
+  [[nodiscard]] std::uint32_t group_of(LpId lp) const { return group_of_chunk_[index_of(lp) >> chunk_bits_]; }
 
-  [[nodiscard]] std::uint32_t slots() const { return local_.count; }
+  /// A few may be unused, where the model's last unit is short.
+  [[nodiscard]] std::uint32_t slots() const { return slots_; }
   [[nodiscard]] std::uint32_t groups() const { return static_cast<std::uint32_t>(assignment_.worker_of_group.size()); }
+  /// 0 on a rank that sleeps.
   [[nodiscard]] int active_workers() const { return assignment_.active_workers; }
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   /// Some LP of this rank, if it has any.
-  [[nodiscard]] LpId any_local_id() const { return local_.count == 0 ? 0 : id_in(0); }
+  [[nodiscard]] LpId any_local_id() const { return first_id_of_chunk_.empty() ? 0 : first_id_of_chunk_.front(); }
+  /// The ranks that take part in the run, ascending. Rank 0 always does; the others sleep if a placement gives them no
+  /// LP.
+  [[nodiscard]] const std::vector<int>& awake_ranks() const { return awake_ranks_; }
 
   // Both lists ascend, and no two of their ranges touch.
   [[nodiscard]] std::vector<IdRange> ids_of_worker(int worker) const;
   [[nodiscard]] std::vector<IdRange> local_ids() const;
 
   /// Only while every worker is paused.
-  void assign(Assignment assignment) { assignment_ = std::move(assignment); }
+  void assign(Assignment assignment);
 
  private:
-  [[nodiscard]] LpId position_of(LpId lp) const { return positions_ == nullptr ? lp : positions_[lp]; }
-  [[nodiscard]] LpId id_in(std::uint32_t slot) const { return ids_.empty() ? local_.first + slot : ids_[slot]; }
+  /// The LP's place in the order, less that of this rank's first, modulo 2^32.
+  [[nodiscard]] std::uint32_t index_of(LpId lp) const {
+    return lp + (offset_of_unit_.empty() ? common_offset_ : offset_of_unit_[lp >> unit_bits_]);
+  }
+  void divide_into_blocks(const Layout& layout);
+  void follow(const Placement& placement, const Layout& layout, std::span<const std::uint32_t> hinted_groups);
   template <class Wanted>
-  [[nodiscard]] std::vector<IdRange> ids_of_groups(Wanted wanted) const;
+  [[nodiscard]] std::vector<IdRange> ids_of_chunks(Wanted wanted) const;
 
-  const LpId* positions_;
-  /// This rank's block of positions.
-  IdRange local_;
-  int group_shift_;
-  Assignment assignment_;
+  /// Empty where all units have one offset, which spares each event a load that its next ones would wait for.
+  std::vector<std::uint32_t> offset_of_unit_;
+  std::uint32_t common_offset_ = 0;
+  /// All LPs of the run, which spares a sequential or folded run the tables.
+  bool first_worker_has_all_ = false;
+  int unit_bits_ = 0;
+  /// A chunk is 2^chunk_bits slots that hold consecutive ids and belong to one group.
+  int chunk_bits_ = 0;
+  std::uint32_t slots_ = 0;
+  std::vector<std::uint16_t> worker_of_chunk_;
+  std::vector<std::uint16_t> group_of_chunk_;
+  std::vector<LpId> first_id_of_chunk_;
+  /// No chunk holds this id or a later one.
+  LpId end_id_ = 0;
+
   LpId lps_;
-  int ranks_;
-  /// By slot. Empty where the order is that of the ids.
-  std::vector<LpId> ids_;
+  /// Each rank's first place in the order, and this rank's.
+  std::vector<std::uint64_t> rank_starts_;
+  std::uint32_t own_start_ = 0;
+  std::vector<int> awake_ranks_;
+  Assignment assignment_;
 };
 
 }  // namespace tw::engine

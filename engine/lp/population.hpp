@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <tw/model.hpp>
 #include <vector>
@@ -19,17 +20,28 @@ class Population {
 
   /// Throws InputError past the limits on LPs or LP types.
   LpId add(LpType type, std::uint64_t count, Constructor construct);
+  /// Throws InputError if `number` gives a NaN, now or in a later `add`.
+  void group_by(std::function<double(LpId)> number);
+  /// Once the last LP has been added.
+  void close();
 
   [[nodiscard]] LpId size() const { return size_; }
   [[nodiscard]] const std::vector<LpType>& types() const { return types_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
   [[nodiscard]] const Block& block_of(LpId lp) const;
   [[nodiscard]] std::string type_name_of(LpId lp) const;
+  /// After `close`: for each LP, the place of its number among all that `group_by` gave. Empty without that hint.
+  [[nodiscard]] const std::vector<std::uint32_t>& hinted_groups() const { return hinted_groups_; }
 
  private:
+  void take_hints();
+
   std::vector<LpType> types_;
   std::vector<Block> blocks_;
   LpId size_ = 0;
+  std::function<double(LpId)> hint_;
+  std::vector<double> hints_;
+  std::vector<std::uint32_t> hinted_groups_;
 };
 
 }  // namespace tw::detail

@@ -79,6 +79,12 @@ void Links::send(int rank, const Token& token) {
   transport_.send_urgent(rank, token_packet_.bytes());
 }
 
+void Links::send_notice(int rank, std::uint16_t requests) {
+  token_packet_.begin(kNoColour);
+  std::memcpy(token_packet_.add(0, kNoticeMessage, sizeof requests), &requests, sizeof requests);
+  transport_.send_urgent(rank, token_packet_.bytes());
+}
+
 bool Links::flush() {
   bool sent = false;
   std::erase_if(unflushed_, [&](int rank) {

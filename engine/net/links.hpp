@@ -15,7 +15,7 @@ namespace tw::engine {
 
 class Links {
  public:
-  /// The tag of a packet that holds only tokens, and is not counted.
+  /// The tag of a packet that holds only a token or a notice, and is not counted.
   static constexpr std::uint64_t kNoColour = 0;
 
   Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account, comm::Doorbells* doorbells);
@@ -30,6 +30,8 @@ class Links {
   void send(const OutputBatch& output);
   /// At once, with whatever has been batched for that rank if flow control lets it go, and otherwise alone.
   void send(int rank, const Token& token);
+  /// At once, and outside flow control. It is not counted as in flight.
+  void send_notice(int rank, std::uint16_t requests);
   /// Sends every packet that may go. Returns whether any did.
   bool flush();
 

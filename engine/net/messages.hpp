@@ -1,4 +1,4 @@
-// The engine's three kinds of message, to and from the wire. Decoders throw comm::NetworkError on bytes that no
+// The engine's kinds of message, to and from the wire. Decoders throw comm::NetworkError on bytes that no
 // encoder wrote.
 #pragma once
 
@@ -11,7 +11,7 @@
 
 namespace tw::engine {
 
-enum MessageKind : std::uint32_t { kEventMessage, kOutputMessage, kTokenMessage };
+enum MessageKind : std::uint32_t { kEventMessage, kOutputMessage, kTokenMessage, kNoticeMessage };
 
 /// An event travels as its own bytes from `depth` to `type`, then its payload.
 inline constexpr std::size_t kEventHeadBytes = offsetof(Event, size) - sizeof(Time);

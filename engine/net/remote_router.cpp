@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/job/packing.hpp"
 #include "engine/lp/type_names.hpp"
 
 namespace tw::engine {
@@ -46,6 +47,9 @@ void RemoteRouter::receive(std::span<const std::byte> packet) {
       batch.add(event, pool_);
     } else if (message.kind == kOutputMessage) {
       writer_.add({message.body.begin(), message.body.end()});
+    } else if (message.kind == kNoticeMessage && message.body.size() == sizeof noticed_requests_) {
+      ++notices_received_;
+      noticed_requests_ |= unpack<std::uint16_t>(message.body);
     } else if (message.kind != kTokenMessage || !gvt_.receive(decode_token(message))) {
       throw comm::NetworkError("another rank sent a message out of turn");
     }

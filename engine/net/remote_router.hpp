@@ -28,6 +28,11 @@ class RemoteRouter {
   /// To rank 0.
   void send(const OutputBatch& output) { links_.send(output); }
   void send(int rank, const Token& token) { links_.send(rank, token); }
+  /// Between rank 0 and a rank that sleeps, which may ask for a pause.
+  void send_notice(int rank, std::uint16_t requests) { links_.send_notice(rank, requests); }
+  [[nodiscard]] std::int64_t notices_received() const { return notices_received_; }
+  /// What the notices have asked for since the last call.
+  std::uint16_t take_noticed_requests() { return std::exchange(noticed_requests_, 0); }
   /// Transmits every packet that has credit. Returns whether any went.
   bool flush() { return links_.flush(); }
 
@@ -53,6 +58,8 @@ class RemoteRouter {
   /// For each worker, and which of them hold something.
   std::vector<Batch> arrivals_;
   std::vector<int> undelivered_;
+  std::int64_t notices_received_ = 0;
+  std::uint16_t noticed_requests_ = 0;
 };
 
 }  // namespace tw::engine

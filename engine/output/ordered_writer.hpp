@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -30,6 +31,10 @@ class OrderedWriter {
   // Whether too much text waits: for that of earlier events, and in the sink.
   [[nodiscard]] bool holds_too_much() const { return merger_.bytes() > kBacklogBytes; }
   [[nodiscard]] bool sink_is_behind() const { return sink_.backlog_bytes() > kBacklogBytes; }
+  /// For a run that starts again: drops all text up to the last that has been written, as it comes once more.
+  void skip_what_was_written() { skipped_through_ = last_written_; }
+  /// Before `finish`, whose keys are not above those of the events.
+  void skip_nothing() { skipped_through_.reset(); }
   /// Drops what has not been released.
   void discard() { merger_ = {}; }
 
@@ -42,10 +47,12 @@ class OrderedWriter {
   void write_below(const Key& watermark, bool may_wait) {
     if (merger_.empty()) return;
     attempt([&] {
-      merger_.release(watermark, [&](std::uint32_t stream, std::string_view text) {
-        if (stream != kStreamStateWarning && stream != kPointerWarning) {
-          sink_.write(stream, text);
-        } else if (warned_.insert(stream).second) {
+      merger_.release(watermark, [&](const OutputRecord& record, std::string_view text) {
+        if (skipped_through_ && record.key <= *skipped_through_) return;
+        last_written_ = record.key;
+        if (record.stream != kStreamStateWarning && record.stream != kPointerWarning) {
+          sink_.write(record.stream, text);
+        } else if (warned_.insert(record.stream).second) {
           sink_.warn(text);
         }
         if (may_wait && sink_is_behind()) sink_.flush();
@@ -66,6 +73,8 @@ class OrderedWriter {
   OutputSink& sink_;
   OutputMerger merger_;
   std::set<std::uint32_t> warned_;
+  std::optional<Key> last_written_;
+  std::optional<Key> skipped_through_;
   std::string failure_;
 };
 

@@ -39,7 +39,7 @@ void OutputMerger::release(const Key& watermark, const Write& write) {
     Run& run = runs_.back();
     do {
       const std::byte* text = run.bytes.data() + run.offsets.back() + sizeof(OutputRecord);
-      write(run.first.stream, {reinterpret_cast<const char*>(text), run.first.size});
+      write(run.first, {reinterpret_cast<const char*>(text), run.first.size});
       bytes_ -= run.first.total_bytes();
       run.offsets.pop_back();
       if (run.offsets.empty()) break;

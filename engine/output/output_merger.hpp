@@ -12,7 +12,7 @@ namespace tw::engine {
 
 class OutputMerger {
  public:
-  using Write = std::function<void(std::uint32_t stream, std::string_view text)>;
+  using Write = std::function<void(const OutputRecord& record, std::string_view text)>;
 
   /// Whole records, in any order. Throws std::runtime_error if they are not.
   void add(std::vector<std::byte> records);

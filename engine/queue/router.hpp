@@ -1,6 +1,7 @@
 // Takes one worker's messages to its own queue, another worker's mailbox, or the rank's outbox.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <vector>
 
@@ -28,10 +29,24 @@ class Router {
       pending_.push(event);
       return;
     }
-    const std::size_t to = owner == Partition::kOtherRank ? batches_.size() - 1 : static_cast<std::size_t>(owner);
+    const bool remote = owner == Partition::kOtherRank;
+    // What leaves a worker is an event or its anti-message, and the two cancel out.
+    crossings_[remote ? 1 : 0] += event.key.kind() == Kind::event ? 1 : -1;
+    const std::size_t to = remote ? batches_.size() - 1 : static_cast<std::size_t>(owner);
     if (batches_[to].empty()) unflushed_.push_back(to);
     batches_[to].add(event, pool_);
   }
+  /// After LPs have changed workers: sends each pending message to its LP's new owner.
+  void forward_pending() {
+    const auto before = crossings_;
+    pending_.drain([&](const Event& message) { route(message); });
+    crossings_ = before;
+    flush(nullptr);
+  }
+
+  /// The events that it has taken to other workers of the rank, and to other ranks, less those revoked.
+  [[nodiscard]] std::uint64_t between_workers() const { return static_cast<std::uint64_t>(crossings_[0]); }
+  [[nodiscard]] std::uint64_t between_ranks() const { return static_cast<std::uint64_t>(crossings_[1]); }
 
   [[nodiscard]] bool flushed() const { return unflushed_.empty(); }
 
@@ -53,6 +68,7 @@ class Router {
   std::deque<Mailbox>& mailboxes_;
   std::vector<Batch> batches_;
   std::vector<std::size_t> unflushed_;
+  std::array<std::int64_t, 2> crossings_{};
 };
 
 }  // namespace tw::engine

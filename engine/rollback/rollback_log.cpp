@@ -121,7 +121,10 @@ void RollbackLog::commit(const Key& bound) {
 void RollbackLog::commit_rest(LogEntry& entry, const Key& bound) {
   const LpId id = entry.event.destination;
   totals_.apply(entry.effects());
-  if (entry.work_ns != 0) lps_.add_work(id, entry.work_ns);
+  if (entry.work_ns != 0) {
+    lps_.add_work(id, entry.work_ns);
+    sampler_.add_work(id, entry.event.key.time, entry.work_ns);
+  }
   if ((entry.flags & LogEntry::kInHistory) == 0) release_payload(entry.event, account_);
   if ((entry.flags & LogEntry::kCheckpointed) != 0) histories_.of(id).collect(bound, account_);
   release_record(entry);

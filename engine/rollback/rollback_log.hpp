@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/job/profile.hpp"
+#include "engine/lp/load_sampler.hpp"
 #include "engine/output/committed_totals.hpp"
 #include "engine/queue/router.hpp"
 #include "engine/rollback/event_log.hpp"
@@ -37,7 +38,7 @@ class RollbackLog {
   };
 
   RollbackLog(LpTable& lps, HistoryTable& histories, PendingSet& pending, Router& router, CommittedTotals& totals,
-              Account& account, EngineCounts& counts)
+              Account& account, EngineCounts& counts, LoadSampler& sampler)
       : log_(account),
         lps_(lps),
         histories_(histories),
@@ -45,7 +46,8 @@ class RollbackLog {
         router_(router),
         totals_(totals),
         account_(account),
-        counts_(counts) {}
+        counts_(counts),
+        sampler_(sampler) {}
   RollbackLog(const RollbackLog&) = delete;
   RollbackLog& operator=(const RollbackLog&) = delete;
   ~RollbackLog();
@@ -143,6 +145,7 @@ class RollbackLog {
   CommittedTotals& totals_;
   Account& account_;
   EngineCounts& counts_;
+  LoadSampler& sampler_;
 };
 
 }  // namespace tw::engine

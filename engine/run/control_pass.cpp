@@ -11,20 +11,20 @@ constexpr std::int64_t kPauseTimeoutNs = 200'000;
 
 }  // namespace
 
-ControlPass::ControlPass(RankState& rank, PauseCoordinator& pauses, const MemoryPressure& memory,
+ControlPass::ControlPass(RankState& rank, PauseCoordinator& pauses, const MemoryPressure& memory, OutputRelay& output,
                          comm::Transport* transport, const nic::Escalation& escalation)
     : rank_(rank),
       pauses_(pauses),
       memory_(memory),
+      output_(output),
       card_(rank.clock, transport, *this, rank.job.settings.threads, escalation),
-      gvt_(rank, *this),
-      output_(rank) {
+      gvt_(rank, *this) {
   if (transport != nullptr) remote_.emplace(rank, *transport, card_, gvt_, output_.writer());
 }
 
 void ControlPass::resume(ExecutionMode mode) {
   mode_ = mode;
-  gvt_.restart();
+  pauses_.only_this_rank_has_paused() ? gvt_.resume() : gvt_.restart();
   pauses_.resume();
 }
 
@@ -48,6 +48,7 @@ bool ControlPass::advance(nic::Caller caller) {
 void ControlPass::contribute(RoundSummary& mine) {
   output_.contribute(mine, remote_ ? &*remote_ : nullptr);
   if (!output_.writer().failure().empty()) pauses_.request(kEndNow);
+  if (const std::uint16_t noticed = remote_ ? remote_->take_noticed_requests() : 0) pauses_.request(noticed);
   mine.requests = pauses_.requests();
   mine.short_of_memory = memory_.is_short(rank_.budget.used()) ? 1 : 0;
   if (!remote_) return;

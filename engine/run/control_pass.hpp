@@ -14,13 +14,13 @@ namespace tw::engine {
 class ControlPass final : public nic::Host, private GvtEngine::Client {
  public:
   /// `transport` is null where there is one rank.
-  ControlPass(RankState& rank, PauseCoordinator& pauses, const MemoryPressure& memory, comm::Transport* transport,
-              const nic::Escalation& escalation);
+  ControlPass(RankState& rank, PauseCoordinator& pauses, const MemoryPressure& memory, OutputRelay& output,
+              comm::Transport* transport, const nic::Escalation& escalation);
 
   nic::ControlProgram& card() { return card_; }
   [[nodiscard]] const GvtEngine& gvt() const { return gvt_; }
-  /// While paused.
-  OutputRelay& output() { return output_; }
+  /// While paused, where there are several ranks.
+  RemoteRouter& remote() { return *remote_; }
   /// Ends a pause, before the workers prepare to run.
   void resume(ExecutionMode mode);
 
@@ -36,10 +36,10 @@ class ControlPass final : public nic::Host, private GvtEngine::Client {
   RankState& rank_;
   PauseCoordinator& pauses_;
   const MemoryPressure& memory_;
+  OutputRelay& output_;
   ExecutionMode mode_ = ExecutionMode::optimistic;
   nic::ControlProgram card_;
   GvtEngine gvt_;
-  OutputRelay output_;
   std::optional<RemoteRouter> remote_;
 };
 

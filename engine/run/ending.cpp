@@ -59,7 +59,7 @@ Ending out_of_memory(const std::string& cause, const RankState& rank) {
     message += fmt::format("{}LP {} ({}) with {}", std::exchange(separator, ", "), each.lp,
                            rank.job.population.type_name_of(each.lp), readable_size(each.bytes));
   }
-  return {Outcome::failed, {kStatusNoResource, message}};
+  return {Outcome::failed, {kStatusNoResource, message}, true};
 }
 
 Ending interruption(const Job& job) {

@@ -10,6 +10,7 @@ namespace tw::engine {
 struct Ending {
   Outcome outcome;
   Error error;
+  bool out_of_memory = false;
 
   /// Whether `finish` is called.
   [[nodiscard]] bool is_regular() const { return outcome != Outcome::failed && !error; }

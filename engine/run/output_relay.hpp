@@ -11,11 +11,14 @@ namespace tw::engine {
 /// Both calls ride on the GVT rounds, since a round also finds the key below which all text has reached rank 0.
 class OutputRelay {
  public:
-  explicit OutputRelay(RankState& rank)
-      : rank_(rank), is_rank_0_(rank.job.cluster.rank() == 0), writer_(rank.job.sink) {}
+  OutputRelay(RankState& rank, OrderedWriter& writer, ProgressSeries& series)
+      : rank_(rank), is_rank_0_(rank.job.cluster.rank() == 0), writer_(writer), series_(series) {}
 
-  /// As the first event is about to run.
-  void start(std::int64_t now_ns) { start_ns_ = last_report_ns_ = now_ns; }
+  /// Before the first event of each placement. The earlier ones had processed `processed` events over all ranks.
+  void start(std::int64_t start_ns, std::uint64_t processed) {
+    start_ns_ = last_report_ns_ = start_ns;
+    processed_before_ = processed;
+  }
 
   /// Passes on what the workers have left, unless the network is congested. `remote` is null where there is one rank.
   void contribute(RoundSummary& mine, RemoteRouter* remote) {
@@ -39,7 +42,8 @@ class OutputRelay {
     if (!is_rank_0_) return;
     if (valid) writer_.release(std::min(gvt, all.output_floor));
     const ProgressReport report{std::min(gvt.time, rank_.job.settings.end_time),
-                                static_cast<double>(now_ns - start_ns_) * 1e-9, all.committed, all.processed};
+                                static_cast<double>(now_ns - start_ns_) * 1e-9, all.committed,
+                                processed_before_ + all.processed};
     series_.offer(report);
     if (valid && !first_report_) first_report_ = report;
     if (all.wants_status != 0) {
@@ -51,15 +55,15 @@ class OutputRelay {
   }
 
   OrderedWriter& writer() { return writer_; }
-  [[nodiscard]] const ProgressSeries& series() const { return series_; }
 
  private:
   static constexpr std::int64_t kReportPeriodNs = 100'000'000;
 
   RankState& rank_;
   bool is_rank_0_;
-  OrderedWriter writer_;
-  ProgressSeries series_;
+  OrderedWriter& writer_;
+  ProgressSeries& series_;
+  std::uint64_t processed_before_ = 0;
   /// A resumed run does not begin at time 0.
   std::optional<ProgressReport> first_report_;
   StatusRequests status_requests_;

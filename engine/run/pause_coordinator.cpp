@@ -30,17 +30,27 @@ bool PauseCoordinator::conclude_round(const RoundSummary& all, bool valid, GvtRe
   if (valid && !gvt_at_resume_) gvt_at_resume_ = result.gvt;
   const bool advanced = gvt_at_resume_ && *gvt_at_resume_ < result.gvt;
   granted_ = advanced ? all.requests : all.requests & kUrgentReasons;
+  if (all.committed < committed_to_save_) granted_ &= ~(kSave | kSaveAndEnd);
   const bool over = all.halt < result.gvt || result.gvt.time >= rank_.job.settings.end_time;
   if (over || granted_ != 0) {
     result.pause = 1;
     phase_.store(Phase::draining, std::memory_order_relaxed);
+    return false;
   }
-  return false;
+  if (!advanced || result.gvt <= gvt_at_lone_pause_ || !wanted_here_.load(std::memory_order_relaxed)) return false;
+  gvt_at_lone_pause_ = result.gvt;
+  result.pause = 1;
+  phase_.store(Phase::alone, std::memory_order_relaxed);
+  return true;
 }
 
 void PauseCoordinator::resume() {
-  gvt_at_resume_.reset();
-  requests_.store(0, std::memory_order_relaxed);
+  if (paused()) {
+    gvt_at_resume_.reset();
+    requests_.store(0, std::memory_order_relaxed);
+  }
+  wanted_here_.store(false, std::memory_order_relaxed);
+  paused_workers_wanted_ = rank_.partition().active_workers();
   rank_.paused_workers.store(0, std::memory_order_relaxed);
   phase_.store(Phase::running, std::memory_order_relaxed);
 }

@@ -1,4 +1,4 @@
-// Brings every worker of every rank to rest: for a snapshot, a move of LPs, a want of memory, or the end.
+// Brings the workers to rest: for a snapshot, a move of LPs, a want of memory, or the end.
 #pragma once
 
 #include <atomic>
@@ -23,45 +23,64 @@ enum PauseReason : std::uint16_t {
   kSpeculateAgain = 32,
   /// A rank has long been near its memory limit.
   kTrim = 64,
+  /// For a survey, or a new placement.
+  kPlace = 128,
 };
 
 /// A pause is a cut: everything below GVT has committed, the rest is rolled back, and nothing is in flight. Requests
 /// ride on the GVT rounds, and every rank sees the same results of the same rounds, so all decide to pause in the same
 /// one. Rounds then go on until the workers have stopped and the network has drained.
+///
+/// One rank can also pause alone. Between two rounds it stops taking part, which holds GVT where it is. Its workers may
+/// then roll back to GVT, as they might for any straggler, while the other ranks run on.
 class PauseCoordinator {
  public:
-  explicit PauseCoordinator(RankState& rank) : rank_(rank) {}
+  /// No snapshot is granted until the ranks have committed `committed_to_save` events.
+  PauseCoordinator(RankState& rank, std::uint64_t committed_to_save)
+      : rank_(rank), committed_to_save_(committed_to_save) {}
 
   // From any thread. The order is relaxed, except where it says otherwise: the rounds carry the agreement.
 
-  void request(PauseReason reason) { requests_.fetch_or(reason, std::memory_order_relaxed); }
+  void request(std::uint16_t reasons) { requests_.fetch_or(reasons, std::memory_order_relaxed); }
+  void request_for_this_rank() { wanted_here_.store(true, std::memory_order_relaxed); }
   /// Whether no pause has been decided.
   [[nodiscard]] bool running() const { return phase_.load(std::memory_order_relaxed) == Phase::running; }
   /// Acquire: the last round is over, and no later pass does anything.
   [[nodiscard]] bool paused() const { return phase_.load(std::memory_order_acquire) == Phase::paused; }
+  /// Acquire: pairs with the workers' count.
+  [[nodiscard]] bool only_this_rank_has_paused() const {
+    return phase_.load(std::memory_order_relaxed) == Phase::alone &&
+           rank_.paused_workers.load(std::memory_order_acquire) == paused_workers_wanted_;
+  }
 
   // Within a pass of the control program.
 
   /// This rank's, with those that a signal or the memory limit implies.
   [[nodiscard]] std::uint16_t requests() const;
-  /// With the summary of each round. Sets `result.pause` once a pause is decided, and returns whether it has begun.
+  /// With the summary of each round. Sets `result.pause` once a pause is decided, and returns whether the rounds are
+  /// over.
   bool conclude_round(const RoundSummary& all, bool valid, GvtResult& result);
 
   // While paused.
 
-  /// Whether any rank had asked for the pause for any of these reasons.
-  [[nodiscard]] bool granted(std::uint16_t reasons) const { return (granted_ & reasons) != 0; }
+  /// The reasons for which any rank had asked for the pause.
+  [[nodiscard]] std::uint16_t granted() const { return granted_; }
   /// Before the workers prepare to run.
   void resume();
 
  private:
-  enum class Phase { running, draining, paused };
+  enum class Phase { running, draining, paused, alone };
 
   RankState& rank_;
+  std::uint64_t committed_to_save_;
+  int paused_workers_wanted_ = 0;
+  /// The same on every rank, so a pause of one rank alone must leave it as it is.
   std::optional<Key> gvt_at_resume_;
+  Key gvt_at_lone_pause_ = kFirstKey;
   std::uint16_t granted_ = 0;
   alignas(64) std::atomic<Phase> phase_{Phase::paused};
   std::atomic<std::uint16_t> requests_{0};
+  std::atomic<bool> wanted_here_{false};
 };
 
 }  // namespace tw::engine

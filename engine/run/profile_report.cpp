@@ -49,22 +49,31 @@ std::vector<RollbackCause> summed(const std::vector<RollbackCause>& causes) {
 
 }  // namespace
 
-Profile gather_profile(comm::Cluster& cluster, std::span<const std::unique_ptr<Worker>> workers,
-                       std::int64_t start_ns) {
-  Profile mine;
+void add_to_profile(Profile& mine, std::span<const std::unique_ptr<Worker>> workers, std::int64_t start_ns) {
+  mine.workers.resize(workers.size());
   for (const std::unique_ptr<Worker>& worker : workers) {
     const Tracer& tracer = worker->records().tracer;
-    mine.workers.push_back(worker->time_spent());
+    mine.workers[static_cast<std::size_t>(worker->index())].merge(worker->time_spent());
     mine.causes.insert(mine.causes.end(), tracer.causes().begin(), tracer.causes().end());
-    mine.timeline.insert(mine.timeline.end(), tracer.timeline().begin(), tracer.timeline().end());
+    for (TimelineRecord record : tracer.timeline()) {
+      record.start_ns -= start_ns;
+      mine.timeline.push_back(record);
+    }
   }
-  for (TimelineRecord& record : mine.timeline) record.start_ns -= start_ns;
+  mine.causes = summed(mine.causes);
+}
 
+Profile gather_profile(comm::Cluster& cluster, const Profile& mine) {
   Profile all;
   all.workers = concatenate(cluster, mine.workers);
-  all.causes = summed(concatenate(cluster, summed(mine.causes)));
+  all.causes = summed(concatenate(cluster, mine.causes));
   all.causes.resize(std::min(all.causes.size(), kCausesNamed));
   all.timeline = concatenate(cluster, mine.timeline);
+  all.moves = concatenate(cluster, mine.moves);
+  std::ranges::stable_sort(all.moves, {}, &Move::wall_seconds);
+  all.placement = combine_on_rank_0(cluster, mine.placement, [](IdsByWorker& ids, const IdsByWorker& more) {
+    ids.insert(ids.end(), more.begin(), more.end());
+  });
   return all;
 }
 

@@ -8,7 +8,10 @@
 
 namespace tw::engine {
 
-/// By every rank together; gives all but `progress`. `start_ns` is when this rank began its first event.
-Profile gather_profile(comm::Cluster& cluster, std::span<const std::unique_ptr<Worker>> workers, std::int64_t start_ns);
+/// Adds the workers' notes to this rank's profile. `start_ns` is when the rank began its first event.
+void add_to_profile(Profile& mine, std::span<const std::unique_ptr<Worker>> workers, std::int64_t start_ns);
+
+/// By every rank together. Gives all but `progress` and `awake_ranks`, on rank 0.
+Profile gather_profile(comm::Cluster& cluster, const Profile& mine);
 
 }  // namespace tw::engine

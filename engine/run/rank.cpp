@@ -13,105 +13,227 @@
 
 namespace tw::engine {
 
-Rank::Rank(const Job& job, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
+namespace {
+
+/// The results list no more of one rank's moves of groups.
+constexpr std::size_t kMostMovesListed = 256;
+
+}  // namespace
+
+Rank::Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
            const PreemptionPlan& preemption)
     : job_(job),
-      state_(job, clock),
-      mover_(state_),
+      carryover_(carryover),
+      state_(job, clock, carryover.placer.placement()),
+      mover_(state_, threads),
       memory_(state_.budget.limit()),
-      pauses_(state_),
-      control_(state_, pauses_, memory_, transport, preemption.escalation),
+      pauses_(state_, carryover.pilot_events),
+      output_(state_, carryover.writer, carryover.series),
+      control_(state_, pauses_, memory_, output_, transport, preemption.escalation),
       workers_(state_, threads, control_.card(), preemption.tick_period_ns),
-      snapshots_(job, state_.lps, workers_),
-      mode_(fastest_mode()) {}
+      sleepers_(state_, pauses_, control_, threads) {}
 
-Result Rank::run(SharedDataMonitor* monitor) {
-  monitor_ = monitor;
-  enter_stage(Stage::constructing);
+std::optional<Result> Rank::run() {
+  if (!carryover_.arrival) enter_stage(Stage::constructing);
   std::optional<Ending> ending = begin();
-  if (monitor_ != nullptr) monitor_->begin_events();
+  if (!carryover_.arrival && carryover_.monitor != nullptr) carryover_.monitor->begin_events();
   enter_stage(Stage::simulating);
-  while (!ending) {
+  if (!ending) start_clock();
+  while (!ending && !change_) {
     run_until_pause();
     ending = use_pause();
   }
+  if (!ending) ending = hand_over();
+  if (ending && ending->out_of_memory) {
+    propose(carryover_.placer.last_resort());
+    if (change_) ending = hand_over();
+  }
+  if (!ending) return std::nullopt;
   enter_stage(Stage::finishing);
   return conclude(*ending);
 }
 
 std::optional<Ending> Rank::begin() {
-  if (const Error error = snapshots_.prepare()) return Ending{Outcome::failed, error};
-  const bool resuming = !job_.settings.resume_dir.empty();
-  std::optional<Ending> ending = run_phase(state_, workers_, control_.output().writer(),
-                                           [&](LpWalker& walker) { return walker.construct(resuming); });
-  if (SharedStreams* streams = SharedStreams::current()) streams->adopt_constructors_changes(job_.cluster);
-  if (ending || !resuming) return ending;
-  if (const Error error = snapshots_.load()) return Ending{Outcome::failed, error};
+  const bool first = !carryover_.arrival;
+  if (const Error error = first ? carryover_.snapshots.prepare() : Error{}) return Ending{Outcome::failed, error};
+  workers_.all().front()->records().totals.merge(carryover_.migrated);
+
+  const bool migrating = carryover_.arrival == MoveKind::migration;
+  const bool resuming = first && !job_.settings.resume_dir.empty();
+  SharedDataMonitor* const monitor = first && carryover_.placer.may_change() ? carryover_.monitor : nullptr;
+  if (monitor != nullptr) monitor->watch_constructors();
+  const std::int64_t start_ns = state_.clock.now_ns();
+  const auto construct = [&](LpWalker& walker) { return walker.construct(resuming || migrating); };
+  std::optional<Ending> ending = run_phase(state_, workers_, carryover_.writer, construct);
+  const std::int64_t construct_ns = state_.clock.now_ns() - start_ns;
+  if (monitor != nullptr) monitor->judge_constructors();
+  if (SharedStreams* streams = SharedStreams::current()) {
+    first ? streams->adopt_constructors_changes(job_.cluster) : streams->restore();
+  }
+  if (ending) return ending;
+
+  if (const Error error = resuming ? carryover_.snapshots.load(state_.lps, workers_) : Error{})
+    return Ending{Outcome::failed, error};
+  if (const std::optional<Halt> halt =
+          migrating ? receive_lps(workers_, std::exchange(carryover_.images, {})) : std::nullopt) {
+    return ending_for(*halt, state_);
+  }
+  mode_ = fastest_mode();
+  carryover_.placer.begin(workers_, construct_ns);
   return std::nullopt;
 }
 
+void Rank::start_clock() {
+  // This collective also starts the ranks' clocks together.
+  const auto processed =
+      static_cast<std::uint64_t>(job_.cluster.sum(static_cast<std::int64_t>(carryover_.counts.processed)));
+  const std::int64_t now_ns = state_.clock.now_ns();
+  if (carryover_.start_ns == 0) {
+    if (!carryover_.arrival && carryover_.placer.starts_folded()) {
+      note_move(MoveKind::start, MoveReason::ranks_outnumber_cores, state_.partition().awake_ranks().size());
+    }
+    carryover_.start_ns = carryover_.saved_ns = now_ns;
+  } else {
+    for (WorkerTime& time :
+         std::span{carryover_.profile.workers}.first(static_cast<std::size_t>(state_.partition().active_workers()))) {
+      time.held_back(HoldReason::pause) += now_ns - carryover_.paused_ns;
+    }
+  }
+  output_.start(carryover_.start_ns, processed);
+}
+
 void Rank::run_until_pause() {
+  if (sleepers_.this_rank_sleeps()) {
+    sleepers_.sleep_until_pause();
+  } else {
+    for (run_workers(); !pauses_.paused(); run_workers()) move_groups();
+  }
+  carryover_.paused_ns = state_.clock.now_ns();
+  pause_ = sleepers_.meet({control_.gvt().gvt(), pauses_.granted(), control_.gvt().committed()});
+  carryover_.writer.release(kLastKey);
+}
+
+void Rank::run_workers() {
   control_.resume(mode_);
   const auto active_workers = static_cast<std::uint64_t>(state_.partition().active_workers());
-  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers};
+  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers, carryover_.start_ns};
   workers_.each([&](Worker& worker) { worker.prepare_to_run(plan); });
-  // Any collective will do to start the ranks' clocks together.
-  if (start_ns_ == 0) first_error(job_.cluster, {});
   resumed_ns_ = state_.clock.now_ns();
-  if (start_ns_ == 0) {
-    start_ns_ = saved_ns_ = resumed_ns_;
-    control_.output().start(start_ns_);
-  }
-  mover_.restart(control_.gvt().committed_here());
-  if (mover_.wants_pause()) pauses_.request(kShareLoad);
-
+  mover_.restart(workers_.committed());
   workers_.run([&] {
     request_pauses();
-    return !pauses_.paused();
+    return !pauses_.paused() && !pauses_.only_this_rank_has_paused();
   });
-  paused_ns_ = state_.clock.now_ns();
-  control_.output().writer().release(kLastKey);
 }
 
 void Rank::request_pauses() {
   const std::int64_t now_ns = state_.clock.now_ns();
   if (mode_ != ExecutionMode::low_memory) {
     mover_.consider(now_ns, control_.gvt().committed_here());
+    if (carryover_.placer.wants_pause(now_ns, control_.gvt().committed())) pauses_.request(kPlace);
   } else if (now_ns - resumed_ns_ >= memory_.low_memory_stay_ns()) {
     pauses_.request(kSpeculateAgain);
   }
-  if (mover_.wants_pause()) pauses_.request(kShareLoad);
-  if (mode_ == ExecutionMode::optimistic && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
-  if (monitor_ != nullptr && monitor_->step(now_ns, control_.gvt().committed_here())) pauses_.request(kEndNow);
+  if (mover_.wants_pause()) {
+    // Where no other rank is awake, the move may change the mode, which all ranks must agree on.
+    state_.others_are_awake() && speculates(mode_) ? pauses_.request_for_this_rank() : pauses_.request(kShareLoad);
+  }
+  if (speculates(mode_) && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
+  if (carryover_.monitor != nullptr && carryover_.monitor->step(now_ns, control_.gvt().committed_here()))
+    pauses_.request(kEndNow);
   const double every_seconds = job_.settings.snapshot_every_seconds;
-  if (every_seconds > 0 && static_cast<double>(now_ns - saved_ns_) >= every_seconds * 1e9) pauses_.request(kSave);
+  if (every_seconds > 0 && static_cast<double>(now_ns - carryover_.saved_ns) >= every_seconds * 1e9)
+    pauses_.request(kSave);
+}
+
+void Rank::move_groups() {
+  if (const std::optional<MoveReason> reason = mover_.move(workers_)) {
+    note_move(MoveKind::groups, *reason, static_cast<std::size_t>(state_.partition().active_workers()));
+  }
+}
+
+void Rank::note_move(MoveKind kind, MoveReason reason, std::size_t active) {
+  std::vector<Move>& moves = carryover_.profile.moves;
+  if (kind == MoveKind::groups ? moves.size() >= kMostMovesListed : job_.cluster.rank() != 0) return;
+  const double seconds =
+      carryover_.start_ns == 0 ? 0 : static_cast<double>(state_.clock.now_ns() - carryover_.start_ns) * 1e-9;
+  moves.push_back({seconds, control_.gvt().gvt().time, kind, reason, job_.cluster.rank(), static_cast<int>(active)});
 }
 
 std::optional<Ending> Rank::use_pause() {
   std::optional<Halt> halt = workers_.least_halt([](Worker& worker) { return worker.halt(); });
   if (halt) {
-    const Error error = commit_spooled_output(job_.cluster, workers_, control_.output().writer(), halt->bound());
+    const Error error = commit_spooled_output(job_.cluster, workers_, carryover_.writer, halt->bound());
     if (error) return Ending{Outcome::failed, error};
     if (halt->cause == Halt::Cause::spooled_output) halt.reset();
   }
   if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt, state_);
-  if (!halt && control_.gvt().gvt().time >= job_.settings.end_time) return natural_end(job_, workers_);
-  if (pauses_.granted(kEndNow)) return interruption(job_);
+  if (!halt && pause_.gvt.time >= job_.settings.end_time) return natural_end(job_, workers_);
+  if (pause_.granted(kEndNow)) return interruption(job_);
 
-  if (pauses_.granted(kSave | kSaveAndEnd)) {
+  if (pause_.granted(kSave | kSaveAndEnd)) {
     if (std::optional<Ending> ending = save()) return ending;
   }
-  mover_.move(workers_);
-  const bool ran_out = halt || pauses_.granted(kReclaim);
-  if (ran_out) memory_.note_ran_out(paused_ns_ - resumed_ns_);
-  if (ran_out || pauses_.granted(kTrim)) {
+  move_groups();
+  const bool ran_out = halt || pause_.granted(kReclaim);
+  if (ran_out) memory_.note_ran_out(carryover_.paused_ns - resumed_ns_);
+  if (ran_out || pause_.granted(kTrim)) {
     if (std::optional<Ending> ending = free_memory()) return ending;
+  } else if (pause_.granted(kPlace)) {
+    propose(carryover_.placer.use_pause(state_, workers_, mover_,
+                                        {pause_.gvt.time, pause_.committed < carryover_.pilot_events}));
   }
 
-  const bool stays_low = mode_ == ExecutionMode::low_memory && !pauses_.granted(kSpeculateAgain);
-  mode_ = fastest_mode();
+  const bool stays_low = mode_ == ExecutionMode::low_memory && !pause_.granted(kSpeculateAgain);
+  const ExecutionMode before = std::exchange(mode_, fastest_mode());
   if (mode_ == ExecutionMode::optimistic && (ran_out || stays_low)) mode_ = ExecutionMode::low_memory;
-  return mode_ == ExecutionMode::sequential ? coast_forward() : std::nullopt;
+  return mode_ == ExecutionMode::sequential && before != mode_ ? coast_forward() : std::nullopt;
+}
+
+void Rank::propose(std::optional<PlacementChange> change) {
+  change_.reset();
+  if (!change) return;
+  const bool refuses = carryover_.monitor != nullptr && !carryover_.monitor->constructors_may_repeat();
+  if (job_.cluster.sum(refuses ? 1 : 0) == 0) {
+    change_ = std::move(change);
+  } else {
+    carryover_.placer.forbid_changes();
+  }
+}
+
+std::optional<Ending> Rank::hand_over() {
+  CommittedTotals totals = workers_.totals();
+  carryover_.migrated = {};
+  carryover_.images.clear();
+  if (change_->kind == MoveKind::migration) {
+    if (std::optional<Ending> ending = coast_forward()) return ending;
+    if (const std::optional<Halt> halt = send_lps(state_, workers_, change_->placement, carryover_.images))
+      return ending_for(*halt, state_);
+    // Any other rank may be about to sleep, and its events would then drop out of the rounds' count.
+    totals = combine_on_rank_0(job_.cluster, std::move(totals), std::mem_fn(&CommittedTotals::merge));
+    if (job_.cluster.rank() == 0) carryover_.migrated = std::move(totals);
+  } else {
+    const auto events = static_cast<std::uint64_t>(job_.cluster.sum(static_cast<std::int64_t>(totals.committed)));
+    if (events > carryover_.pilot_events) {
+      carryover_.pilot = std::move(totals);
+      carryover_.pilot_events = events;
+    }
+    carryover_.writer.skip_what_was_written();
+  }
+
+  add_figures_to_carryover();
+  carryover_.counts.between_workers = carryover_.counts.between_ranks = 0;
+  note_move(change_->kind, change_->reason,
+            change_->placement.ranks_in_use(job_.cluster.size(), job_.settings.threads).size());
+  carryover_.arrival = change_->kind;
+  carryover_.placer.adopt(std::move(*change_));
+  return std::nullopt;
+}
+
+void Rank::add_figures_to_carryover() {
+  add(carryover_.counts, count_rank(state_, workers_, control_.card()));
+  carryover_.counts.migrations += mover_.groups_moved();
+  add_to_profile(carryover_.profile, workers_.all(), carryover_.start_ns);
 }
 
 std::optional<Ending> Rank::coast_forward() {
@@ -121,9 +243,9 @@ std::optional<Ending> Rank::coast_forward() {
 
 std::optional<Ending> Rank::save() {
   if (std::optional<Ending> ending = coast_forward()) return ending;
-  if (const Error error = snapshots_.save()) return Ending{Outcome::failed, error};
-  saved_ns_ = state_.clock.now_ns();
-  if (!pauses_.granted(kSaveAndEnd)) return std::nullopt;
+  if (const Error error = carryover_.snapshots.save(workers_)) return Ending{Outcome::failed, error};
+  carryover_.saved_ns = state_.clock.now_ns();
+  if (!pause_.granted(kSaveAndEnd)) return std::nullopt;
   return Ending{
       Outcome::interrupted,
       {kStatusSnapshot, fmt::format("saved in {}; continue with --resume", job_.settings.snapshot_dir.string())}};
@@ -139,7 +261,8 @@ std::optional<Ending> Rank::free_memory() {
   trim();
   if (std::optional<Ending> ending = coast_forward()) return ending;
   trim();
-  memory_.note_trimmed(state_.budget.used(), paused_ns_ - resumed_ns_, state_.clock.now_ns() - paused_ns_);
+  memory_.note_trimmed(state_.budget.used(), carryover_.paused_ns - resumed_ns_,
+                       state_.clock.now_ns() - carryover_.paused_ns);
 
   Error mine;
   if (state_.budget.used() > state_.budget.limit()) {
@@ -149,49 +272,61 @@ std::optional<Ending> Rank::free_memory() {
   return error ? std::optional{out_of_memory(error.message, state_)} : std::nullopt;
 }
 
-ExecutionMode Rank::fastest_mode() const {
+ExecutionMode Rank::fastest_mode() {
   const Settings& settings = job_.settings;
   if (settings.sync == Sync::sequential) return ExecutionMode::sequential;
   // A mode that was asked for by name is never replaced, not even by a faster one.
   const bool wants_checkpoints = settings.checkpoint != CheckpointMode::automatic || settings.checkpoint_interval != 0;
-  const bool alone = job_.cluster.size() == 1 && state_.partition().active_workers() == 1;
+  const bool alone = !state_.others_are_awake() && job_.cluster.sum(state_.partition().active_workers()) == 1;
   return alone && !wants_checkpoints ? ExecutionMode::sequential : ExecutionMode::optimistic;
 }
 
 Result Rank::conclude(Ending ending) {
-  const CommittedTotals& resumed = snapshots_.resumed();
-  Time now = resumed.last_time;
+  const CommittedTotals& resumed = carryover_.snapshots.resumed();
+  // A run that is cut short while it repeats a pilot has already written all of the pilot's text.
+  const bool behind_pilot = !ending.is_regular() && carryover_.pilot_events != 0 &&
+                            job_.cluster.sum(static_cast<std::int64_t>(workers_.committed())) <
+                                static_cast<std::int64_t>(carryover_.pilot_events);
+  Time now = std::max(resumed.last_time, behind_pilot ? carryover_.pilot.last_time : 0);
   for (const std::unique_ptr<Worker>& worker : workers_.all()) now = std::max(now, worker->records().totals.last_time);
   now = combine(job_.cluster, now, [](Time& last, Time more) { last = std::max(last, more); });
   if (ending.outcome == Outcome::end_time) now = job_.settings.end_time;
 
-  OrderedWriter& writer = control_.output().writer();
+  OrderedWriter& writer = carryover_.writer;
+  writer.skip_nothing();
+  SharedDataMonitor* const monitor = carryover_.monitor;
   std::optional<Ending> other = ending.is_regular() ? coast_forward() : std::nullopt;
-  if (monitor_ != nullptr) monitor_->end_events();
+  if (monitor != nullptr) monitor->end_events();
   if (ending.is_regular() && !other) {
     other = run_phase(state_, workers_, writer, [&](LpWalker& walker) { return walker.finish(now); });
   }
   if (other && other->error) ending = *other;
-  if (monitor_ != nullptr) {
-    monitor_->explain(ending);
-    if (monitor_->lps_are_referenced()) state_.space.keep_after_destruction();
+  if (monitor != nullptr) {
+    monitor->explain(ending);
+    if (monitor->lps_are_referenced()) state_.space.keep_after_destruction();
   }
   if (job_.cluster.rank() == 0) writer.flush();
   const Error unwritten =
       first_error(job_.cluster, {writer.failure().empty() ? kStatusDone : kStatusNoResource, writer.failure()});
   if (unwritten && !ending.error) ending = {Outcome::failed, unwritten};
 
-  EngineCounts counts = count_rank(state_, workers_, control_.card());
-  counts.migrations = mover_.groups_moved();
-  Result result = combine_results(job_.cluster, workers_.totals(), counts,
-                                  static_cast<double>(paused_ns_ - start_ns_) * 1e-9, resumed);
+  add_figures_to_carryover();
+  carryover_.counts.committed_as_placed = workers_.committed() - carryover_.migrated.committed;
+  const double wall_seconds =
+      carryover_.start_ns == 0 ? 0 : static_cast<double>(carryover_.paused_ns - carryover_.start_ns) * 1e-9;
+  Result result = combine_results(job_.cluster, behind_pilot ? carryover_.pilot : workers_.totals(), carryover_.counts,
+                                  wall_seconds, resumed);
   result.outcome = ending.outcome;
   result.status = ending.error.status;
   result.message = ending.error.message;
   result.end_time = now;
-  result.saved = snapshots_.has_saved();
-  result.profile = gather_profile(job_.cluster, workers_.all(), start_ns_);
-  result.profile.progress = control_.output().series().between(
+  result.saved = carryover_.snapshots.has_saved();
+  for (const std::unique_ptr<Worker>& worker : workers_.all()) {
+    if (job_.settings.reports_placement) carryover_.profile.placement.push_back(worker->ids());
+  }
+  result.profile = gather_profile(job_.cluster, carryover_.profile);
+  result.profile.awake_ranks = static_cast<int>(state_.partition().awake_ranks().size());
+  result.profile.progress = carryover_.series.between(
       resumed.last_time,
       {now, result.wall_seconds, result.committed - result.committed_before, result.counts.processed});
   return result;

@@ -1,28 +1,25 @@
-// One rank's whole run: construct, simulate, pause and go on, finish.
+// One rank's run under one placement: construct, simulate, pause and go on, and then finish or hand over.
 #pragma once
 
 #include <optional>
 
-#include "engine/balance/group_mover.hpp"
-#include "engine/run/control_pass.hpp"
+#include "engine/run/carryover.hpp"
 #include "engine/run/ending.hpp"
 #include "engine/run/preemption_plan.hpp"
-#include "engine/snapshot/snapshots.hpp"
+#include "engine/run/sleeping_ranks.hpp"
 
 namespace tw::engine {
 
-class SharedDataMonitor;
-
-/// The workers run until a pause, and all that must not race with events is done there. Only then do the ranks talk
-/// through collectives.
+/// The workers run until a pause, and all that must not race with events is done there. The ranks talk through
+/// collectives only in a pause of them all.
 class Rank {
  public:
   /// Involves no other rank. Throws InputError for a mode that cannot be had, and std::bad_alloc.
-  Rank(const Job& job, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
+  Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
        const PreemptionPlan& preemption);
 
-  /// By every rank together. `monitor` is null where several ranks share a process, as in tests.
-  Result run(SharedDataMonitor* monitor = nullptr);
+  /// By every rank together. Gives nothing if the run is to go on under the carryover's new placement.
+  std::optional<Result> run();
 
   /// For tests: asks for a pause at every chance, and takes the assignment that `choose(groups)` gives.
   void force_migrations(std::function<Assignment(std::uint32_t)> choose) { mover_.force_moves(std::move(choose)); }
@@ -31,35 +28,44 @@ class Rank {
   // For tests.
   [[nodiscard]] const RankState& state() const { return state_; }
   [[nodiscard]] ExecutionMode mode() const { return mode_; }
+  Carryover& carryover() { return carryover_; }
 
  private:
   // Each of these that may give an ending gives the same on every rank.
   std::optional<Ending> begin();
+  void start_clock();
   void run_until_pause();
+  void run_workers();
   void request_pauses();
+  void move_groups();
+  void note_move(MoveKind kind, MoveReason reason, std::size_t active);
   std::optional<Ending> use_pause();
   std::optional<Ending> coast_forward();
   std::optional<Ending> save();
   std::optional<Ending> free_memory();
-  [[nodiscard]] ExecutionMode fastest_mode() const;
+  [[nodiscard]] ExecutionMode fastest_mode();
+  /// Takes `change`, if the constructors may be run again.
+  void propose(std::optional<PlacementChange> change);
+  std::optional<Ending> hand_over();
+  void add_figures_to_carryover();
   Result conclude(Ending ending);
 
   const Job& job_;
+  Carryover& carryover_;
   RankState state_;
   GroupMover mover_;
   MemoryPressure memory_;
   PauseCoordinator pauses_;
+  OutputRelay output_;
   ControlPass control_;
   WorkerSet workers_;
-  Snapshots snapshots_;
-  ExecutionMode mode_;
-  SharedDataMonitor* monitor_ = nullptr;
+  SleepingRanks sleepers_;
 
-  /// When the first event ran, or 0 before that; and when the last stretch of events began and ended.
-  std::int64_t start_ns_ = 0;
+  ExecutionMode mode_ = ExecutionMode::optimistic;
+  /// When the last stretch of events began, and the pause of all ranks that ended it.
   std::int64_t resumed_ns_ = 0;
-  std::int64_t paused_ns_ = 0;
-  std::int64_t saved_ns_ = 0;
+  PauseFacts pause_;
+  std::optional<PlacementChange> change_;
 };
 
 }  // namespace tw::engine

@@ -24,12 +24,11 @@ constexpr std::array kCounts{&EngineCounts::processed,
                              &EngineCounts::checkpoint_bytes,
                              &EngineCounts::pebs_missed_chunks,
                              &EngineCounts::migrations,
-                             &EngineCounts::pages_moved};
+                             &EngineCounts::pages_moved,
+                             &EngineCounts::committed_as_placed,
+                             &EngineCounts::between_workers,
+                             &EngineCounts::between_ranks};
 static_assert(sizeof(EngineCounts) == kCounts.size() * sizeof(std::uint64_t));
-
-void add(EngineCounts& all, const EngineCounts& more) {
-  for (const auto count : kCounts) all.*count += more.*count;
-}
 
 /// One rank's share of the results, or several ranks'.
 struct RankFigures {
@@ -62,11 +61,17 @@ std::uint64_t peak_rss_bytes() {
 
 }  // namespace
 
+void add(EngineCounts& all, const EngineCounts& more) {
+  for (const auto count : kCounts) all.*count += more.*count;
+}
+
 EngineCounts count_rank(RankState& rank, WorkerSet& workers, nic::ControlProgram& card) {
   EngineCounts counts;
   const auto count_worker = [&](Worker& worker) {
     EngineCounts own = worker.records().counts;
-    own.ticks = preempt::this_thread.ticks.load(std::memory_order_relaxed);
+    own.ticks = preempt::this_thread.ticks.exchange(0, std::memory_order_relaxed);
+    own.between_workers = worker.router().between_workers();
+    own.between_ranks = worker.router().between_ranks();
     own.ipis_sent = card.port(worker.index()).ipis_sent();
     own.ipis_skipped = card.port(worker.index()).ipis_skipped();
     return own;

@@ -6,7 +6,9 @@
 
 namespace tw::engine {
 
-/// All of this rank's counts but `migrations`.
+void add(EngineCounts& all, const EngineCounts& more);
+
+/// This rank's counts under the present placement, but for `migrations` and `committed_as_placed`.
 EngineCounts count_rank(RankState& rank, WorkerSet& workers, nic::ControlProgram& card);
 
 /// By every rank together, each with its own figures. `resumed` had committed before this run. Leaves the outcome, the

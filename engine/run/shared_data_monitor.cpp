@@ -12,6 +12,7 @@
 #include "engine/lp/type_names.hpp"
 #include "engine/output/output_file.hpp"
 #include "engine/shared/file_streams.hpp"
+#include "engine/state/earlier_memory.hpp"
 #include "preempt/process_handlers.hpp"
 
 namespace tw::engine {
@@ -53,6 +54,7 @@ std::string first_text(comm::Cluster& cluster, std::string_view mine) {
 
 SharedDataMonitor::SharedDataMonitor(const Job& job, ThreadPool& threads)
     : job_(job),
+      threads_(threads),
       data_(job.settings.watch_shared_data, job.settings.caller_frame),
       workers_(static_cast<std::size_t>(job.settings.threads)) {
   threads.each([&](int index) {
@@ -69,6 +71,31 @@ SharedDataMonitor::SharedDataMonitor(const Job& job, ThreadPool& threads)
 SharedDataMonitor::~SharedDataMonitor() {
   preempt::fatal_fault_reporter.store(nullptr, std::memory_order_relaxed);
   forget_files_kept_by_lps();
+}
+
+void SharedDataMonitor::watch_constructors() {
+  data_.begin_constructors();
+  file_calls_.resize(workers_.size());
+  threads_.each([&](int index) { file_calls_[static_cast<std::size_t>(index)] = count_file_calls(); });
+}
+
+void SharedDataMonitor::judge_constructors() {
+  std::atomic<bool> used_a_file{false};
+  threads_.each([&](int index) {
+    const std::optional<std::uint64_t> before = file_calls_[static_cast<std::size_t>(index)];
+    // Counting is itself one call.
+    if (!before || count_file_calls() != *before + 1) used_a_file = true;
+  });
+  constructors_were_pure_ = !used_a_file && !EarlierMemory::was_freed() && data_is_untouched();
+  if (constructors_were_pure_) data_.keep_record();
+}
+
+bool SharedDataMonitor::constructors_may_repeat() { return constructors_were_pure_ && data_is_untouched(); }
+
+bool SharedDataMonitor::data_is_untouched() {
+  SharedData::Findings findings;
+  data_.look(findings);
+  return job_.settings.watch_shared_data && findings.empty() && file_kept_by_an_lp().empty();
 }
 
 void SharedDataMonitor::begin_events() {

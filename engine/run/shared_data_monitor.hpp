@@ -20,6 +20,12 @@ class SharedDataMonitor {
   SharedDataMonitor& operator=(const SharedDataMonitor&) = delete;
   ~SharedDataMonitor();
 
+  /// Around the first constructors, where the run may wish to repeat them.
+  void watch_constructors();
+  void judge_constructors();
+  /// In a pause. They may not if they used a file, or if they or a handler left any mark outside the LPs.
+  [[nodiscard]] bool constructors_may_repeat();
+
   // By every rank together.
 
   /// Between the constructors and the first event.
@@ -60,15 +66,21 @@ class SharedDataMonitor {
   /// Returns, of the workers that are in the same event as before, the one whose event is the earliest.
   const WorkerThread* sample_workers(std::int64_t now_ns);
   void judge_stuck_event(const WorkerThread& worker, std::int64_t now_ns);
+  [[nodiscard]] bool data_is_untouched();
   void warn_of_kept_file();
   [[nodiscard]] std::string warning() const;
 
   const Job& job_;
+  ThreadPool& threads_;
   SharedData data_;
   std::vector<WorkerThread> workers_;
   /// Made in advance, since the handler of a fatal signal cannot allocate.
   std::vector<std::string> lp_type_names_;
   std::vector<std::string> event_type_names_;
+
+  /// Each worker's, before the constructors.
+  std::vector<std::optional<std::uint64_t>> file_calls_;
+  bool constructors_were_pure_ = false;
 
   SharedData::Findings findings_;
   preempt::Cause pointers_into_lps_;

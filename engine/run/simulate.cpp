@@ -1,11 +1,8 @@
 #include "engine/run/simulate.hpp"
 
-#include <system_error>
-
-#include "engine/job/exit_status.hpp"
 #include "engine/output/background_sink.hpp"
 #include "engine/run/process_hooks.hpp"
-#include "engine/run/rank.hpp"
+#include "engine/run/rank_run.hpp"
 #include "engine/run/shared_data_monitor.hpp"
 #include "engine/run/threads.hpp"
 
@@ -41,37 +38,24 @@ Result simulate(const Job& job) {
   std::unique_ptr<preempt::Interrupter> interrupter;
   std::unique_ptr<SharedDataMonitor> monitor;
   std::unique_ptr<ThreadPool> thread_pool;
-  std::unique_ptr<Rank> rank;
   Error error;
   try {
     rank_job.emplace(job.writing_to(job.cluster.rank() == 0 ? background.emplace(job.sink) : job.sink));
     interrupter = preempt::make_interrupter(job.settings.interrupts);
     thread_pool = start_thread_pool(job.settings, interrupter);
-    PreemptionPlan preemption = plan_preemption(job.settings, *interrupter);
-    preemption.escalation.doorbells = doorbells.get();
     monitor = std::make_unique<SharedDataMonitor>(*rank_job, *thread_pool);
-    rank = std::make_unique<Rank>(*rank_job, clock, *thread_pool, transport.get(), preemption);
-  } catch (const preempt::Unavailable& exception) {
-    error = {kStatusBadInput, exception.what()};
-  } catch (const InputError& exception) {
-    error = {kStatusBadInput, exception.what()};
-  } catch (const std::bad_alloc&) {
-    error = {kStatusNoResource,
-             fmt::format("out of memory: no room to start {} workers for {} LPs (see --memory-limit)",
-                         job.settings.threads, job.population.size())};
-  } catch (const std::system_error& exception) {
-    error = {kStatusNoResource, fmt::format("cannot start {} workers: {}", job.settings.threads, exception.what())};
+  } catch (...) {
+    error = setup_error(job);
   }
 
   Result result;
   if (const Error first = first_error(job.cluster, error)) {
-    result.outcome = Outcome::failed;
-    result.status = first.status;
-    result.message = first.message;
-    result.statistics = Statistics{job.counters, job.tallies};
-    result.profile.progress.emplace_back();
+    result = failed_result(job, first);
   } else {
-    result = rank->run(monitor.get());
+    RankParts parts{clock, *thread_pool, transport.get(), plan_preemption(job.settings, *interrupter)};
+    parts.preemption.escalation.doorbells = doorbells.get();
+    parts.monitor = monitor.get();
+    result = run_placements(*rank_job, parts);
     result.exit_hazard = monitor->exit_hazard();
   }
   result.interrupts = interrupter && job.settings.sync != Sync::sequential ? interrupter->name() : "none";

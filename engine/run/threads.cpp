@@ -56,6 +56,8 @@ class Threads final : public ThreadPool {
 
   preempt::Line* line(int worker) override { return lines_[static_cast<std::size_t>(worker)].get(); }
 
+  void sleep(std::int64_t ns) override { std::this_thread::sleep_for(std::chrono::nanoseconds{ns}); }
+
   void each(const std::function<void(int)>& task) override {
     start(task);
     finish();
@@ -83,8 +85,10 @@ class Threads final : public ThreadPool {
   }
 
  private:
+  [[nodiscard]] std::launch background_policy() const override { return std::launch::async; }
+
   void work(Worker& worker) {
-    Idler idler{!settings_.oversubscribed};
+    Idler idler{!worker.shares_core()};
     while (!failed()) {
       const Worker::Activity activity = worker.step();
       if (activity == Worker::Activity::paused) return;

@@ -1,7 +1,12 @@
 // The executable defines these functions in front of the C library's, which also catches the calls of std::filebuf.
 #include "engine/shared/file_streams.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
 #include <atomic>
+#include <cinttypes>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -51,6 +56,22 @@ std::string file_kept_by_an_lp() {
 void forget_files_kept_by_lps() {
   const std::scoped_lock held{mutex};
   delete open_files.exchange(nullptr, std::memory_order_relaxed);
+}
+
+std::optional<std::uint64_t> count_file_calls() {
+  // A stream would make an unknown number of calls of its own.
+  const int file = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return std::nullopt;
+  std::array<char, 256> text{};
+  const bool is_read = read(file, text.data(), text.size() - 1) > 0;
+  close(file);
+  std::uint64_t reads = 0;
+  std::uint64_t writes = 0;
+  if (!is_read ||
+      std::sscanf(text.data(), "rchar: %*u wchar: %*u syscr: %" SCNu64 " syscw: %" SCNu64, &reads, &writes) != 2) {
+    return std::nullopt;
+  }
+  return reads + writes;
 }
 
 }  // namespace tw::engine

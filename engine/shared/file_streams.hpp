@@ -1,6 +1,8 @@
-// Notices the files that an LP's code opens and leaves open.
+// Notices the files that an LP's code uses.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 namespace tw::engine {
@@ -9,5 +11,8 @@ namespace tw::engine {
 /// static's initialiser opened.
 std::string file_kept_by_an_lp();
 void forget_files_kept_by_lps();
+
+/// The calls to read or write any file that this thread has made before this one, if the kernel counts them.
+std::optional<std::uint64_t> count_file_calls();
 
 }  // namespace tw::engine

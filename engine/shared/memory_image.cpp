@@ -40,7 +40,7 @@ void populate_if_untouched(Address first, std::size_t pages) {
 
 void sort_unique(std::vector<std::size_t>& numbers) {
   std::ranges::sort(numbers);
-  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
 }
 
 Address page_of(Address address) { return address & ~(kPageBytes - 1); }

@@ -117,18 +117,31 @@ void SharedData::add_this_thread() {
   thread_local_bases_.push_back(base);
 }
 
-void SharedData::begin_events(bool after_each_event) {
-  const std::scoped_lock held{mutex_};
-  events_begun_ = true;
+void SharedData::pin_and_record() {
+  recorded_ = true;
   new_blocks_.clear();
-  const std::vector<AddressRange> pinned = counts_.pin();
+  std::ranges::copy(counts_.pin(), std::back_inserter(pinned_));
   if (!variables_) return;
-  for (const AddressRange range : exempt_ranges()) excluded_.insert(range);
+  images_.clear();
   images_ = make_images(false);
   for (MemoryImage& image : images_) {
-    for (const AddressRange range : pinned) image.exclude(range);
+    for (const AddressRange range : pinned_) image.exclude(range);
     capture(image, kMostCopiedPages);
   }
+}
+
+void SharedData::begin_constructors() {
+  const std::scoped_lock held{mutex_};
+  pin_and_record();
+}
+
+void SharedData::begin_events(bool after_each_event) {
+  const std::scoped_lock held{mutex_};
+  for (const AddressRange range : exempt_ranges()) exclude(range);
+  pages_read_for_initialisers_ = 0;
+  if (!keeps_record_) pin_and_record();
+  std::size_t pages = 0;
+  for (const MemoryImage& image : images_) pages += image.pages();
   if (!after_each_event) return;
   page_watch_ = make_userfault_watch();
   if (!page_watch_) return;
@@ -264,7 +277,7 @@ void SharedData::initialiser_ends(const void* flag) {
 
   const std::scoped_lock held{mutex_};
   counts_.find_in(blocks);
-  if (events_begun_) {
+  if (recorded_) {
     for (const AddressRange range : counts_.pin()) exclude(range);
   }
   new_blocks_.insert(new_blocks_.end(), blocks.begin(), blocks.end());

@@ -46,6 +46,10 @@ class SharedData final : private preempt::SyncObserver {
 
   /// Called by each thread that will run handlers. None of them may have ended when `look` is called.
   void add_this_thread();
+  /// Before the constructors, if `look` is to find what they change, even in data that is shared on purpose.
+  void begin_constructors();
+  /// If `look` then found nothing: that record serves for the events too.
+  void keep_record() { keeps_record_ = true; }
   /// Call it after the constructors. With `after_each_event`, `look` is made cheap where the kernel can track writes.
   void begin_events(bool after_each_event);
   /// Call it every few seconds while handlers run, and before `finish`.
@@ -74,6 +78,7 @@ class SharedData final : private preempt::SyncObserver {
   [[nodiscard]] bool contains(Address address) const;
   [[nodiscard]] std::vector<MemoryImage> make_images(bool small_blocks_only) const;
   void capture(MemoryImage& image, std::size_t most_copies) const;
+  void pin_and_record();
   void find_changes(Findings& findings, bool use_threads) const;
   void accept_writes(Initialiser kind);
   void watch_new_blocks();
@@ -96,8 +101,10 @@ class SharedData final : private preempt::SyncObserver {
   std::vector<MemoryImage> before_constructors_;
   std::vector<MemoryImage> images_;
   std::set<AddressRange> excluded_;
+  std::vector<AddressRange> pinned_;
   std::vector<Address> thread_local_bases_;
-  bool events_begun_ = false;
+  bool recorded_ = false;
+  bool keeps_record_ = false;
 
   /// The one-time initialisers that are running on any thread, and the blocks that they have left.
   int initialisers_ = 0;

@@ -104,7 +104,7 @@ std::string Manifest::text() const {
         {{"path", table.path}, {"bytes", table.bytes}, {"tail_checksum", hex(table.tail_checksum)}});
   }
   body = Json::parse(dump(body));
-  return dump({{"format", kFormat}, {"checksum", hex(checksum_of(body))}, {"snapshot", body}}, 1) + "\n";
+  return dump({{"format", format}, {"checksum", hex(checksum_of(body))}, {"snapshot", body}}, 1) + "\n";
 }
 
 Manifest Manifest::parse(std::string_view text) try {
@@ -113,14 +113,16 @@ Manifest Manifest::parse(std::string_view text) try {
     return true;
   };
   const Json whole = Json::parse(text, shallow);
-  if (whole.at("format") != kFormat) {
+  if (whole.at("format") != kConsecutiveFormat && whole.at("format") != kListingFormat) {
     throw std::runtime_error(
-        fmt::format("it has format {}, and this release reads format {}", dump(whole.at("format")), kFormat));
+        fmt::format("it has format {}, and this release reads formats 1 and 2", dump(whole.at("format"))));
   }
   if (hex_at(whole, "checksum") != checksum_of(whole.at("snapshot"))) {
     throw std::runtime_error("snapshot.json is damaged: its checksum is wrong");
   }
-  return read_body(whole.at("snapshot"));
+  Manifest manifest = read_body(whole.at("snapshot"));
+  manifest.format = whole.at("format");
+  return manifest;
 } catch (const Json::exception& error) {
   throw std::runtime_error(fmt::format("snapshot.json is damaged: {}", error.what()));
 }

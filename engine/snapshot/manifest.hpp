@@ -12,7 +12,9 @@
 namespace tw::engine {
 
 struct Manifest {
-  static constexpr int kFormat = 1;
+  /// In the first format each part holds consecutive ids. In the second it lists its ids.
+  static constexpr int kConsecutiveFormat = 1;
+  static constexpr int kListingFormat = 2;
   static constexpr const char* kFileName = "snapshot.json";
 
   struct EventType {
@@ -21,7 +23,7 @@ struct Manifest {
     std::uint64_t size;
   };
 
-  /// LPs of consecutive ids, and their pending events.
+  /// The LPs of one worker, and their pending events.
   struct Part {
     std::string file;
     LpId first_lp;
@@ -36,15 +38,17 @@ struct Manifest {
     }
   };
 
+  int format = kConsecutiveFormat;
   std::vector<Fact> identity;
   std::vector<EventType> event_types;
   /// Holds the parts; beside the manifest.
   std::string folder;
-  /// In id order, and covering every LP.
+  /// In the order of their first ids, and covering every LP.
   std::vector<Part> parts;
   CommittedTotals totals;
   std::vector<TableMark> tables;
 
+  [[nodiscard]] bool lists_ids() const { return format == kListingFormat; }
   [[nodiscard]] std::string text() const;
   /// Throws std::runtime_error with the reason.
   static Manifest parse(std::string_view text);

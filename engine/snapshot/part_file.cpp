@@ -4,30 +4,15 @@
 #include <fstream>
 
 #include "engine/job/checksum.hpp"
+#include "engine/job/packing.hpp"
 #include "engine/lp/type_names.hpp"
 #include "engine/output/output_file.hpp"
+#include "engine/snapshot/stored_lp.hpp"
 
 namespace tw::engine {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// What a part holds of an event before its payload.
-struct StoredEvent {
-  static constexpr std::size_t kBytes = 32;
-
-  Time time;
-  std::uint32_t depth;
-  LpId sender;
-  std::uint64_t serial;
-  LpId destination;
-  std::uint32_t type;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(time, depth, sender, serial, destination, type);
-  }
-};
 
 class PartWriter {
  public:
@@ -65,12 +50,18 @@ class PartWriter {
   detail::Writer encoder_{encoded_};
 };
 
-/// Checks the whole file before it gives any of it.
 class PartReader {
  public:
   PartReader(const fs::path& folder, const Manifest::Part& part)
-      : name_(part.file), file_(folder / part.file, std::ios::binary), left_(part.bytes) {
-    if (!file_) throw std::runtime_error(fmt::format("its file {} is missing or unreadable", name_));
+      : part_(part), file_(folder / part.file, std::ios::binary), left_(part.bytes) {
+    if (!file_) throw std::runtime_error(fmt::format("its file {} is missing or unreadable", part.file));
+    if (std::error_code ignored; fs::file_size(folder / part.file, ignored) != part.bytes) verify();
+  }
+
+  /// Reads the whole file, and throws if it is not as it was written.
+  void verify() {
+    const std::streampos place = file_.tellg();
+    file_.seekg(0);
     Checksum checksum;
     std::uint64_t bytes = 0;
     for (std::string block(std::size_t{1} << 16, '\0'); file_;) {
@@ -78,10 +69,26 @@ class PartReader {
       checksum.add({block.data(), static_cast<std::size_t>(file_.gcount())});
       bytes += static_cast<std::uint64_t>(file_.gcount());
     }
-    if (bytes != part.bytes) damaged(fmt::format("it has {} bytes, not {}", bytes, part.bytes));
-    if (checksum.value() != part.checksum) damaged("its checksum is wrong");
+    if (bytes != part_.bytes) damaged(fmt::format("it has {} bytes, not {}", bytes, part_.bytes));
+    if (checksum.value() != part_.checksum) damaged("its checksum is wrong");
     file_.clear();
-    file_.seekg(0);
+    file_.seekg(place);
+  }
+
+  /// The list at the start of the file. It is read before the file is verified, so that a worker can pass over a part
+  /// that holds none of its LPs.
+  std::vector<IdRange> get_ids(LpId lps) {
+    constexpr std::size_t kRangeBytes = 8;
+    const auto count = get<std::uint64_t>(sizeof(std::uint64_t));
+    std::vector<IdRange> ranges;
+    bool ascending = count <= left_ / kRangeBytes;
+    for (LpId end = 0; ascending && ranges.size() < count; end = ranges.back().end()) {
+      const IdRange range = ranges.emplace_back(get<IdRange>(kRangeBytes));
+      ascending = range.first >= end && range.first < lps && range.count <= lps - range.first;
+    }
+    if (ascending) return ranges;
+    verify();
+    damaged("its list of LPs is malformed");
   }
 
   /// `bytes` is the length of the encoded value.
@@ -94,7 +101,7 @@ class PartReader {
   /// Valid until the next call.
   std::span<const std::byte> get_sized() { return get_bytes(get<std::uint64_t>(sizeof(std::uint64_t))); }
   [[noreturn]] void damaged(std::string_view how) const {
-    throw std::runtime_error(fmt::format("its file {} is damaged: {}", name_, how));
+    throw std::runtime_error(fmt::format("its file {} is damaged: {}", part_.file, how));
   }
 
  private:
@@ -107,7 +114,7 @@ class PartReader {
     return buffer_;
   }
 
-  std::string name_;
+  const Manifest::Part& part_;
   std::ifstream file_;
   std::uint64_t left_;
   std::vector<std::byte> buffer_;
@@ -117,8 +124,9 @@ void read_events(PartReader& reader, Worker& worker, const LpTable& lps, const M
                  const std::vector<std::optional<std::uint16_t>>& types) {
   PendingSet& pending = worker.tidy_pending();
   for (std::uint64_t i = 0; i < count; ++i) {
-    const auto [time, depth, sender, serial, destination, type] = reader.get<StoredEvent>(StoredEvent::kBytes);
-    Event event{{time, depth, sender, Key::pack(serial, Kind::event)}, destination, 0, 0, 0, {}};
+    const auto stored = reader.get<StoredEvent>(StoredEvent::kBytes);
+    const std::uint32_t type = stored.type;
+    Event event = stored.event(0);
     const std::span<const std::byte> payload = reader.get_sized();
     if (std::signbit(event.key.time) || !std::isfinite(event.key.time) || type >= types.size() ||
         event.destination >= lps.population().size())
@@ -139,72 +147,90 @@ void read_events(PartReader& reader, Worker& worker, const LpTable& lps, const M
   }
 }
 
-/// Writes the pending events of the LPs in `ids`, and returns how many there were.
-std::uint64_t write_events(PartWriter& writer, PendingSet& pending, IdRange ids) {
-  std::uint64_t count = 0;
+/// Returns how many there were.
+std::uint64_t write_events(PartWriter& writer, PendingSet& pending) {
   std::exception_ptr unwritten;
   pending.for_each([&](const Event& event) {
     try {
-      if (unwritten || !ids.contains(event.destination)) return;
-      const Key& key = event.key;
-      writer.put(StoredEvent{key.time, key.depth, key.sender, key.serial(), event.destination, event.type});
+      if (unwritten) return;
+      writer.put(StoredEvent::of(event));
       writer.put_sized(payload_of(event));
-      ++count;
     } catch (const std::runtime_error&) {
       unwritten = std::current_exception();
     }
   });
   if (unwritten) std::rethrow_exception(unwritten);
-  return count;
+  return pending.size();
+}
+
+std::vector<IdRange> common_ids(std::span<const IdRange> some, std::span<const IdRange> others) {
+  std::vector<IdRange> common;
+  for (auto a = some.begin(), b = others.begin(); a != some.end() && b != others.end();
+       ++(a->end() < b->end() ? a : b)) {
+    const LpId first = std::max(a->first, b->first);
+    const LpId end = std::min(a->end(), b->end());
+    if (first < end) common.push_back({first, end - first});
+  }
+  return common;
+}
+
+/// Loads the LPs of `wanted` from a file that holds those of `held`.
+void read_lps(PartReader& reader, Worker& worker, std::span<const IdRange> held, std::span<const IdRange> wanted) {
+  auto range = held.begin();
+  LpId next = range->first;
+  const auto state_of = [&](LpId lp) {
+    std::span<const std::byte> state;
+    for (bool found = false; !found; found = next++ == lp) {
+      while (next == range->end()) next = (++range)->first;
+      state = reader.get_sized();
+    }
+    if (state.size() < LpRecord::kHeaderBytes) reader.damaged("an LP is cut short");
+    return state;
+  };
+  if (const std::optional<Halt> halt = load_lps(worker, wanted, state_of)) {
+    if (halt->cause == Halt::Cause::out_of_memory) throw std::bad_alloc();
+    throw std::runtime_error(halt->message);
+  }
 }
 
 }  // namespace
 
-std::optional<Halt> write_parts(Worker& worker, const fs::path& folder, std::vector<Manifest::Part>& parts) {
-  for (const IdRange& ids : worker.ids()) {
-    Manifest::Part part{fmt::format("{}.bin", ids.first), ids.first, ids.count, 0, 0, 0};
-    PartWriter writer{folder / part.file};
-    part.events = write_events(writer, worker.tidy_pending(), ids);
-
-    detail::ByteSink sink;
-    const auto begin_lp = [&](LpId /*id*/, const LpRecord& lp) {
-      sink.clear();
-      detail::Writer{sink}(lp.random(), lp.serial());
-    };
-    const auto save = [&](void* object, const detail::LpType& type) { type.save(object, sink); };
-    const auto end_lp = [&] { writer.put_sized(sink.bytes()); };
-    if (std::optional<Halt> halt = worker.walker().visit({&ids, 1}, {begin_lp, save, end_lp})) return halt;
-    writer.finish(part);
-    parts.push_back(std::move(part));
-  }
-  return std::nullopt;
+std::optional<Halt> write_part(Worker& worker, const fs::path& folder, bool lists_ids, Manifest::Part& part) {
+  const std::vector<IdRange>& ids = worker.ids();
+  part = {fmt::format("{}.bin", ids.front().first), ids.front().first, count_ids(ids), 0, 0, 0};
+  PartWriter writer{folder / part.file};
+  if (lists_ids) writer.put(ids);
+  part.events = write_events(writer, worker.tidy_pending());
+  std::optional<Halt> halt =
+      save_lps(worker, ids, [&](LpId /*lp*/, std::span<const std::byte> state) { writer.put_sized(state); });
+  if (!halt) writer.finish(part);
+  return halt;
 }
 
 void read_parts(Worker& worker, const LpTable& lps, const fs::path& folder, const Manifest& manifest,
                 const std::vector<std::optional<std::uint16_t>>& event_types) {
-  auto part = manifest.parts.begin();
-  std::optional<PartReader> reader;
-  LpId next_in_part = 0;
-  std::span<const std::byte> state;
-  const auto find_state = [&](LpId id, const LpRecord& lp) {
-    if (!reader || id - part->first_lp >= part->lps) {
-      while (id - part->first_lp >= part->lps) ++part;
-      reader.emplace(folder, *part);
-      read_events(*reader, worker, lps, manifest, part->events, event_types);
-      next_in_part = part->first_lp;
-    }
-    for (; next_in_part <= id; ++next_in_part) state = reader->get_sized();
-    if (state.size() < LpRecord::kHeaderBytes) reader->damaged("an LP is cut short");
-    detail::Reader{state}(lp.random(), lp.serial());
-    state = state.subspan(LpRecord::kHeaderBytes);
-  };
-  const auto load = [&](void* object, const detail::LpType& type) {
-    if (type.load(object, state) != 0) throw std::runtime_error("serialize() read less than was written");
-  };
-  if (const std::optional<Halt> halt = worker.walker().visit(worker.ids(), {find_state, load, [] {}})) {
-    if (halt->cause == Halt::Cause::out_of_memory) throw std::bad_alloc();
-    throw std::runtime_error(halt->message);
+  std::vector<IdRange> loaded;
+  for (const Manifest::Part& part : manifest.parts) {
+    if (worker.ids().empty() || part.first_lp >= worker.ids().back().end()) continue;
+    std::optional<PartReader> reader;
+    const std::vector<IdRange> held = manifest.lists_ids()
+                                          ? reader.emplace(folder, part).get_ids(lps.population().size())
+                                          : std::vector{IdRange{part.first_lp, part.lps}};
+    const std::vector<IdRange> wanted = common_ids(held, worker.ids());
+    if (wanted.empty()) continue;
+    if (!reader) reader.emplace(folder, part);
+    reader->verify();
+    read_events(*reader, worker, lps, manifest, part.events, event_types);
+    read_lps(*reader, worker, held, wanted);
+    loaded.insert(loaded.end(), wanted.begin(), wanted.end());
   }
+
+  std::ranges::sort(loaded, {}, &IdRange::first);
+  const auto overlap = [](const IdRange& a, const IdRange& b) { return a.end() > b.first; };
+  if (count_ids(loaded) == count_ids(worker.ids()) && std::ranges::adjacent_find(loaded, overlap) == loaded.end())
+    return;
+  for (const Manifest::Part& part : manifest.parts) PartReader{folder, part}.verify();
+  throw std::runtime_error("its parts do not hold every LP once");
 }
 
 }  // namespace tw::engine

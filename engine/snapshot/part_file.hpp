@@ -10,11 +10,10 @@
 
 namespace tw::engine {
 
-/// On the worker's thread, in a pause, once its LPs are up to date. Writes a part for each range of its ids, and adds
-/// it to `parts`. Throws std::runtime_error if a file cannot be written, and returns the halt of a `serialize` that
-/// fails.
-std::optional<Halt> write_parts(Worker& worker, const std::filesystem::path& folder,
-                                std::vector<Manifest::Part>& parts);
+/// On the thread of a worker that has LPs, in a pause, once they are up to date. Writes its file, and describes it in
+/// `part`. Throws std::runtime_error if the file cannot be written, and returns the halt of a `serialize` that fails.
+std::optional<Halt> write_part(Worker& worker, const std::filesystem::path& folder, bool lists_ids,
+                               Manifest::Part& part);
 
 /// On the worker's thread, once its LPs are constructed: loads them and their events from the parts that hold them.
 /// `event_types` gives this program's number for each of the manifest's. Throws std::runtime_error with the reason.

@@ -29,11 +29,6 @@ Error attempt(int status, const std::string& prefix, const std::function<void()>
   return {};
 }
 
-std::string from_rank_0(comm::Cluster& cluster, const std::string& text) {
-  const comm::Bytes bytes = cluster.broadcast(std::as_bytes(std::span{text}));
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 Manifest::EventType stored_form(const EventType& type) {
   return {readable_name(*type.type), type.serialized ? 0 : type.size};
 }
@@ -65,9 +60,10 @@ Error Snapshots::on_rank_0(int status, const std::string& prefix, const std::fun
   return first_error(job_.cluster, job_.cluster.rank() == 0 ? attempt(status, prefix, task) : Error{});
 }
 
-Error Snapshots::on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task) {
+Error Snapshots::on_workers(WorkerSet& workers, int status, const std::string& prefix,
+                            const std::function<void(Worker&)>& task) {
   const std::vector<Error> errors =
-      workers_.collect<Error>([&](Worker& worker) { return attempt(status, prefix, [&] { task(worker); }); });
+      workers.collect<Error>([&](Worker& worker) { return attempt(status, prefix, [&] { task(worker); }); });
   const auto first = std::ranges::find_if(errors, [](const Error& each) { return each.status != 0; });
   return first_error(job_.cluster, first != errors.end() ? *first : Error{});
 }
@@ -116,7 +112,9 @@ void Snapshots::check_resumed() const {
                                          resumed_.totals.last_time, job_.settings.end_time));
   }
   std::uint64_t next = 0;
-  for (const Manifest::Part& part : resumed_.parts) next = part.first_lp == next ? next + part.lps : UINT64_MAX;
+  for (const Manifest::Part& part : resumed_.parts) {
+    next = resumed_.lists_ids() || part.first_lp == next ? next + part.lps : UINT64_MAX;
+  }
   if (next != job_.population.size()) throw std::runtime_error("its parts do not hold every LP once");
   if (job_.keep_rows && resumed_.tables.size() != job_.tables) {
     throw std::runtime_error("the saved run had no --out, so the earlier rows of its tables were not kept");
@@ -159,7 +157,7 @@ Error Snapshots::prepare() {
   });
 }
 
-Error Snapshots::load() {
+Error Snapshots::load(const LpTable& lps, WorkerSet& workers) {
   std::vector<std::optional<std::uint16_t>> types(resumed_.event_types.size());
   for (const std::uint16_t type : handled_types(job_.population)) {
     const Manifest::EventType ours = stored_form(event_types()[type]);
@@ -168,8 +166,8 @@ Error Snapshots::load() {
     }
   }
   const fs::path folder = job_.settings.resume_dir / resumed_.folder;
-  const auto read = [&](Worker& worker) { read_parts(worker, lps_, folder, resumed_, types); };
-  if (Error error = on_workers(kStatusBadInput, refusal(), read)) return error;
+  const auto read = [&](Worker& worker) { read_parts(worker, lps, folder, resumed_, types); };
+  if (Error error = on_workers(workers, kStatusBadInput, refusal(), read)) return error;
   parts_lock_.reset();
   // Last, so that a snapshot that is refused harms no table.
   return on_rank_0(kStatusBadInput, refusal(), [&] {
@@ -178,7 +176,7 @@ Error Snapshots::load() {
   });
 }
 
-Error Snapshots::save() {
+Error Snapshots::save(WorkerSet& workers) {
   const fs::path& root = job_.settings.snapshot_dir;
   const std::string prefix = "cannot save a snapshot: ";
   Manifest manifest;
@@ -189,11 +187,14 @@ Error Snapshots::save() {
   });
   if (error) return error;
 
-  std::vector<std::vector<Manifest::Part>> parts(workers_.size());
-  std::vector<std::optional<Halt>> halts(workers_.size());
-  error = on_workers(kStatusNoResource, prefix, [&](Worker& worker) {
+  const auto is_scattered = [](const std::unique_ptr<Worker>& worker) { return worker->ids().size() > 1; };
+  if (job_.cluster.sum(std::ranges::count_if(workers.all(), is_scattered)) != 0)
+    manifest.format = Manifest::kListingFormat;
+  std::vector<Manifest::Part> parts(workers.size());
+  std::vector<std::optional<Halt>> halts(workers.size());
+  error = on_workers(workers, kStatusNoResource, prefix, [&](Worker& worker) {
     const auto index = static_cast<std::size_t>(worker.index());
-    halts[index] = write_parts(worker, folder, parts[index]);
+    if (!worker.ids().empty()) halts[index] = write_part(worker, folder, manifest.lists_ids(), parts[index]);
   });
   const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
   if (!error)
@@ -201,10 +202,10 @@ Error Snapshots::save() {
         first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, prefix + (*halt)->message} : Error{});
 
   const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
-  for (const std::vector<Manifest::Part>& each : parts) append(manifest.parts, each);
-  manifest.parts = combine_on_rank_0(job_.cluster, manifest.parts, append);
+  std::erase_if(parts, [](const Manifest::Part& part) { return part.lps == 0; });
+  manifest.parts = combine_on_rank_0(job_.cluster, parts, append);
   std::ranges::sort(manifest.parts, {}, &Manifest::Part::first_lp);
-  manifest.totals = combine_on_rank_0(job_.cluster, workers_.totals(),
+  manifest.totals = combine_on_rank_0(job_.cluster, workers.totals(),
                                       [](CommittedTotals& all, const CommittedTotals& more) { all.merge(more); });
   manifest.totals.merge(resumed());
 

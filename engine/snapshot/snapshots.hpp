@@ -11,15 +11,15 @@ namespace tw::engine {
 /// Every rank makes each call together, in a pause, and gets the same answer.
 class Snapshots {
  public:
-  Snapshots(const Job& job, const LpTable& lps, WorkerSet& workers) : job_(job), lps_(lps), workers_(workers) {}
+  explicit Snapshots(const Job& job) : job_(job) {}
 
   /// Before the constructors: refuses a model that cannot be saved, a folder that cannot be written, and a snapshot
   /// that is not of this run.
   Error prepare();
   /// After the constructors.
-  Error load();
+  Error load(const LpTable& lps, WorkerSet& workers);
   /// Once every LP is up to date. The snapshot before stays whole until this one is, and is on disk.
-  Error save();
+  Error save(WorkerSet& workers);
 
   /// What had committed before the snapshot that this run resumed.
   [[nodiscard]] const CommittedTotals& resumed() const { return resumed_.totals; }
@@ -31,12 +31,10 @@ class Snapshots {
   void check_resumed() const;
   [[nodiscard]] std::vector<Fact> identity() const;
   [[nodiscard]] std::string refusal() const;
-  Error on_workers(int status, const std::string& prefix, const std::function<void(Worker&)>& task);
+  Error on_workers(WorkerSet& workers, int status, const std::string& prefix, const std::function<void(Worker&)>& task);
   Error on_rank_0(int status, const std::string& prefix, const std::function<void()>& task);
 
   const Job& job_;
-  const LpTable& lps_;
-  WorkerSet& workers_;
   Manifest resumed_;
   /// On rank 0, until the parts are loaded. The run that saved them may be saving others meanwhile.
   std::optional<FolderLock> parts_lock_;

@@ -102,7 +102,10 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
 }
 
 [[gnu::always_inline]] inline void free_outside_arenas(void* pointer) {
-  if (allocating_for_lp() && allocation_client->may_run_again && EarlierMemory::contains(pointer)) return;
+  if (allocating_for_lp() && EarlierMemory::contains(pointer)) {
+    if (allocation_client->may_run_again) return;
+    EarlierMemory::note_freed();
+  }
   forget(pointer);
   __real_free(pointer);
 }

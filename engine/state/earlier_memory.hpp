@@ -22,10 +22,14 @@ class EarlierMemory {
 
   /// False while there is no such object.
   static bool contains(const void* pointer);
+  /// Constructors and `finish` may free such a block. Both are for while the object lives.
+  static void note_freed() { current.load(std::memory_order_relaxed)->freed_.store(true, std::memory_order_relaxed); }
+  static bool was_freed() { return current.load(std::memory_order_relaxed)->freed_.load(std::memory_order_relaxed); }
 
  private:
   /// The first address of each mapping and the one past its last, in turn and in ascending order.
   std::vector<std::uintptr_t> bounds_;
+  mutable std::atomic<bool> freed_{false};
   static inline constinit std::atomic<const EarlierMemory*> current{nullptr};
 };
 

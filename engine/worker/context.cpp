@@ -41,8 +41,13 @@ template <class Describe>
 }  // namespace
 
 void Context::prepare_send(LpId to, Time delay, std::uint16_t type) {
-  const preempt::PlatformScope platform;
   auto& its = Activation::current();
+  // Most sends of a model with several LP types come here only for this. It writes nothing, so it may be interrupted.
+  if (its.next_send_ != its.sends_end_ && to < its.lp_count_ && delay >= 0 && std::isfinite(its.now() + delay) &&
+      its.phase_ != Activation::Phase::finish && its.lps_.handles(to, type)) [[likely]] {
+    return;
+  }
+  const preempt::PlatformScope platform;
   const auto refuse = [&](auto describe) { refuse_send(type, describe); };
   if (its.phase_ == Activation::Phase::finish) refuse([] { return "from finish, which may not send"; });
   if (to >= its.lp_count_) refuse([&] { return fmt::format("to LP {}, but the model has {} LPs", to, its.lp_count_); });

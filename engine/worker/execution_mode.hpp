@@ -21,6 +21,8 @@ struct ExecutionPlan {
   ExecutionMode mode = ExecutionMode::optimistic;
   /// What one worker's uncommitted events may hold.
   std::uint64_t speculation_bytes = UINT64_MAX;
+  /// When the run began.
+  std::int64_t start_ns = 0;
 };
 
 }  // namespace tw::engine

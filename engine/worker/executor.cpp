@@ -24,7 +24,8 @@ Executor::Executor(RankState& rank, const Parts& parts)
       interrupts_(parts.interrupts),
       mailbox_(parts.mailbox),
       gvt_result_(parts.gvt_result),
-      log_(rank.lps, rank.histories, parts.pending, router_, records_.totals, records_.account, records_.counts),
+      log_(rank.lps, rank.histories, parts.pending, router_, records_.totals, records_.account, records_.counts,
+           records_.sampler),
       handlers_(rank.lps, rank.job.settings),
       checkpointer_(handlers_, rank.clock, records_.counts),
       fibers_(rank, records_.account) {}
@@ -49,6 +50,11 @@ void Executor::call_with_history(Activation& activation, LpRecord& lp, const Han
   // Neither is part of the handler's duration.
   if ((stale || due) && timing_.on) timing_.start_ns = rank_.clock.now_ns();
   Checkpointer::call(activation, lp, handler, history);
+}
+
+void Executor::commit_work(const Event& event, std::uint32_t work_ns) {
+  rank_.lps.add_work(event.destination, work_ns);
+  records_.sampler.add_work(event.destination, event.key.time, work_ns);
 }
 
 void Executor::commit_extras(Activation& activation, BatchBudget& batch) {
@@ -80,7 +86,7 @@ void Executor::log_with_extras(Activation& activation, LpRecord& lp, BatchBudget
   batch.end();
 }
 
-void Executor::finish_extras(Activation& activation, BatchBudget& batch) {
+inline void Executor::finish_extras(Activation& activation, BatchBudget& batch) {
   if (activation.stopping()) {
     halts_.add({activation.event().key, activation.self(), Halt::Cause::stop, {}});
     batch.end();

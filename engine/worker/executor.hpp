@@ -50,6 +50,17 @@ class Executor {
 
   // On the fiber.
 
+  /// Calls `loop(kind)`, which passes `kind` back to the functions that take one. So the loop is compiled for each kind
+  /// of event, without knowing either.
+  template <class Loop>
+  void with_kind(Loop loop) {
+    logged_ ? loop(Logged{}) : loop(Bare{});
+  }
+  /// A quick test, before `is_straggler`.
+  template <class EventKind>
+  [[nodiscard]] static bool may_be_straggler(EventKind /*kind*/, const LpRecord& lp, const Event& event) {
+    return std::is_same_v<EventKind, Logged> && event.key.time <= lp.last_time;
+  }
   [[nodiscard]] Activation& activation() const { return fibers_.current(); }
   [[nodiscard]] Handler& handler_of(const LpRecord& lp, const Event& event) { return handlers_.of(lp, event); }
   /// Returns false if the worker should send and read its mail first. Otherwise `run` must follow.
@@ -61,9 +72,11 @@ class Executor {
   }
   /// Runs the event that is loaded in `activation`. The fiber may be parked meanwhile, and other events run, so the
   /// caller must hold no reference into the queue.
-  [[gnu::always_inline]] void run(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
+  template <class EventKind>
+  [[gnu::always_inline]] void run(EventKind kind, Activation& activation, LpRecord& lp, Handler& handler,
+                                  BatchBudget& batch) {
     ++records_.counts.processed;
-    logged_ ? run_logged(activation, lp, handler, batch) : run_bare(activation, lp, handler, batch);
+    run_as(kind, activation, lp, handler, batch);
   }
   /// For the next events in the queue.
   void prefetch_histories(const PendingSet& pending) const {
@@ -114,16 +127,21 @@ class Executor {
   [[nodiscard]] std::int64_t undone_ns() const { return abandoned_ns_ + log_.undone_ns(); }
 
  private:
+  struct Logged {};
+  struct Bare {};
+
   static void call(Activation& activation, const LpRecord& lp, const Handler& handler) {
     activation.call(lp,
                     [&] { handler.call(lp.state + handler.object_offset, Activation::context(), activation.event()); });
   }
 
-  [[gnu::always_inline]] void run_bare(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
+  [[gnu::always_inline]] void run_as(Bare /*kind*/, Activation& activation, LpRecord& lp, Handler& handler,
+                                     BatchBudget& batch) {
     call(activation, lp, handler);
     if (timing_.on) [[unlikely]] {
-      rank_.lps.add_work(activation.self(), end_timing(handler, batch));
+      commit_work(activation.event(), end_timing(handler, batch));
     }
+    sample_sends(activation);
     records_.totals.commit(activation.event());
     release_payload(activation.event(), records_.account);
     for (const Event& sent : activation.sends()) router_.route(sent);
@@ -133,7 +151,8 @@ class Executor {
     }
   }
 
-  [[gnu::always_inline]] void run_logged(Activation& activation, LpRecord& lp, Handler& handler, BatchBudget& batch) {
+  [[gnu::always_inline]] void run_as(Logged /*kind*/, Activation& activation, LpRecord& lp, Handler& handler,
+                                     BatchBudget& batch) {
     LogEntry& entry = log_.open(activation.event());
     if (lp.has_history || handler.state_units == 0) {
       call_with_history(activation, lp, handler, batch);
@@ -147,6 +166,7 @@ class Executor {
     if (timing_.on) [[unlikely]] {
       log_.opened().work_ns = end_timing(handler, batch);
     }
+    sample_sends(activation);
     if (activation.has_extras()) [[unlikely]] {
       return log_with_extras(activation, lp, batch);
     }
@@ -154,6 +174,12 @@ class Executor {
     activation.clear_sends();
   }
 
+  void sample_sends(const Activation& activation) {
+    if (records_.sampler.in_burst()) [[unlikely]] {
+      records_.sampler.add_sends(activation.now(), activation.sends());
+    }
+  }
+  void commit_work(const Event& event, std::uint32_t work_ns);
   void call_with_history(Activation& activation, LpRecord& lp, const Handler& handler, BatchBudget& batch);
   void commit_extras(Activation& activation, BatchBudget& batch);
   void log_with_extras(Activation& activation, LpRecord& lp, BatchBudget& batch);

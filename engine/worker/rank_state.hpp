@@ -15,11 +15,18 @@
 namespace tw::engine {
 
 struct RankState {
-  RankState(const Job& its_job, nic::Clock& its_clock)
+  RankState(const Job& its_job, nic::Clock& its_clock, const Placement& placement)
+      : RankState(its_job, its_clock,
+                  Partition{its_job.population.size(),
+                            {its_job.cluster.rank(), its_job.cluster.size(), its_job.settings.threads},
+                            placement,
+                            its_job.population.hinted_groups()}) {}
+  RankState(const Job& its_job, nic::Clock& its_clock, Partition its_partition)
       : job(its_job),
         clock(its_clock),
-        budget(job.settings.memory_limit_bytes),
-        lps(job.population, {job.population.size(), job.cluster.rank(), job.cluster.size(), job.lp_positions}, budget),
+        shares_cores(job.settings.oversubscribed && !job.settings.host.sleep_frees_cores(its_partition.awake_ranks())),
+        budget(job.settings.host.memory_limit_bytes(job.settings.memory_limit_bytes, its_partition.awake_ranks())),
+        lps(job.population, std::move(its_partition), budget),
         space(job.settings, lps.partition().groups(), budget),
         histories(lps, space, budget),
         mailboxes(static_cast<std::size_t>(job.settings.threads) + 1) {
@@ -28,8 +35,12 @@ struct RankState {
 
   [[nodiscard]] const Partition& partition() const { return lps.partition(); }
 
+  [[nodiscard]] bool others_are_awake() const { return partition().awake_ranks().size() > 1; }
+
   const Job& job;
   nic::Clock& clock;
+  /// Whether the workers of the ranks that are awake outnumber the cores, so that none may spin.
+  const bool shares_cores;
   MemoryBudget budget;
   LpTable lps;
   StateSpace space;

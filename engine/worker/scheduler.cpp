@@ -16,7 +16,7 @@ Scheduler::Scheduler(RankState& rank, PendingSet& pending, Executor& executor, T
       executor_(executor),
       tracer_(tracer),
       end_time_(rank.job.settings.end_time),
-      dispatch_([this] { dispatch(); }) {}
+      dispatch_([this] { executor_.with_kind([this](auto kind) { dispatch(kind); }); }) {}
 
 void Scheduler::set_lp_count(std::size_t lps) { prefetching_ = lps >= kPrefetchFromLps; }
 
@@ -49,27 +49,28 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
   if (running.has_history) executor_.prefetch_histories(pending_);
 }
 
-void Scheduler::dispatch() {
+template <class EventKind>
+[[gnu::noinline]] void Scheduler::dispatch(EventKind kind) {
   Executor& executor = executor_;
   PendingSet& pending = pending_;
   Activation& activation = executor.activation();
   while (!bound_.batch.spent()) {
     const Event& next = pending.top();
+    LpRecord& lp = lps_.record(next.destination);
     // An empty queue shows an event at the end of time, which the first test catches.
     if (next.key.time >= fast_before_ || next.key.kind() != Kind::event || next.key.depth == UINT32_MAX ||
-        next.key.time <= lps_.record(next.destination).last_time) [[unlikely]] {
+        Executor::may_be_straggler(kind, lp, next)) [[unlikely]] {
       const Admission admission = admit(next);
       if (admission == Admission::stop) return;
       if (admission == Admission::look_again) continue;
     }
-    LpRecord& lp = lps_.record(next.destination);
     Handler& handler = executor.handler_of(lp, next);
     if (!executor.prepare(handler, next, bound_.batch)) return;
     if (prefetching_) prefetch(lp);
     bound_.batch.count_event();
     activation.load(next);
     pending.pop(next);
-    executor.run(activation, lp, handler, bound_.batch);
+    executor.run(kind, activation, lp, handler, bound_.batch);
   }
 }
 

@@ -33,7 +33,8 @@ class Scheduler {
   enum class Admission { run, look_again, stop };
 
   /// Runs on the executor's fiber.
-  void dispatch();
+  template <class EventKind>
+  void dispatch(EventKind kind);
   Admission admit(const Event& next);
   void annihilate();
   void prefetch(const LpRecord& running) const;

@@ -18,8 +18,11 @@ class TimeMeter {
   void begin_step(std::int64_t now_ns) {
     const std::int64_t elapsed_ns = now_ns - std::exchange(now_ns_, now_ns);
     (std::exchange(idle_, false) ? time_.waiting_ns : time_.busy_ns) += elapsed_ns;
-    if (const std::optional<HoldReason> reason = std::exchange(held_, std::nullopt))
+    if (const std::optional<HoldReason> reason = std::exchange(held_, std::nullopt)) {
       time_.held_back(*reason) += elapsed_ns;
+    } else {
+      time_.load.add(now_ns - elapsed_ns - start_ns_, now_ns - start_ns_);
+    }
   }
   /// `held` is empty if the step ran an event. `idle` says that it did nothing at all.
   void end_step(std::optional<HoldReason> held, bool idle) {
@@ -30,13 +33,15 @@ class TimeMeter {
   /// In place of `end_step`.
   void pause() { paused_ = true; }
   /// A worker that slept through the last stretch of the run, having no LPs, was not held back by this pause.
-  void resume(std::int64_t now_ns) {
+  void resume(std::int64_t now_ns, std::int64_t start_ns) {
+    start_ns_ = start_ns;
     if (std::exchange(paused_, false)) time_.held_back(HoldReason::pause) += now_ns - now_ns_;
     now_ns_ = now_ns;
   }
 
  private:
   WorkerTime time_;
+  std::int64_t start_ns_ = 0;
   std::int64_t now_ns_ = 0;
   std::optional<HoldReason> held_;
   bool idle_ = false;

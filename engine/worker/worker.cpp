@@ -13,7 +13,7 @@ Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, preempt::L
       interrupts_(rank.job.settings, card.port(index), line, tick_period_ns),
       executor_(rank, {records_, pending_, router_, interrupts_, mailbox_, gvt_result_}),
       scheduler_(rank, pending_, executor_, records_.tracer),
-      throttle_(rank.job.cluster.size() > 1, rank.job.settings.oversubscribed),
+      throttle_(rank.others_are_awake(), rank.shares_cores),
       walker_(rank, ids_, executor_, interrupts_, router_, records_) {
   adopt_assignment();
 }
@@ -23,6 +23,7 @@ Worker::~Worker() { receive(); }
 
 Worker::Activity Worker::step() {
   meter_.begin_step(rank_.clock.now_ns());
+  records_.sampler.note_time(meter_.step_start_ns());
   const bool committed = rank_.gvt_result.read(gvt_result_seen_, gvt_result_) && gvt_result_.pause == 0 && commit();
   const bool received = receive();
   if (gvt_result_.pause != 0 && (!executor_.must_finish_event() || rank_.ending_now.load(std::memory_order_relaxed))) {
@@ -159,12 +160,8 @@ void Worker::adopt_assignment() {
     rank_.lps.record(lp).last_entry = EventLog::kNowhere;
     rank_.lps.record(lp).last_time = LpRecord::kNoEvent;
   });
-  std::size_t count = 0;
-  for (const IdRange& range : ids_) count += range.count;
-  scheduler_.set_lp_count(count);
-  if (!lost_any) return;
-  pending_.drain([&](const Event& event) { router_.route(event); });
-  router_.flush(nullptr);
+  scheduler_.set_lp_count(count_ids(ids_));
+  if (lost_any) router_.forward_pending();
 }
 
 void Worker::prepare_to_run(const ExecutionPlan& plan) {
@@ -172,7 +169,7 @@ void Worker::prepare_to_run(const ExecutionPlan& plan) {
   executor_.set_mode(plan.mode);
   receive();
   publish();
-  meter_.resume(rank_.clock.now_ns());
+  meter_.resume(rank_.clock.now_ns(), plan.start_ns);
   // This comes before the new GVT result is read, in which GVT is zero.
   throttle_.resume(plan, optimism_totals());
   rank_.gvt_result.read(gvt_result_seen_, gvt_result_);

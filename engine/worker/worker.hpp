@@ -43,6 +43,8 @@ class alignas(128) Worker {
   [[nodiscard]] const std::optional<Halt>& halt() const { return certain_halt_; }
   [[nodiscard]] const std::vector<IdRange>& ids() const { return ids_; }
   [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] bool shares_core() const { return rank_.shares_cores; }
+  [[nodiscard]] const Router& router() const { return router_; }
   WorkerRecords& records() { return records_; }
   [[nodiscard]] WorkerTime time_spent() const;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/host/account.hpp"
+#include "engine/lp/load_sampler.hpp"
 #include "engine/output/committed_totals.hpp"
 #include "engine/output/spool.hpp"
 #include "engine/worker/rank_state.hpp"
@@ -19,6 +20,7 @@ struct WorkerRecords {
   }
 
   EngineCounts counts;
+  LoadSampler sampler;
   CommittedTotals totals;
   Account account;
   Tracer tracer;

@@ -42,6 +42,12 @@ CommittedTotals WorkerSet::totals() const {
   return totals;
 }
 
+std::uint64_t WorkerSet::committed() const {
+  std::uint64_t events = 0;
+  for (const std::unique_ptr<Worker>& worker : workers_) events += worker->records().totals.committed;
+  return events;
+}
+
 void WorkerSet::run(const std::function<bool()>& go_on) {
   threads_.run(std::span{workers_}.first(static_cast<std::size_t>(rank_.partition().active_workers())), card_, go_on);
 }

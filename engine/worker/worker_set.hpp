@@ -36,6 +36,7 @@ class WorkerSet {
   std::optional<Halt> coast_forward();
   /// What this rank has committed in this run.
   [[nodiscard]] CommittedTotals totals() const;
+  [[nodiscard]] std::uint64_t committed() const;
 
   /// Steps the active workers until they pause, and the control program until `go_on` gives false.
   void run(const std::function<bool()>& go_on);

@@ -20,6 +20,7 @@ namespace datastore {
 class Node {
  public:
   using Events = tw::Events<Batch, Request, Reply, Decision>;
+  static constexpr bool movable = true;
 
   Node(tw::Context& ctx, const Setup& setup) : setup_(setup), partition_(setup.partition_size) { await_batch(ctx); }
 

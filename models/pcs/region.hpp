@@ -37,6 +37,7 @@ struct Fade {
 class Region {
  public:
   using Events = tw::Events<NewCall, HangUp, Leave, HandOff, Fade>;
+  static constexpr bool movable = true;
 
   Region(tw::Context& ctx, const Setup& setup) : setup_(setup), first_(ctx.self() * setup.cells_per_lp) {
     const CellId count = std::min(setup.cells_per_lp, setup.cells - first_);

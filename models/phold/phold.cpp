@@ -42,6 +42,7 @@ struct Diffusion {};
 class Bare {
  public:
   using Events = tw::Events<Job>;
+  static constexpr bool movable = true;
 
   Bare(tw::Context& ctx, const Setup& setup) : setup_(setup) {
     for (std::uint32_t job = 0; job < setup.population; ++job) ctx.send(ctx.self(), setup.delay(ctx.random()), Job{});
@@ -64,6 +65,7 @@ class Bare {
 class Loaded {
  public:
   using Events = tw::Events<Job, Diffusion>;
+  static constexpr bool movable = true;
 
   Loaded(tw::Context& ctx, const Setup& setup) : setup_(setup), state_(words(setup.state_bytes)) {
     for (std::uint32_t job = 0; job < setup.population; ++job) ctx.send(ctx.self(), setup.delay(ctx.random()), Job{});

@@ -71,6 +71,7 @@ struct StartTrip {
 class Site {
  public:
   using Events = tw::Events<StartTrip, Enter, Leave, EndTrip>;
+  static constexpr bool movable = true;
 
   Site(tw::Context& ctx, const Setup& setup);
 

@@ -76,5 +76,42 @@ TEST(Summary, SaysWhereTheTimeWentInOneLine) {
             std::string::npos);
 }
 
+TEST(Summary, SaysWhatWasDoneAcrossRanksAndWhy) {
+  const detail::Declarations declarations;
+  const detail::Population population;
+  const Settings settings;
+  Result result;
+  const auto after = [&](MoveKind kind, MoveReason reason, int active) {
+    result.profile.moves.push_back({0, 0, kind, reason, 0, active});
+    const std::string text = summary({declarations, population, settings, {}, result});
+    const std::size_t at = text.find("moves    ");
+    return at == std::string::npos ? "" : text.substr(at, text.find('\n', at) - at);
+  };
+  EXPECT_EQ(after(MoveKind::groups, MoveReason::uneven_load, 2), "");
+  EXPECT_EQ(after(MoveKind::start, MoveReason::ranks_outnumber_cores, 2),
+            "moves    folded onto 2 ranks at the start, because ranks outnumber the cores");
+  EXPECT_TRUE(after(MoveKind::restart, MoveReason::no_parallelism, 1)
+                  .ends_with("cores; then folded onto 1 rank by starting again, for want of parallelism"));
+  EXPECT_EQ(after(MoveKind::migration, MoveReason::parallelism_appeared, 2),
+            "moves    after 1 other, folded onto 1 rank by starting again, for want of parallelism; then unfolded onto "
+            "2 ranks by migrating LPs, because parallelism appeared");
+}
+
+TEST(Summary, BlamesNoShortageOfCoresOnceSleepingRanksHaveFreedThem) {
+  const detail::Declarations declarations;
+  const detail::Population population;
+  Settings settings;
+  settings.oversubscribed = true;
+  settings.host = {.ranks = {0, 1, 2, 3}, .ranks_that_fit = 2, .ranks_with_cores = {0, 1}};
+  Result result;
+  result.profile.workers = {second_with(HoldReason::window, 700), second_with(HoldReason::window, 700), {}, {}};
+  const auto blames_cores = [&](int awake_ranks) {
+    result.profile.awake_ranks = awake_ranks;
+    return summary({declarations, population, settings, {}, result}).find("outnumber") != std::string::npos;
+  };
+  EXPECT_TRUE(blames_cores(4));
+  EXPECT_FALSE(blames_cores(2));
+}
+
 }  // namespace
 }  // namespace tw::engine

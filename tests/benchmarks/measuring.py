@@ -86,7 +86,7 @@ def rate_ratio(ours: Iterable[Run], theirs: Iterable[Run]) -> float:
 
 
 def contender(model: Path, layout: Layout, options: str) -> Callable[[], Run]:
-    return lambda: run(model, layout, options, timeout=TIMEOUT_S)
+    return lambda: run(model, layout.with_defaults(), options, timeout=TIMEOUT_S)
 
 
 def require_one_answer(first: Run, *others: Run) -> None:
@@ -128,7 +128,7 @@ def lasting(seconds: float, model: Path, layout: Layout, options: str) -> str:
     """`options` with the end time at which a run takes about `seconds`."""
     end_time = 0.25
     while True:
-        engine = run(model, layout, f"{options} --end-time {end_time}", timeout=TIMEOUT_S).engine
+        engine = run(model, layout.with_defaults(), f"{options} --end-time {end_time}", timeout=TIMEOUT_S).engine
         if engine["wall_seconds"] >= seconds / 6 and engine["committed"] >= 50:
             return f"{options} --end-time {end_time * max(0.5, seconds / engine['wall_seconds']):.3g}"
         end_time *= 4

@@ -15,8 +15,9 @@ from ranks import ranks_in
 pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs only inside cluster/two-nodes")
 slow = pytest.mark.slow
 PCS = program("tw-pcs")
-SHORT = "--cells 64 --end-time 100"
-LONG = "--cells 64 --end-time 15000"
+# Both nodes share the host's cores, so with load sharing a run might fold onto one of them.
+SHORT = "--cells 64 --end-time 100 --load-sharing off"
+LONG = "--cells 64 --end-time 15000 --load-sharing off"
 
 
 @functools.cache

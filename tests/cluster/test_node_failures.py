@@ -25,7 +25,8 @@ FAILED = range(1, 256)
 
 @contextmanager
 def launch(folder, launcher, *options, timeout_s=3):
-    command = [*launcher, str(GATED), "--threads", "1", "--quiet", "--json", "report.json", *options]
+    command = [*launcher, str(GATED), "--threads", "1", "--load-sharing", "off", *options]
+    command += ["--quiet", "--json", "report.json"]
     env = os.environ | {"TW_PEER_TIMEOUT": str(timeout_s)}
     with (folder / "stdout").open("w") as out, (folder / "stderr").open("w") as err:
         process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env)

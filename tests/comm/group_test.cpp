@@ -80,6 +80,21 @@ TEST(Group, MergesInRankOrderAtEveryDepth) {
   }
 }
 
+TEST(Group, AnExchangeTakesEachRankWhatEveryOtherHasForIt) {
+  for (const int size : {1, 2, 3, 8, 11}) {
+    on_every_rank(size, [size](Member& member) {
+      const auto mine = static_cast<std::byte>(member.rank());
+      std::vector<int> heard(size);
+      member.exchange(
+          [&](int other) {
+            return Bytes{mine, static_cast<std::byte>(other)};
+          },
+          [&](const Bytes& bytes) { heard.at(static_cast<int>(bytes.at(0))) += bytes.at(1) == mine ? 1 : 2; });
+      for (int other = 0; other < size; ++other) EXPECT_EQ(heard[other], other == member.rank() ? 0 : 1);
+    });
+  }
+}
+
 TEST(Group, TheLowestRankThatHasBytesWins) {
   on_every_rank(40, [](Member& member) {
     for (const int first : {0, 1, 16, 19, 39, 40}) {

@@ -101,7 +101,7 @@ TEST(Handlers, TimeEveryLongEventAndSampleShortOnes) {
   detail::Population population;
   Model{population}.add<Timed>(1);
   MemoryBudget budget{UINT64_MAX};
-  const LpTable lps{population, {1, 0, 1}, budget};
+  const LpTable lps{population, {1, {}}, budget};
   Handlers handlers{lps, {}};
   Event event{};
   event.type = detail::event_type<Beat>;
@@ -129,7 +129,7 @@ TEST(Handlers, TimeEveryLongEventAndSampleShortOnes) {
   // Between the two thresholds, a handler stays as it was.
   EXPECT_EQ(run(1500).timed, kEvents);
   const Seen short_events = run(500);
-  EXPECT_NEAR(short_events.timed, kEvents / Handlers::kMeanSampleGap, 50);
+  EXPECT_NEAR(short_events.timed, double{kEvents} / Handlers::kMeanSampleGap, 50);
   EXPECT_NEAR(short_events.work_ns / kEvents, 500, 25);
   EXPECT_NEAR(handlers.mean_event_ns(), 500, 25);
   EXPECT_LT(run(1500).timed, kEvents / 100);

@@ -181,7 +181,7 @@ TEST(OutputMerger, WritesInKeyOrderAndOnlyBelowTheWatermark) {
       merger.add(batch.records);
     }
     const Key watermark{round + 1.0, 0, 0, 0};
-    merger.release(watermark, [&](std::uint32_t, std::string_view text) { written += text; });
+    merger.release(watermark, [&](const OutputRecord&, std::string_view text) { written += text; });
     for (; !reference.empty() && reference.begin()->first.first < watermark; reference.erase(reference.begin())) {
       expected += reference.begin()->second;
     }

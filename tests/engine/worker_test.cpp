@@ -28,11 +28,14 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   const std::atomic<int> signal{0};
   const Job job{settings, population, 0, 0, 0, false, *cluster, sink, signal};
   nic::SteadyClock clock;
-  RankState rank_state{job, clock};
+  RankState rank_state{job, clock, Placement{}};
   rank_state.space.assign(0, 0);
-  PauseCoordinator pauses{rank_state};
+  PauseCoordinator pauses{rank_state, 0};
   const MemoryPressure memory{settings.memory_limit_bytes};
-  ControlPass control{rank_state, pauses, memory, nullptr, {}};
+  OrderedWriter writer{sink};
+  ProgressSeries series;
+  OutputRelay output{rank_state, writer, series};
+  ControlPass control{rank_state, pauses, memory, output, nullptr, {}};
   const preempt::FaultCapture capture;
   Worker worker{0, rank_state, control.card(), nullptr, 0};
   worker.walker().construct(false);

@@ -9,7 +9,9 @@ NUMA_TEST, COARSE = BUILD / "tests/state/numa_guest_test", program("coarse")
 UNEVEN = f"{COARSE} --lps 16 --idle-lps 16 --rounds 20000 --end-time 400 --quiet --json report.json"
 PAGES = Job(str(NUMA_TEST))
 REFERENCE = Job(f"{UNEVEN} --sync sequential")
-SHARING = Job(f"{UNEVEN} --threads 2 --numa-daemons 2 --numa-period 0.01")
+# Stripes would share the work from the start, so the run is given blocks, which put it all on one worker.
+BLOCKS = f"{UNEVEN} --threads 2 --end-time 0 --load-sharing off --save-placement blocks.json >/dev/null"
+SHARING = Job(f"{BLOCKS} && {UNEVEN} --threads 2 --placement blocks.json --numa-daemons 2 --numa-period 0.01")
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,8 @@ def test_the_tree_holds_the_programs_and_no_path_of_the_build(prefix):
 
 
 def test_an_installed_program_runs_on_eight_ranks(prefix):
-    first = agree(prefix / "bin/tw-pcs", [SEQUENTIAL, Layout(8, 1)], "--end-time 20")[0]
+    layouts = [SEQUENTIAL, Layout(8, 1), Layout(8, 1).with_defaults()]
+    first = agree(prefix / "bin/tw-pcs", layouts, "--end-time 20")[0]
     assert first.results["calls"] > 0
 
 

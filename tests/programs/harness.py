@@ -18,7 +18,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,25 +42,36 @@ Options = str | Sequence[str | Path]
 
 @dataclass(frozen=True)
 class Layout:
-    """Ranks × threads. No ranks means no mpirun; no threads means the sequential engine."""
+    """Ranks × threads. No ranks means no mpirun; no threads means the sequential engine.
+
+    Ranks run with `--load-sharing off` unless `may_fold`, so that a test of several never quietly tests one.
+    """
 
     ranks: int = 0
     threads: int = 0
+    may_fold: bool = False
+
+    def with_defaults(self) -> "Layout":
+        """As a user would run it."""
+        return replace(self, may_fold=True) if self.ranks else self
 
     def launcher(self) -> list[str]:
         return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(self.ranks)] if self.ranks else []
 
     def command(self, model: Path) -> list[str]:
         mode = ["--threads", str(self.threads)] if self.threads else ["--sync", "sequential"]
-        return [*self.launcher(), str(model), *mode]
+        sharing = ["--load-sharing", "off"] if self.ranks and not self.may_fold else []
+        return [*self.launcher(), str(model), *mode, *sharing]
 
     def __str__(self) -> str:
-        return f"{self.ranks or 1}x{self.threads}" if self.threads else "sequential"
+        name = f"{self.ranks or 1}x{self.threads}" if self.threads else "sequential"
+        return f"{name}-may-fold" if self.may_fold else name
 
 
 SEQUENTIAL, THREADS, RANKS = Layout(), Layout(threads=2), Layout(2, 1)
 KINDS = [SEQUENTIAL, THREADS, RANKS]
 LAYOUTS = [SEQUENTIAL, Layout(threads=1), THREADS, Layout(threads=5), RANKS, Layout(3, 2), Layout(8, 1)]
+LAYOUTS += [layout.with_defaults() for layout in LAYOUTS if layout.ranks]
 
 
 def program(name: str) -> Path:

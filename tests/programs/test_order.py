@@ -13,7 +13,7 @@ FEW_THEN_ALL = [pytest.param(KINDS, id="few"), pytest.param(LAYOUTS, id="all", m
 def test_simultaneous_events_have_one_order():
     runs = agree(program("ties"), LAYOUTS, stdout=expected("ties"))
     assert (runs[0].report["outcome"], runs[0].engine["committed"]) == ("end-time", 243_992)
-    assert runs[-1].engine["rollbacks"] > 0
+    assert runs[LAYOUTS.index(Layout(8, 1))].engine["rollbacks"] > 0
 
 
 def test_more_workers_and_ranks_than_lps():

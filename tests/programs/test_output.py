@@ -37,7 +37,7 @@ def test_a_full_pipe_does_not_hold_up_gvt(layout, tmp_path):
     pipe, errors = tmp_path / "pipe", tmp_path / "errors"
     os.mkfifo(pipe)
     mode = layout.command(SCENARIOS)[len(layout.launcher()) :]
-    options = "--scenario orator --lps 2 --size 500000 --load-sharing off --quiet".split()
+    options = ["--scenario", "orator", "--lps", "2", "--size", "500000", "--load-sharing", "off", "--quiet"]
     command = [*layout.launcher(), "sh", "-c", 'exec "$@" >"$0"', pipe, *mode, *options]
     with errors.open("w") as stderr, subprocess.Popen(command, stderr=stderr, env=ENVIRONMENT) as process:
         with pipe.open("rb") as unread:

@@ -25,7 +25,7 @@ def erlang_b(channels, load):
 
 
 def test_one_answer_on_every_layout():
-    results = agree(PCS, [*KINDS, Layout(8, 1)], f"{CROWDED} --end-time 3000")[0].results
+    results = agree(PCS, [*KINDS, Layout(8, 1), Layout(8, 1).with_defaults()], f"{CROWDED} --end-time 3000")[0].results
     assert all(results[name] > 0 for name in COUNTERS)
 
 

@@ -40,8 +40,8 @@ def test_results_tables_and_summary(layout, tmp_path):
     assert json.loads((out / "results.json").read_text()) == report
 
     assert " ".join(report) == (
-        "format model version seed warmup parameters outcome end_time digest results layout engine "
-        "percentiles progress workers rollback_causes"
+        "format model version seed warmup parameters outcome end_time digest results warnings layout engine "
+        "percentiles progress workers rollback_causes placement"
     )
     assert report.items() >= {"format": 1, "model": "reports", "seed": 7, "outcome": "end-time", "end_time": 6}.items()
     assert report["results"] == {

@@ -67,10 +67,13 @@ def resume_and_compare(model, layout, options, out, step):
     return rest, whole
 
 
+each_format = pytest.mark.parametrize("fixture", ["format-1", "format-2"], indirect=True)
+
+
 @pytest.fixture
-def fixture(tmp_path):
-    """A copy of the snapshot of format 1, with the options that resume it."""
-    shutil.copytree(FIXTURES / "format-1", tmp_path, dirs_exist_ok=True)
+def fixture(request, tmp_path):
+    """A copy of a stored snapshot, by default that of format 1, with the options that resume it."""
+    shutil.copytree(FIXTURES / getattr(request, "param", "format-1"), tmp_path, dirs_exist_ok=True)
     return f"--rounds 5000 --end-time 300 --resume {tmp_path}/snapshot"
 
 
@@ -87,9 +90,22 @@ def test_a_run_in_pieces_on_changing_layouts_equals_a_whole_one(tmp_path):
     assert len(list(folder.iterdir())) == 2, "older parts were left behind"
 
 
+@pytest.mark.parametrize(("sharing", "snapshot_format"), [("on", 2), ("off", 1)])
+def test_a_snapshot_of_stripes_or_of_blocks_resumes_on_other_layouts(tmp_path, sharing, snapshot_format):
+    # A given placement keeps the stripes on both ranks, whatever the engine makes of this model.
+    saved, stripes, options = tmp_path / "saved", tmp_path / "stripes.json", f"{WORK} --lps 40"
+    run(SAVED, RANKS.with_defaults(), f"{options} --end-time 0 --memory-limit 1G --save-placement {stripes}")
+    placed = f"--load-sharing on --placement {stripes}" if sharing == "on" else ""
+    save_and_end(SAVED, RANKS, f"{options} {placed} --out {saved}", saved / "snapshot")
+    assert json.loads(manifest(saved / "snapshot"))["format"] == snapshot_format
+    for layout in (SEQUENTIAL, Layout(threads=3), Layout(3, 1), Layout(2, 2).with_defaults()):
+        resume_and_compare(SAVED, layout, options, shutil.copytree(saved, tmp_path / str(layout)), 200)
+
+
+@each_format
 @pytest.mark.parametrize("layout", [SEQUENTIAL, Layout(3, 2), Layout(threads=20)], ids=str)
 @pytest.mark.parametrize("out", ["out", "elsewhere"])
-def test_the_snapshot_of_format_1_opens_whole(fixture, tmp_path, layout, out):
+def test_a_stored_snapshot_opens_whole(fixture, tmp_path, layout, out):
     rest = run(SAVED, layout, f"{fixture} --out {tmp_path / out}")
     assert rest.answer == json.loads((tmp_path / "answer.json").read_text())
     run(SAVED, SEQUENTIAL, f"--rounds 5000 --end-time 300 --out {tmp_path}/whole")
@@ -178,6 +194,7 @@ def test_an_lp_type_without_serialize_is_named_at_start_up(tmp_path):
     assert refused.stdout == ""
 
 
+@each_format
 def test_any_damage_is_refused_or_harmless(fixture, tmp_path):
     answer = json.loads((tmp_path / "answer.json").read_text())
     files = sorted(file for file in (tmp_path / "snapshot").rglob("*") if file.is_file())

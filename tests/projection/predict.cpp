@@ -111,6 +111,7 @@ void predict(Inputs inputs) {
   engine::test::NullSink sink;
   const std::atomic<int> signal{0};
   simulated::Probes probes;
+  probes.before_run = [&](int /*rank*/, engine::Rank& /*its*/) { watch.results_seen = 0; };
   probes.after_step = [&](int rank, const engine::Rank& its) { watch.see_step(rank, its.state()); };
   const simulated::MachineReport report = simulated::run_machine(
       machine,

@@ -52,11 +52,12 @@ def test_a_workers_time_is_all_accounted_for():
 
 
 def test_load_sharing_evens_out_a_model_once():
-    inputs = {"lps": 32, "idle_lps": 32, "jobs": 4, "threads": 2, "job_us": 50, "end_time": 200, "idle_us": 5}
+    # The LPs that have work are all in the first stripe.
+    inputs = {"lps": 32, "idle_lps": 96, "jobs": 4, "threads": 2, "job_us": 50, "end_time": 200, "idle_us": 5}
     off, on = (predict({**inputs, "load_sharing": choice}) for choice in ("off", "on"))
     assert on["digest"] == off["digest"]
     assert off["migrations"] == 0
-    assert 12 <= on["migrations"] <= 24
+    assert 12 <= on["migrations"] <= 96
     assert on["wall_seconds"] < 0.65 * off["wall_seconds"]
 
 

@@ -88,7 +88,7 @@ def fingerprint(content: bytes) -> str:
 def answer_of(model: Path, options: str, layout: Layout = SEQUENTIAL) -> dict[str, Any]:
     """All that a run gives and that no layout or mode may change."""
     with tempfile.TemporaryDirectory() as out:
-        done = run(model, layout, f"{options.format(release=RELEASE, out=out)} --out {out}")
+        done = run(model, layout.with_defaults(), f"{options.format(release=RELEASE, out=out)} --out {out}")
         tables = {file.name: fingerprint(file.read_bytes()) for file in sorted(Path(out).glob("*.csv"))}
     percentiles = {name: fingerprint(json.dumps(each).encode()) for name, each in done.report["percentiles"].items()}
     parameters = json.loads(json.dumps(done.report["parameters"]).replace(str(RELEASE), "{release}"))

@@ -87,6 +87,10 @@ def test_each_transport_runs(transport):
     assert_small_run_is_as_released(f"--transport {transport} --load-sharing off", RANKS)
 
 
+def test_ranks_give_the_released_answer_with_the_default_options():
+    assert_small_run_is_as_released("", RANKS)
+
+
 @pytest.mark.parametrize("prefix", ["--", "--tw-"])
 def test_the_engines_other_flags_run_under_both_names(prefix):
     def named(options):

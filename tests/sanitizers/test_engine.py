@@ -53,8 +53,12 @@ def test_preemption(models, mode):
     assert engine["abandoned"] + engine["suspended"] > 0
 
 
-def test_load_sharing(models):
-    assert like_sequential(models / "coarse", THREADS, "--lps 16 --idle-lps 16 --end-time 30")["migrations"] > 0
+def test_load_sharing(models, tmp_path):
+    # Stripes would share the work from the start, so the run is given blocks, which put it all on one worker.
+    uneven, blocks = "--lps 16 --idle-lps 16", tmp_path / "blocks.json"
+    clean(models / "coarse", THREADS, f"{uneven} --end-time 0 --load-sharing off --save-placement {blocks}")
+    engine = like_sequential(models / "coarse", THREADS, f"{uneven} --end-time 30", f"--placement {blocks}")
+    assert engine["migrations"] > 0
 
 
 def test_a_snapshot_is_saved_and_resumed(models, tmp_path):

@@ -26,7 +26,7 @@ target_compile_options(tw_simulated_model PRIVATE -O1)
 target_compile_options(tw-simulated PRIVATE -O1)
 
 # Small models, each made to show one behaviour. Time is virtual here, so their figures are exact.
-add_executable(scenario_test scenario_test.cpp)
+add_executable(scenario_test scenario_test.cpp placing_test.cpp)
 tw_own_target(scenario_test)
 target_link_libraries(scenario_test PRIVATE tw_simulated_machine GTest::gtest_main)
 target_compile_options(scenario_test PRIVATE -O1)
@@ -39,7 +39,7 @@ function(tw_add_simulated_test name)
 endfunction()
 
 set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained migrations packets-overtaken credit-refused
-            low-memory-runs shuffled-runs resumed-runs failed-runs stopped-runs)
+            low-memory-runs shuffled-runs rank-migrations pilots folded-runs resumed-runs failed-runs stopped-runs)
 list(TRANSFORM reached PREPEND --reach=)
 tw_add_simulated_test(cluster cluster ${reached} 1..3500)
 # Seeds that once failed. 12484: an avalanche of rollbacks behind a backlog of short packets. 1938: an

@@ -1,104 +1,10 @@
 // Small models on the simulated cluster, each made to show one behaviour of the engine.
-#include <gtest/gtest.h>
-
-#include "tests/engine/null_sink.hpp"
-#include "tests/simulated/machine/machine.hpp"
-#include "tests/simulated/machine/node.hpp"
+#include "tests/simulated/scenario.hpp"
 
 namespace tw::simulated {
 namespace {
 
 using engine::HoldReason;
-
-struct Tick {};
-struct Parcel {
-  std::array<std::byte, 20'000> bytes;
-};
-
-/// What the LPs of a scenario do: `start` in the constructor, and `tick` for each Tick.
-struct Script {
-  std::function<void(Context&)> start;
-  std::function<void(Context&)> tick;
-};
-
-struct Scripted {
-  using Events = tw::Events<Tick, Parcel>;
-  Scripted(Context& ctx, const Script* its_script) : script(its_script) { script->start(ctx); }
-  void on(Context& ctx, const Tick& /*event*/) const { script->tick(ctx); }
-  static void on(Context& /*ctx*/, const Parcel& /*event*/) {}
-
-  const Script* script;
-};
-
-void tick_soon(Context& ctx) { ctx.schedule(ctx.random().exponential(1), Tick{}); }
-
-class Scenario : public testing::Test, public engine::test::NullSink {
- protected:
-  Scenario() {
-    machine_.most_turns = 20'000'000;
-    machine_.costs.idle_ns = 2'000;
-    settings_.threads = 2;
-    settings_.load_sharing = false;
-  }
-
-  engine::Result run(LpId lps, const Script& script) {
-    detail::Population population;
-    Model{population}.add<Scripted>(lps, &script);
-    const std::atomic<int> signal{0};
-    const auto job_for = [&](comm::Cluster& cluster) {
-      return engine::Job{settings_, population, 0, 0, 0, false, cluster, *this, signal, {}, positions_};
-    };
-    engine::Result result = run_machine(machine_, job_for, probes_).ranks.front().result;
-    EXPECT_EQ(result.status, 0) << result.message;
-    return result;
-  }
-
-  /// The share of the run for which `reason` held one worker back.
-  static double held(const engine::Result& result, std::size_t worker, HoldReason reason) {
-    return static_cast<double>(result.profile.workers.at(worker).held_back(reason)) * 1e-9 / result.wall_seconds;
-  }
-
-  void write(std::uint32_t /*stream*/, std::string_view text) override { on_write_(text); }
-  [[nodiscard]] std::size_t backlog_bytes() const override { return backlog_bytes_; }
-
-  Machine machine_;
-  engine::Settings settings_;
-  std::vector<LpId> positions_;
-  Probes probes_;
-  std::function<void(std::string_view)> on_write_ = [](std::string_view /*text*/) {};
-  std::size_t backlog_bytes_ = 0;
-};
-
-TEST_F(Scenario, AShuffledAssignmentMovesTheLpsAndNotTheAnswer) {
-  const Script script{tick_soon, [](Context& ctx) {
-                        compute(1'000);
-                        ctx.print("{} {}\n", ctx.self(), ctx.now());
-                        ctx.send(static_cast<LpId>(ctx.random().below(ctx.lp_count())), ctx.random().exponential(1),
-                                 Tick{});
-                      }};
-  machine_.ranks = 3;
-  settings_.end_time = 100;
-  std::string text;
-  on_write_ = [&](std::string_view more) { text += more; };
-  std::vector<LpId> first_ranks_lps;
-  probes_.after_step = [&](int index, const engine::Rank& rank) {
-    if (index != 0 || !first_ranks_lps.empty()) return;
-    for (LpId lp = 0; lp < 12; ++lp) {
-      if (rank.state().partition().is_local(lp) && rank.state().lps.record(lp).state != nullptr)
-        first_ranks_lps.push_back(lp);
-    }
-  };
-  const engine::Result in_order = run(12, script);
-  const std::string text_in_order = std::exchange(text, {});
-  EXPECT_EQ(std::exchange(first_ranks_lps, {}), (std::vector<LpId>{0, 1, 2, 3}));
-
-  positions_ = {7, 11, 2, 5, 9, 0, 4, 10, 3, 8, 6, 1};
-  const engine::Result shuffled = run(12, script);
-  EXPECT_EQ(first_ranks_lps, (std::vector<LpId>{2, 5, 8, 11}));
-  EXPECT_GT(shuffled.counts.rollbacks, 0U);
-  EXPECT_EQ(shuffled.digest, in_order.digest);
-  EXPECT_EQ(text, text_in_order);
-}
 
 TEST_F(Scenario, AModelThatNearlyFillsTheMemoryLimitStillRunsInParallel) {
   const Script script{[](Context& ctx) {

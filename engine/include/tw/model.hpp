@@ -37,6 +37,10 @@ class Model {
     });
   }
 
+  /// A hint, which no answer depends on: LPs for which `number` gives the same are kept on one worker, and those with
+  /// near numbers near. It is called at once for the LPs added so far, and by each later `add` for its own.
+  void group_by(std::function<double(LpId)> number);
+
  private:
   LpId add_block(detail::LpType type, std::uint64_t count, detail::Constructor construct);
 

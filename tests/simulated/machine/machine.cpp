@@ -13,12 +13,15 @@ void run_rank(Site& site, Endpoint& endpoint, std::deque<Bell>& bells, const eng
   engine::PreemptionPlan preemption = engine::plan_preemption(job.settings, node);
   std::optional<Bells> doorbells;
   if (bells.size() > 1) preemption.escalation.doorbells = &doorbells.emplace(site.scheduler, site.costs, bells, index);
-  engine::Rank rank{job, node, node, endpoint.size() > 1 ? &endpoint : nullptr, preemption};
-  rank.audit_memory(report.unreleased_bytes);
-  if (probes.after_step) node.after_step = [&] { probes.after_step(index, rank); };
+  const auto on_placement = [&](engine::Rank& rank) {
+    if (report.unreleased_bytes != 0) fail_run("a placement left memory charged to its budget");
+    rank.audit_memory(report.unreleased_bytes);
+    if (probes.after_step) node.after_step = [&] { probes.after_step(index, rank); };
+    if (probes.before_run) probes.before_run(index, rank);
+  };
   if (probes.before_receiving) endpoint.inspect = std::bind_front(probes.before_receiving, index);
-  if (probes.before_run) probes.before_run(index, rank);
-  report.result = rank.run();
+  report.result =
+      engine::run_placements(job, {node, node, endpoint.size() > 1 ? &endpoint : nullptr, preemption, on_placement});
   report.traffic = endpoint.traffic();
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/run/rank.hpp"
+#include "engine/run/rank_run.hpp"
 #include "tests/simulated/machine/network.hpp"
 
 namespace tw::simulated {
@@ -22,6 +22,7 @@ struct Machine {
 
 /// Each may be empty. They run in platform mode, and take no virtual time.
 struct Probes {
+  /// Under each placement.
   std::function<void(int rank, engine::Rank&)> before_run;
   std::function<void(int rank, const engine::Rank&)> after_step;
   std::function<void(int rank, std::span<const std::byte> packet)> before_receiving;

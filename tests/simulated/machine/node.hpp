@@ -41,6 +41,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
   void run(std::span<const std::unique_ptr<engine::Worker>> workers, nic::ControlProgram& card,
            const std::function<bool()>& go_on) override;
   preempt::Line* line(int worker) override { return &cores_[static_cast<std::size_t>(worker)]; }
+  void sleep(std::int64_t ns) override { spend(ns); }
 
   std::int64_t now_ns() override;
 
@@ -69,6 +70,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
     std::int64_t next_tick_ns = Scheduler::kForever;
   };
 
+  [[nodiscard]] std::launch background_policy() const override { return std::launch::deferred; }
   void serve(int worker);
   void start(const std::function<void(int)>& task);
   void work(engine::Worker& worker);

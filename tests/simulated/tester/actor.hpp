@@ -52,6 +52,7 @@ class Actor {
  public:
   using Context = typename World::Context;
   using Events = tw::Events<Nudge, Ping, Letter, Parcel>;
+  static constexpr bool movable = Words == kNarrowWords;
 
   Actor(Context& ctx, const Plan* plan, const World* world)
       : plan_(*plan), world_(*world), hash_(ctx.self()), fuel_(own(ctx).fuel) {

@@ -98,6 +98,16 @@ std::uint64_t ample_bytes(const Plan& plan, const Answer& answer, int threads) {
   return bytes;
 }
 
+void crowd_one_host(Dice& dice, Leg& leg) {
+  engine::HostShare& host = leg.settings.host;
+  host.ranks.resize(static_cast<std::size_t>(leg.machine.ranks));
+  std::iota(host.ranks.begin(), host.ranks.end(), 0);
+  host.ranks_that_fit = static_cast<std::size_t>(dice.between(1, leg.machine.ranks - 1));
+  host.ranks_with_cores.assign(host.ranks.begin(),
+                               host.ranks.begin() + static_cast<std::ptrdiff_t>(host.ranks_that_fit));
+  host.memory_is_pooled = dice.chance(0.7);
+}
+
 }  // namespace
 
 Plan choose_plan(Dice& dice) {
@@ -122,6 +132,7 @@ Plan choose_plan(Dice& dice) {
   if (dice.chance(0.3)) plan.warmup = dice.between(1, 5);
   if (dice.chance(0.01)) clutter(plan);
   choose_mishaps(dice, plan);
+  if (dice.chance(0.15)) plan.hinted_groups = static_cast<std::uint32_t>(dice.between(1, 7));
   return plan;
 }
 
@@ -149,11 +160,11 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
         static_cast<std::uint64_t>(share * static_cast<double>(ample_bytes(plan, answer, settings.threads)));
     leg.may_run_out_of_memory = share < 1;
   }
-  if (dice.chance(0.3)) {
-    leg.lp_positions.resize(plan.lps.size());
-    std::iota(leg.lp_positions.begin(), leg.lp_positions.end(), 0);
-    for (std::size_t i = plan.lps.size(); i > 1; --i)
-      std::swap(leg.lp_positions[i - 1], leg.lp_positions[dice.below(i)]);
+  if (dice.chance(0.25)) settings.placement = choose_placement(dice, plan, leg);
+  if (leg.machine.ranks > 1 && dice.chance(0.15)) crowd_one_host(dice, leg);
+  if (leg.machine.ranks > 1 && dice.chance(0.3)) {
+    leg.forced_placements = dice.between(1, 4);
+    leg.placement_chance = dice.one_of({0.03, 0.3, 1.0});
   }
   if (dice.chance(0.1)) leg.sink_stall_chance = dice.one_of({0.01, 0.3});
   if (!last && dice.chance(0.2)) {
@@ -174,6 +185,20 @@ engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int threa
   return assignment;
 }
 
+engine::Placement choose_placement(Dice& dice, const Plan& plan, const Leg& leg) {
+  const int threads = leg.settings.threads;
+  const int first_rank = dice.chance(0.15) ? dice.between(0, leg.machine.ranks - 1) : 0;
+  const int last_rank =
+      dice.one_of({first_rank, leg.machine.ranks - 1, dice.between(first_rank, leg.machine.ranks - 1)});
+  engine::Placement placement{.unit_bits = plan.hinted_groups != 0 ? 0 : dice.one_of({0, 0, 1, 2}),
+                              .worker_of_unit = {}};
+  placement.worker_of_unit.resize(((plan.lps.size() - 1) >> placement.unit_bits) + 1);
+  for (std::uint32_t& worker : placement.worker_of_unit) {
+    worker = static_cast<std::uint32_t>(dice.between(first_rank * threads, (last_rank + 1) * threads - 1));
+  }
+  return placement;
+}
+
 std::string describe(const Plan& plan, const Answer& answer) {
   return fmt::format(
       "{} LPs, {} events, delays {}, timers {}, parcels {} of {} words, end time {}, mishap {} in event {} of LP {}, "
@@ -187,11 +212,11 @@ std::string describe(const Leg& leg) {
   const engine::Settings& settings = leg.settings;
   return fmt::format(
       "{} ranks of {} threads, progress {}, preempt {}, checkpoint {} every {}, memory limit {}, forced migrations {}, "
-      "shuffled {}, snapshot every {} s, signal {}",
+      "shuffled {}, forced placements {}, ranks with cores {}, snapshot every {} s, signal {}",
       leg.machine.ranks, settings.threads, static_cast<int>(settings.progress), static_cast<int>(settings.preempt),
       static_cast<int>(settings.checkpoint), settings.checkpoint_interval,
-      static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, !leg.lp_positions.empty(),
-      settings.snapshot_every_seconds, leg.signal);
+      static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, !settings.placement.is_blocks(),
+      leg.forced_placements, settings.host.ranks_with_cores.size(), settings.snapshot_every_seconds, leg.signal);
 }
 
 }  // namespace tw::simulated

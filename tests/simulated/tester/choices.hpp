@@ -13,8 +13,9 @@ struct Leg {
   Machine machine;
   engine::Settings settings;
   bool forces_migrations = false;
-  /// A shuffled order for the ranks to divide, or none.
-  std::vector<LpId> lp_positions;
+  /// How many times the LPs are to be placed afresh at random, and the chance of that at each GVT round.
+  int forced_placements = 0;
+  double placement_chance = 0;
   /// At each step: that the sink's disk stalls, or goes on.
   double sink_stall_chance = 0;
   /// The limit is so low that even the sequential run may not fit.
@@ -29,6 +30,8 @@ Plan choose_plan(Dice& dice);
 Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last);
 /// Any blocks at all, for any number of workers up to `threads`.
 engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int threads);
+/// Any LP on any worker, often of only some of the ranks.
+engine::Placement choose_placement(Dice& dice, const Plan& plan, const Leg& leg);
 
 std::string describe(const Plan& plan, const Answer& answer);
 std::string describe(const Leg& leg);

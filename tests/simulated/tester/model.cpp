@@ -75,6 +75,8 @@ void populate(detail::Population& population, const EngineWorld& world) {
     lp.wide ? model.add<Actor<EngineWorld, kWideWords>>(1, &world.plan, &world)
             : model.add<Actor<EngineWorld, kNarrowWords>>(1, &world.plan, &world);
   }
+  if (world.plan.hinted_groups != 0) model.group_by([&](LpId lp) { return lp % world.plan.hinted_groups; });
+  population.close();
 }
 
 }  // namespace tw::simulated

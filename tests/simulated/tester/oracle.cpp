@@ -35,6 +35,12 @@ void Oracle::end(const Step& step) {
   if (const std::optional<std::size_t> place = place_of(step)) done_[*place] = true;
 }
 
+void Oracle::start_again() {
+  restart();
+  passed_ = 0;
+  std::ranges::fill(done_, false);
+}
+
 void Oracle::see_gvt(const engine::Key& gvt) {
   gvt_ = std::max(gvt_, gvt);
   // GVT stands just after an event that has failed.

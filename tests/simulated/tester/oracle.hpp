@@ -24,6 +24,8 @@ class Oracle {
   void see_packet(std::span<const std::byte> packet) const;
   /// Before each run, since one that resumes starts from an earlier GVT.
   void restart() { gvt_ = engine::kFirstKey; }
+  /// When a pilot is thrown away, and every event must run once more.
+  void start_again();
   /// How many events GVT has passed.
   [[nodiscard]] std::size_t passed() const { return passed_; }
 

@@ -29,6 +29,8 @@ struct Plan {
   Time end_time = std::numeric_limits<Time>::infinity();
   Time warmup = 0;
   std::vector<Lp> lps;
+  /// For `group_by`; 0 gives no hint.
+  std::uint32_t hinted_groups = 0;
   std::uint32_t first_sends = 1;
   Delays delays = Delays::spread;
   /// Choices do not depend on what an LP received, so what it sends again after a rollback has the same keys.

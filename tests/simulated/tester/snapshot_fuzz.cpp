@@ -80,6 +80,8 @@ engine::Result run_signalled(Dice& dice, Subject& subject, const std::filesystem
   Leg leg = choose_leg(dice, subject.plan(), subject.answer(), true);
   leg.machine.ranks = std::min(leg.machine.ranks, 2);
   leg.settings.threads = std::min(leg.settings.threads, 2);
+  leg.settings.host = {};
+  leg.settings.placement = dice.chance(0.5) ? choose_placement(dice, subject.plan(), leg) : engine::Placement{};
   leg.settings.checkpoint = engine::CheckpointMode::full;
   leg.settings.memory_limit_bytes = std::uint64_t{32} << 20;
   (resuming ? leg.settings.resume_dir : leg.settings.snapshot_dir) = folder;

@@ -21,6 +21,10 @@ void note_result(Coverage& coverage, const engine::Result& result) {
   counts[Coverage::peek_hits] += result.counts.peek_hits;
   counts[Coverage::contained] += result.counts.faults_contained;
   counts[Coverage::migrations] += result.counts.migrations;
+  for (const engine::Move& move : result.profile.moves) {
+    counts[Coverage::rank_migrations] += move.kind == engine::MoveKind::migration ? 1 : 0;
+    counts[Coverage::pilots] += move.kind == engine::MoveKind::restart ? 1 : 0;
+  }
   counts[Coverage::restarts] += result.committed_before != 0 ? 1 : 0;
   counts[Coverage::out_of_memory] += result.status == engine::kStatusNoResource ? 1 : 0;
   counts[Coverage::failed] += result.status == engine::kStatusModelFault ? 1 : 0;
@@ -35,8 +39,22 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   std::vector<std::uint64_t> results_seen(ranks);
   bool low_memory = false;
 
+  int placements_left = leg.forced_placements;
+  const auto choose_change = [&]() -> std::optional<engine::PlacementChange> {
+    if (!dice.chance(leg.placement_chance)) return std::nullopt;
+    --placements_left;
+    const bool restarts = leg.settings.resume_dir.empty() && dice.chance(0.5);
+    return {{choose_placement(dice, subject.plan(), leg),
+             restarts ? engine::MoveKind::restart : engine::MoveKind::migration}};
+  };
+
   Probes probes;
   probes.before_run = [&](int index, engine::Rank& rank) {
+    results_seen[index] = 0;
+    // A later run may resume the pilot's snapshot, and so need not run its events again.
+    if (rank.carryover().arrival == engine::MoveKind::restart)
+      subject.has_snapshot() ? oracle.restart() : oracle.start_again();
+    if (index == 0) rank.carryover().placer.force_changes(placements_left > 0 ? std::function{choose_change} : nullptr);
     if (!leg.forces_migrations || (index != 0 && dice.chance(0.3))) return;
     rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, leg.settings.threads); });
   };
@@ -48,9 +66,7 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   };
   probes.before_receiving = [&](int /*rank*/, std::span<const std::byte> packet) { oracle.see_packet(packet); };
   const auto job_for = [&](comm::Cluster& cluster) {
-    engine::Job job = subject.job(leg.settings, cluster, signals[cluster.rank()]);
-    job.lp_positions = leg.lp_positions;
-    return job;
+    return subject.job(leg.settings, cluster, signals[cluster.rank()]);
   };
   const MachineReport report = run_machine(leg.machine, job_for, probes);
   subject.stalled = false;
@@ -67,7 +83,8 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
     counts[Coverage::refusals] += rank.traffic.refusals;
   }
   counts[Coverage::low_memory] += low_memory ? 1 : 0;
-  counts[Coverage::shuffled] += leg.lp_positions.empty() ? 0 : 1;
+  counts[Coverage::shuffled] += leg.settings.placement.is_blocks() ? 0 : 1;
+  counts[Coverage::folded] += result.profile.awake_ranks < leg.machine.ranks ? 1 : 0;
   counts[Coverage::turns] += report.turns;
   note_result(trial.coverage, result);
   if (trial.verbose) {
@@ -117,6 +134,8 @@ void try_threads(const Trial& trial) {
 
   engine::Settings settings = choose_leg(dice, subject.plan(), subject.answer(), true).settings;
   settings.threads = dice.between(2, 4);
+  settings.placement = {};
+  settings.host = {};
   settings.oversubscribed = true;
   settings.memory_limit_bytes = UINT64_MAX;
   settings.preempt = dice.one_of({engine::Preempt::ipi, engine::Preempt::tick});
@@ -130,9 +149,11 @@ void try_threads(const Trial& trial) {
   nic::SteadyClock clock;
   const auto interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
   const std::unique_ptr<engine::ThreadPool> thread_pool = engine::start_threads(settings, *interrupter);
-  engine::Rank rank{job, clock, *thread_pool, nullptr, engine::plan_preemption(settings, *interrupter)};
-  rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, settings.threads); });
-  engine::Result result = rank.run();
+  const auto force_migrations = [&](engine::Rank& rank) {
+    rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, settings.threads); });
+  };
+  engine::Result result = engine::run_placements(
+      job, {clock, *thread_pool, nullptr, engine::plan_preemption(settings, *interrupter), force_migrations});
   // The engine leaves out of its figures the events that a pause abandons, which here are nearly all.
   if (subject.plan().mishap == Mishap::none && subject.plan().doomed_mishap == 0)
     result.counts.abandoned = subject.oracle().unfinished();

@@ -24,6 +24,9 @@ struct Coverage {
     refusals,
     low_memory,
     shuffled,
+    rank_migrations,
+    pilots,
+    folded,
     out_of_memory,
     restarts,
     failed,
@@ -34,10 +37,10 @@ struct Coverage {
     kKinds
   };
   static constexpr std::array<std::string_view, kKinds> kNames{
-      "committed",      "rollbacks",       "abandoned",        "resumed",       "ticks",
-      "ipis",           "peek-hits",       "faults-contained", "migrations",    "packets-overtaken",
-      "credit-refused", "low-memory-runs", "shuffled-runs",    "out-of-memory", "resumed-runs",
-      "failed-runs",    "stopped-runs",    "accepted",         "refused",       "turns"};
+      "committed",     "rollbacks",        "abandoned",  "resumed",           "ticks",          "ipis",
+      "peek-hits",     "faults-contained", "migrations", "packets-overtaken", "credit-refused", "low-memory-runs",
+      "shuffled-runs", "rank-migrations",  "pilots",     "folded-runs",       "out-of-memory",  "resumed-runs",
+      "failed-runs",   "stopped-runs",     "accepted",   "refused",           "turns"};
 
   std::array<std::uint64_t, kKinds> counts{};
 };

@@ -77,10 +77,11 @@ std::span<const std::byte> before_a_wall(std::span<const std::byte> bytes) {
 PacketContents decode_packet(std::span<const std::byte> packet, engine::Account& account) {
   PacketContents contents;
   engine::OutputMerger merger;
+  const engine::Partition partition{kReceivingLps.end(), {.rank = 2, .ranks = 3}};
   for (comm::PacketReader reader{before_a_wall(packet)}; !reader.done();) {
     const comm::Message message = reader.next();
     if (message.kind == engine::kEventMessage) {
-      const engine::Event event = engine::decode_event(message, {kReceivingLps.end(), 2, 3}, kWireTypes, account);
+      const engine::Event event = engine::decode_event(message, partition, kWireTypes, account);
       if (!kReceivingLps.contains(event.destination) || event.type >= kWireTypes || std::signbit(event.key.time) ||
           !std::isfinite(event.key.time)) {
         fail_run(fmt::format("this event was accepted: {}", spell_event(event)));
@@ -95,7 +96,8 @@ PacketContents decode_packet(std::span<const std::byte> packet, engine::Account&
       contents.rounds.push_back(token.round);
     }
   }
-  merger.release(engine::kLastKey, [&](std::uint32_t /*stream*/, std::string_view text) { contents.text += text; });
+  merger.release(engine::kLastKey,
+                 [&](const engine::OutputRecord& /*record*/, std::string_view text) { contents.text += text; });
   if (!merger.empty()) fail_run("text was accepted that can never be written");
   if (contents.text.size() > packet.size()) fail_run("more text was written than came");
   return contents;

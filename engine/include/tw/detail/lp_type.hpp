@@ -30,6 +30,8 @@ struct LpType {
   void (*save)(void* lp, ByteSink& sink) = nullptr;
   /// Returns how many of the bytes it left unread.
   std::size_t (*load)(void* lp, std::span<const std::byte> bytes) = nullptr;
+  /// Whether it may go to another rank through `save` and `load`.
+  bool movable = false;
 };
 
 /// An event's bytes, wherever they are. Those too long to be inline are aligned to 16.
@@ -95,6 +97,10 @@ LpType describe_lp(Events<Types...> /*events*/) {
       reader(*static_cast<Lp*>(lp));
       return reader.bytes_left();
     };
+  }
+  if constexpr (requires { requires Lp::movable; }) {
+    static_assert(Serializable<Lp>, "a movable LP needs cereal's serialize");
+    type.movable = true;
   }
   return type;
 }
