@@ -60,7 +60,8 @@ def test_a_run_with_no_event(tool, tmp_path):
     tool("tw-report", ".")
     drawn = {"GVT", "Efficiency", "Each worker's time", "Preemptions"}
     drawn.add("Time held back")
-    assert set(Page(tmp_path / "report.html").charts) == drawn
+    # The run may be too short to have a load.
+    assert set(Page(tmp_path / "report.html").charts) - {"Each worker's load"} == drawn
 
 
 def with_held_back(sample, *seconds):
@@ -96,6 +97,44 @@ def test_time_held_back_is_drawn_and_explained_by_reason(tool, tmp_path, sample)
 def test_a_bad_time_held_back_is_refused(tool, tmp_path, sample):
     (tmp_path / "r.json").write_text(with_held_back(sample, {}, {"pause": "long"}))
     assert "workers[1].seconds_held_back.pause should be a number" in tool("tw-report", "r.json", status=2).stderr
+
+
+def with_placement(sample, **fields):
+    results = json.loads(sample)
+    results["placement"] |= fields
+    return json.dumps(results)
+
+
+def test_load_is_drawn_and_each_move_is_marked_and_explained(tool, tmp_path, sample):
+    reasons = {
+        "uneven_load": "more work",
+        "crossing_messages": "Many events crossed",
+        "fewer_workers": "fewer workers",
+        "more_workers": "more workers",
+        "trial_undone": "no faster",
+        "no_parallelism": "at the same time",
+        "ranks_outnumber_cores": "outnumbered",
+        "parallelism_appeared": "parallelism",
+        "memory": "Memory",
+        MARKUP: MARKUP,
+    }
+    move = {"wall_seconds": 0.001, "gvt": 12.5, "kind": "restart", "awake_ranks": 1}
+    moves = [move | {"reason": reason} for reason in reasons]
+    moves.append(move | {"kind": "groups", "reason": "uneven_load", "rank": 0, "active_workers": 2})
+    (tmp_path / "r.json").write_text(with_placement(sample, moves=moves, between_workers=0.25, between_ranks=0.125))
+    tool("tw-report", "r.json")
+    page = Page(tmp_path / "r.html")
+    texts = [text for text in page.texts if text]
+    assert {"worker 0", "worker 1"} <= set(page.charts["Each worker's load"]) and "script" not in page.tags
+    assert {"25.0%", "12.5%", "10 across the run", "1 within a rank"} <= set(texts)
+    assert "Groups of LPs moved within rank 0, onto 2 workers." in texts
+    whys = [texts[at + 1] for at, text in enumerate(texts) if text == "The run started again, on 1 rank."]
+    assert all(word in why for word, why in zip(reasons.values(), whys, strict=True))
+
+
+def test_a_bad_share_is_refused(tool, tmp_path, sample):
+    (tmp_path / "r.json").write_text(with_placement(sample, between_ranks=1.5))
+    assert "placement.between_ranks should be from 0 to 1" in tool("tw-report", "r.json", status=2).stderr
 
 
 def test_a_released_results_file_opens_without_that_chart(tool, tmp_path):

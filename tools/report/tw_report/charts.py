@@ -9,12 +9,15 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from tw_study.results import Worker
+
 # Told apart with any common form of colour blindness.
 BLUE, RED, GREEN, AMBER, PURPLE, SKY = "#1f6fb2", "#d55e00", "#009e73", "#e69f00", "#b0609a", "#56b4e9"
 PALETTE = (BLUE, RED, GREEN, AMBER, PURPLE, SKY)
 INK, MUTED, FAINT = "#1c2530", "#5c6875", "#e3e7ec"
 
 MOST_CHARTS = 36
+MOST_WORKERS_NAMED = 16
 # matplotlib's axes overflow beyond it.
 LARGEST_DRAWN = 1e300
 
@@ -75,6 +78,19 @@ def new_axes(x_label: str = "", y_label: str = "", height_inches: float = 2.3) -
     axes = Figure(figsize=(3.9, height_inches), layout="constrained").add_subplot()
     axes.set(xlabel=label(x_label), ylabel=label(y_label))
     axes.locator_params(nbins=5)
+    return axes
+
+
+def worker_axes(workers: list[Worker]) -> Axes:
+    """Wall time across, and a row for each worker downward."""
+    count = len(workers)
+    axes = new_axes("wall time (s)", height_inches=min(2.3 + max(0, count - 8) * 0.12, 5))
+    named = range(0, count, -(-count // MOST_WORKERS_NAMED))
+    ranks = workers[-1].rank > 0
+    names = [f"rank {each.rank} · {each.index}" if ranks else f"worker {each.index}" for each in workers]
+    axes.set_yticks(named, [names[at] for at in named])
+    axes.set_ylim(count - 0.5, -0.5)
+    axes.grid(axis="y", visible=False)
     return axes
 
 

@@ -6,12 +6,11 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from tw_report import charts
-from tw_report.charts import Chart, KeyEntry, finish, new_axes
+from tw_report import charts, placement
+from tw_report.charts import Chart, KeyEntry, finish, new_axes, worker_axes
 from tw_study.figures import abbreviated, figure
 from tw_study.results import HELD_BACK_REASONS, TIME_PARTS, Results
 
-MOST_BARS = 16
 EFFICIENCY_WINDOWS = 20
 TIME_COLOURS = (charts.BLUE, charts.RED, charts.AMBER, "#aab4bf", charts.FAINT)
 HELD_BACK_KEY = {
@@ -61,17 +60,13 @@ def efficiency(run: Results) -> Chart:
 def worker_bars(run: Results, parts: list[tuple[str, str, list[float]]]) -> Axes:
     """A bar for each worker. Each part is a name, a colour and each worker's seconds."""
     count = len(run.workers)
-    axes = new_axes("wall time (s)", height_inches=min(2.3 + max(0, count - 8) * 0.12, 5))
+    axes = worker_axes(run.workers)
     left = [0.0] * count
     for part, colour, seconds in parts:
-        axes.barh(range(count), seconds, 0.7 if count <= 4 * MOST_BARS else 1, left, color=colour, label=part)
+        axes.barh(
+            range(count), seconds, 0.7 if count <= 4 * charts.MOST_WORKERS_NAMED else 1, left, color=colour, label=part
+        )
         left = [before + more for before, more in zip(left, seconds, strict=True)]
-    named = range(0, count, -(-count // MOST_BARS))
-    ranks = run.workers[-1].rank > 0
-    names = [f"rank {each.rank} · {each.index}" if ranks else f"worker {each.index}" for each in run.workers]
-    axes.set_yticks(named, [names[at] for at in named])
-    axes.invert_yaxis()
-    axes.grid(axis="y", visible=False)
     return axes
 
 
@@ -144,6 +139,7 @@ def content(run: Results) -> dict[str, object]:
     engine.append(preemptions(run))
     return {
         "run": run,
+        "placement": placement.content(run, run.placement) if run.placement else None,
         "distributions": [distribution(*each) for each in drawable[: charts.MOST_CHARTS]],
         "not_drawn": max(0, len(drawable) - charts.MOST_CHARTS),
         "engine": engine + ([rollback_causes(run)] if run.rollback_causes else []),

@@ -12,7 +12,7 @@ RESERVED = {
     "seed": "a study gives each run a seed from --seeds",
     "out": "a study gives each run a folder",
     **dict.fromkeys(("help", "version"), "nothing would run"),
-    **dict.fromkeys(("json", "trace", "timeline"), "every run would write the same file"),
+    **dict.fromkeys(("json", "trace", "timeline", "save-placement"), "every run would write the same file"),
     **dict.fromkeys(("snapshot", "snapshot-every", "resume"), "a snapshot belongs to one run"),
 }
 

@@ -59,6 +59,11 @@ class Value:
         number: float = self.content
         return number
 
+    def share(self) -> float:
+        if not 0 <= self.finite() <= 1:
+            raise self.wrong("from 0 to 1")
+        return self.finite()
+
     def real(self) -> float:
         return float(self.content) if self.content in ("inf", "-inf") else self.finite()
 
@@ -91,6 +96,7 @@ class Worker:
     index: int
     seconds: dict[str, float]
     seconds_held_back: dict[str, float]  # By reason; empty in the files of release 0.1.
+    load: list[float]  # Empty in the files of release 0.1.
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,25 @@ class RollbackCause:
     lp: int
     lp_type: str
     rollbacks: int
+
+
+@dataclass(frozen=True)
+class Move:
+    wall_seconds: float
+    gvt: float
+    kind: str
+    reason: str
+    rank: int | None  # Only for a move within a rank.
+    active: int  # That rank's active workers afterwards, or else the ranks awake.
+
+
+@dataclass(frozen=True)
+class Placement:
+    awake_ranks: int
+    between_workers: float
+    between_ranks: float
+    load_bin_seconds: float
+    moves: list[Move]
 
 
 @dataclass(frozen=True)
@@ -119,6 +144,7 @@ class Results:
     progress: dict[str, list[float]]
     workers: list[Worker]
     rollback_causes: list[RollbackCause]
+    placement: Placement | None  # None in the files of release 0.1.
 
     @property
     def complete(self) -> bool:
@@ -153,7 +179,22 @@ def read_worker(worker: Value) -> Worker:
     seconds = {part: worker[f"{part}_seconds"].finite() for part in TIME_PARTS}
     reasons = HELD_BACK_REASONS if "seconds_held_back" in worker.members() else ()
     held_back = {reason: worker["seconds_held_back"][reason].finite() for reason in reasons}
-    return Worker(worker["rank"].whole(), worker["worker"].whole(), seconds, held_back)
+    load = worker["load"].each(Value.share) if "load" in worker.members() else []
+    return Worker(worker["rank"].whole(), worker["worker"].whole(), seconds, held_back, load)
+
+
+def read_move(move: Value) -> Move:
+    rank = move["rank"].whole() if move["kind"].text() == "groups" else None
+    active = move["awake_ranks" if rank is None else "active_workers"].whole()
+    when = move["wall_seconds"].finite(), move["gvt"].finite()
+    return Move(*when, move["kind"].text(), move["reason"].text(), rank, active)
+
+
+def read_placement(placement: Value) -> Placement:
+    if not 0 < (bin_seconds := placement["load_bin_seconds"].finite()) < 1e10:
+        raise placement["load_bin_seconds"].wrong("a time above 0")
+    shares = placement["between_workers"].share(), placement["between_ranks"].share()
+    return Placement(placement["awake_ranks"].whole(), *shares, bin_seconds, placement["moves"].each(read_move))
 
 
 def read_cause(cause: Value) -> RollbackCause:
@@ -181,4 +222,5 @@ def read_results(path: Path) -> Results:
             progress=read_progress(root["progress"]),
             workers=root["workers"].each(read_worker),
             rollback_causes=root["rollback_causes"].each(read_cause),
+            placement=read_placement(root["placement"]) if "placement" in root.members() else None,
         )
