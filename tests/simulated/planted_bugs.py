@@ -49,10 +49,10 @@ BUGS = {
         "Partition{rank_.job.population.size(), {0, rank_.job.cluster.size()}}.rank_of(event.destination)",
     ),
     "undone-text-is-written": Bug("engine/rollback/rollback_log.cpp", "if (is_live(place)) totals_", "totals_"),
-    "migration-leaves-cancellations-behind": Bug(
+    "migration-leaves-timers-behind": Bug(
         "engine/snapshot/lp_images.cpp",
         "      pending.push(event);",
-        "if (event.key.kind() == Kind::event) pending.push(event);",
+        "if (event.key.sender != event.destination) pending.push(event);",
     ),
     "pilot-text-is-written-again": Bug("engine/run/rank.cpp", "carryover_.writer.skip_what_was_written();", ""),
     "sleeping-rank-misses-the-facts": Bug("engine/run/sleeping_ranks.cpp", "from_rank_0(cluster, own)", "own"),
