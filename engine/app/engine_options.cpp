@@ -74,6 +74,7 @@ void EngineOptions::declare_modes() {
   add("--checkpoint", checkpoint, "How state is saved").choices = {"auto", "full", "diff", "pages", "hooks", "pebs"};
   limit(add("--checkpoint-interval", direct_.checkpoint_interval, "Events between checkpoints; by default adaptive"),
         1);
+  add("--safe-window", safe_window_, "Run events unlogged within the learned lookahead").choices = {"auto", "off"};
   add("--load-sharing", load_sharing_, "Place and move LPs by their load").choices = {"on", "off"};
   limit(add("--numa-daemons", direct_.numa_daemons, "Threads that move pages between NUMA nodes"), 1, 64);
   limit(add("--numa-period", direct_.numa_period_seconds, "Seconds between their passes"), 0.001, 86400);
@@ -181,6 +182,7 @@ Settings EngineOptions::settings(int ranks) const {
   result.interrupts = mode_of<tw::preempt::InterrupterKind>(option("interrupts"));
   result.transport = mode_of<comm::TransportKind>(option("transport"));
   result.checkpoint = mode_of<CheckpointMode>(option("checkpoint"));
+  result.safe_window = safe_window_ == "auto";
   result.load_sharing = load_sharing_ == "on";
   result.reports_placement = !saved_placement_file.empty();
   result.memory_limit_bytes = option("memory-limit").given ? parse_size(memory_limit_, flag("memory-limit")) : 0;

@@ -62,6 +62,7 @@ class EngineOptions {
   /// Those options whose variables need no translation.
   Settings direct_;
   std::string interrupts_ = "auto";
+  std::string safe_window_ = "auto";
   std::string load_sharing_ = "on";
   std::string memory_limit_;
   double tick_us_ = 0;

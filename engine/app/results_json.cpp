@@ -76,6 +76,7 @@ Json layout(const RunLayout& ran) {
 Json engine_figures(const Report& report) {
   const Result& result = report.result;
   const EngineCounts& counts = result.counts;
+  const WindowFigures& windows = result.profile.windows;
   Json figures{{"committed", result.committed},
                {"processed", counts.processed},
                {"wall_seconds", result.wall_seconds},
@@ -97,6 +98,11 @@ Json engine_figures(const Report& report) {
                {"checkpoint_bytes", counts.checkpoint_bytes},
                {"migrations", counts.migrations},
                {"pages_moved", counts.pages_moved},
+               {"bare_events", counts.bare},
+               {"lookahead", real(windows.lookahead)},
+               {"recoveries", windows.recoveries},
+               {"recovery_seconds", windows.lost_seconds},
+               {"recovery_point_seconds", windows.copying_seconds},
                {"peak_rss_bytes", result.peak_rss_bytes}};
   if (report.layout.checkpoint == "pebs") figures["pebs_missed_chunks"] = counts.pebs_missed_chunks;
   return figures;

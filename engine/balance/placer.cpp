@@ -119,6 +119,13 @@ void Placer::begin(WorkerSet& workers, std::int64_t construct_ns) {
   if (surveys_) start_sampling(workers, first ? kFirstGapNs : kShortestGapNs, kMessageSamples);
 }
 
+void Placer::sample_afresh(WorkerSet& workers) {
+  committed_here_ = workers.committed();
+  next_survey_events_ = 0;
+  sampling_by_lp_ = false;
+  if (surveys_) start_sampling(workers, kShortestGapNs, kMessageSamples);
+}
+
 void Placer::start_sampling(WorkerSet& workers, std::int64_t gap_ns, std::uint64_t messages) {
   surveyed_ns_ = clock_.now_ns();
   next_survey_ns_ = surveyed_ns_ + gap_ns;

@@ -45,6 +45,8 @@ class Placer {
 
   /// Before the first event under each placement. `construct_ns` is what the constructors took.
   void begin(WorkerSet& workers, std::int64_t construct_ns);
+  /// After a recovery, which takes back events that had been counted.
+  void sample_afresh(WorkerSet& workers);
   /// From time to time while the workers run. `committed` is over all ranks.
   [[nodiscard]] bool wants_pause(std::int64_t now_ns, std::uint64_t committed) const;
 

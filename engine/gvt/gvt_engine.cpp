@@ -22,6 +22,7 @@ void GvtEngine::restart() {
   in_flight_.forget();
   // GVT starts from zero, since it may have passed an event that found no memory and must run again.
   result_ = {};
+  gvt_time_.store(-1, std::memory_order_relaxed);
   rank_.gvt_result.post(result_);
   stopped_ = false;
 }
@@ -71,6 +72,8 @@ RoundSummary GvtEngine::survey() {
     lower(summary.output_floor, minimum.output_floor);
     summary.committed += minimum.committed;
     summary.processed += minimum.processed;
+    summary.least_delay = std::min(summary.least_delay, minimum.least_delay);
+    if (i + 1 == rank_.mailboxes.size()) summary.least_undelivered = minimum.floor.time;
   }
   summary.horizon = summary.floor.time;
   committed_here_.store(summary.committed, std::memory_order_relaxed);
@@ -89,12 +92,20 @@ bool GvtEngine::conclude_round() {
   committed_.store(all->committed, std::memory_order_relaxed);
   const GvtResult before = result_;
   if (before.pause == 0) {
-    if (valid) result_.gvt = std::max(result_.gvt, all->floor);
+    if (valid) {
+      result_.gvt = std::max(result_.gvt, all->floor);
+      gvt_time_.store(result_.gvt.time, std::memory_order_release);
+    }
     result_.horizon = all->horizon;
+  }
+  Time least_delay = least_delay_.load(std::memory_order_relaxed);
+  while (all->least_delay < least_delay &&
+         !least_delay_.compare_exchange_weak(least_delay, all->least_delay, std::memory_order_relaxed)) {
   }
   stopped_ = !client_.conclude(*all, valid, result_);
   rank_.gvt_result.post(result_);
-  return stopped_ || before.gvt < result_.gvt || before.horizon < result_.horizon;
+  return stopped_ || before.gvt < result_.gvt || before.horizon < result_.horizon ||
+         before.safe_before < result_.safe_before;
 }
 
 }  // namespace tw::engine

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "engine/gvt/in_flight.hpp"
 #include "engine/gvt/reduction.hpp"
@@ -14,7 +15,7 @@ namespace tw::engine {
 /// A round scans this rank's mailboxes, adds the packets in flight, and merges that summary with those of all other
 /// ranks that are awake. Each gets the same result, so whatever else the ranks must agree on rides on the rounds too.
 ///
-/// All calls but those for the counts of events are made within a pass of the control program, or in a pause.
+/// All calls but those that read an atomic figure are made within a pass of the control program, or in a pause.
 class GvtEngine {
  public:
   /// The rest of the rank.
@@ -50,6 +51,13 @@ class GvtEngine {
   // The events of this rank and of all, as of the last round. Relaxed: outside a pause they only guide load sharing.
   [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t committed() const { return committed_.load(std::memory_order_relaxed); }
+  /// GVT's time, or nothing if no round has been valid since the last pause. Acquire: `committed` is at least as new.
+  [[nodiscard]] std::optional<Time> gvt_time() const {
+    const Time time = gvt_time_.load(std::memory_order_acquire);
+    return time >= 0 ? std::optional{time} : std::nullopt;
+  }
+  /// Of the messages between any two workers, in the rounds since the last call.
+  Time take_least_delay() { return least_delay_.exchange(kNever, std::memory_order_relaxed); }
 
  private:
   bool round_is_due(nic::Caller caller);
@@ -67,6 +75,8 @@ class GvtEngine {
   std::int64_t last_round_ns_ = 0;
   std::atomic<std::uint64_t> committed_here_{0};
   std::atomic<std::uint64_t> committed_{0};
+  std::atomic<Time> gvt_time_{-1};
+  std::atomic<Time> least_delay_{kNever};
 };
 
 }  // namespace tw::engine

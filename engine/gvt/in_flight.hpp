@@ -44,6 +44,7 @@ class InFlight {
     summary.old_balance = balance_of(colour_ - 2);
     for (const Least& least : {last_, current_}) {
       lower(summary.floor, least.event);
+      summary.least_undelivered = std::min(summary.least_undelivered, least.event.time);
       lower(summary.output_floor, least.output);
     }
   }

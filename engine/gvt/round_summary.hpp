@@ -13,6 +13,10 @@ struct RoundSummary {
   Key halt = kLastKey;
   Key output_floor = kLastKey;
   Time horizon = kNever;
+  /// No event that is on its way between ranks is before this.
+  Time least_undelivered = kNever;
+  /// Of the messages between workers since the last round.
+  Time least_delay = kNever;
   /// Packets sent less packets received: of the colour being counted, and of all.
   std::int64_t old_balance = 0;
   std::int64_t balance = 0;
@@ -31,6 +35,8 @@ struct RoundSummary {
     lower(halt, other.halt);
     lower(output_floor, other.output_floor);
     horizon = std::min(horizon, other.horizon);
+    least_undelivered = std::min(least_undelivered, other.least_undelivered);
+    least_delay = std::min(least_delay, other.least_delay);
     old_balance += other.old_balance;
     balance += other.balance;
     committed += other.committed;

@@ -8,11 +8,14 @@
 
 namespace tw::engine {
 
+class PayloadPool;
+
 /// Updates the shared budget in steps, so that a charge is an addition. What one account charged, another may
 /// release.
 class Account {
  public:
-  explicit Account(MemoryBudget& budget) : budget_(budget) {}
+  /// `payloads` is that thread's pool, if it has one.
+  explicit Account(MemoryBudget& budget, PayloadPool* payloads = nullptr) : budget_(budget), payloads_(payloads) {}
   Account(const Account&) = delete;
   Account& operator=(const Account&) = delete;
   ~Account() { flush(); }
@@ -32,11 +35,13 @@ class Account {
     return bytes <= budget_.limit() && budget_.used() <= budget_.limit() - bytes;
   }
   [[nodiscard]] MemoryBudget& budget() const { return budget_; }
+  [[nodiscard]] PayloadPool* payloads() const { return payloads_; }
 
  private:
   static constexpr std::int64_t kStepBytes = std::int64_t{64} << 10;
 
   MemoryBudget& budget_;
+  PayloadPool* payloads_;
   std::int64_t unflushed_ = 0;
 };
 

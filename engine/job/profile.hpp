@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <tw/types.hpp>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace tw::engine {
 /// This run's figures, summed over all workers and ranks.
 struct EngineCounts {
   std::uint64_t processed = 0;
+  /// Of those, the ones that were not logged.
+  std::uint64_t bare = 0;
   std::uint64_t rollbacks = 0;
   /// Rollbacks that began by abandoning a running event.
   std::uint64_t preempted_rollbacks = 0;
@@ -179,6 +182,15 @@ struct Move {
   int active;
 };
 
+struct WindowFigures {
+  /// The least recent delay of a message between workers, if any was measured.
+  std::optional<Time> lookahead;
+  std::uint64_t recoveries = 0;
+  /// The time that was lost to them, and the time spent on taking recovery points.
+  double lost_seconds = 0;
+  double copying_seconds = 0;
+};
+
 struct Profile {
   std::vector<ProgressReport> progress;
   /// By rank, then worker.
@@ -189,6 +201,7 @@ struct Profile {
   std::vector<TimelineRecord> timeline;
   /// In the order of time.
   std::vector<Move> moves;
+  WindowFigures windows;
   /// At the end.
   int awake_ranks = 1;
   /// Empty unless `Settings::reports_placement`.

@@ -49,6 +49,8 @@ struct Settings {
   /// Events between an LP's checkpoints; 0 adapts.
   std::uint32_t checkpoint_interval = 0;
 
+  bool safe_window = true;
+
   bool load_sharing = true;
   /// One that the user gave. Unless it is the default, LPs start there, and stay on their ranks.
   Placement placement;
@@ -74,6 +76,13 @@ struct Settings {
   bool timeline = false;
   Selection chosen;
 
+  /// A mode that was asked for by name is never replaced, not even by a faster one.
+  [[nodiscard]] bool names_checkpoints() const {
+    return checkpoint != CheckpointMode::automatic || checkpoint_interval != 0;
+  }
+  [[nodiscard]] bool allows_safe_windows() const {
+    return safe_window && sync == Sync::optimistic && preempt == Preempt::automatic && !names_checkpoints();
+  }
   [[nodiscard]] bool sees_every_event() const { return trace || timeline; }
 };
 

@@ -23,7 +23,7 @@ RemoteRouter::RemoteRouter(RankState& rank, comm::Transport& transport, nic::Con
       outbox_(rank.mailboxes.back()),
       pool_(rank.pools.back()),
       event_types_(event_types().size()),
-      account_(rank.budget),
+      account_(rank.budget, &rank.payload_pools.back()),
       links_(transport, rank.job.cluster.size(), gvt.in_flight(), account_, card.doorbells()),
       arrivals_(static_cast<std::size_t>(rank.job.settings.threads)) {}
 

@@ -74,6 +74,13 @@ class EventBag {
   [[nodiscard]] bool empty() const { return chunks_ == nullptr; }
   [[nodiscard]] std::size_t size() const { return capacity_ - static_cast<std::size_t>(end_ - next_); }
 
+  template <class Visit>
+  void for_each(Visit& visit) const {
+    for (const Chunk* chunk = chunks_; chunk != nullptr; chunk = chunk->next) {
+      const Event* const end = chunk == chunks_ ? next_ : chunk->slots.data() + Chunk::kCapacity;
+      for (const Event* event = chunk->slots.data(); event != end; ++event) visit(*event);
+    }
+  }
   /// Empties the bag and returns its chunks, newest first.
   Chunk* release() {
     if (chunks_ != nullptr) chunks_->count = static_cast<std::size_t>(next_ - chunks_->slots.data());

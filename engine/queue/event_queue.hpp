@@ -64,6 +64,15 @@ class EventQueue {
   /// A guess at the event `distance` places after the top, for prefetching.
   [[nodiscard]] const Event& upcoming(std::size_t distance) const { return *cursor_[distance].event; }
 
+  /// Calls `visit(event)` for each, in no order.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const SortItem* item = cursor_; item->event != &none_; ++item) visit(*item->event);
+    for (const Event& event : late_) visit(event);
+    for (const Tier* tier = tiers_.data(); tier != tiers_end_; ++tier) {
+      for (const EventBag& bucket : tier->buckets) bucket.for_each(visit);
+    }
+  }
   /// Empties the queue into a list of chunks, in no order.
   Chunk* release_all();
 

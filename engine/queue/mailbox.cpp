@@ -29,7 +29,9 @@ Chunk* Mailbox::take() {
 
 void Mailbox::publish(const LocalMinimum& minimum) {
   const std::scoped_lock held{lock_};
+  const Time least_delay = std::min(minimum_.least_delay, minimum.least_delay);
   minimum_ = minimum;
+  minimum_.least_delay = least_delay;
   lower(least_in_scan_, minimum.floor);
   version_.store(version() + 1, std::memory_order_relaxed);
 }
@@ -43,6 +45,7 @@ LocalMinimum Mailbox::end_scan() {
   const std::scoped_lock held{lock_};
   LocalMinimum seen = minimum_;
   seen.floor = least_in_scan_;
+  minimum_.least_delay = kNever;
   return seen;
 }
 

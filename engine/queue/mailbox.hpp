@@ -19,6 +19,8 @@ struct LocalMinimum {
   Key output_floor = kLastKey;
   std::uint64_t committed = 0;
   std::uint64_t processed = 0;
+  /// Of its messages to other workers. A scan sees each such figure once.
+  Time least_delay = kNever;
 };
 
 /// Events for one mailbox, gathered by their sender.

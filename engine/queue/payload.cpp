@@ -4,14 +4,19 @@
 #include <cstring>
 #include <new>
 
+#include "engine/host/payload_pool.hpp"
 #include "engine/host/sizes.hpp"
 
 namespace tw {
 namespace {
 
+using engine::PayloadPool;
+
 struct Blob {
   std::byte* bytes;
   std::size_t size;
+  /// Null if it came from malloc.
+  PayloadPool* home;
 };
 
 Blob blob_of(const detail::Event& event) {
@@ -34,18 +39,26 @@ void engine::set_payload(Event& event, std::span<const std::byte> bytes, Account
     if (!bytes.empty()) std::memcpy(event.payload.data(), bytes.data(), bytes.size());
     return;
   }
-  const Blob blob{static_cast<std::byte*>(std::malloc(bytes.size())), bytes.size()};
+  PayloadPool* const home = bytes.size() <= PayloadPool::kMaxBytes ? account.payloads() : nullptr;
+  const Blob blob{home != nullptr ? home->take(bytes.size()) : static_cast<std::byte*>(std::malloc(bytes.size())),
+                  bytes.size(), home};
   if (blob.bytes == nullptr) throw std::bad_alloc();
   std::memcpy(blob.bytes, bytes.data(), blob.size);
   std::memcpy(event.payload.data(), &blob, sizeof blob);
   event.size = Event::kBlob;
-  account.charge(blob.size + kMallocOverheadBytes);
+  if (home == nullptr) account.charge(blob.size + kMallocOverheadBytes);
 }
 
 void engine::release_blob(const Event& event, Account& account) {
   const Blob blob = blob_of(event);
-  account.release(blob.size + kMallocOverheadBytes);
-  std::free(blob.bytes);
+  if (blob.home == nullptr) {
+    account.release(blob.size + kMallocOverheadBytes);
+    std::free(blob.bytes);
+  } else if (blob.home == account.payloads()) {
+    blob.home->give(blob.bytes, blob.size);
+  } else {
+    blob.home->give_back(blob.bytes, blob.size);
+  }
 }
 
 }  // namespace tw

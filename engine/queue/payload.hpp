@@ -1,4 +1,5 @@
-// Payloads too long to fit in an Event. Exactly one copy of an event owns its blob at any time.
+// Payloads too long to fit in an Event. Exactly one copy of an event owns its blob at any time. Blobs of up to
+// 1 KiB come from the pool of the thread that made them.
 #pragma once
 
 #include <span>

@@ -24,7 +24,7 @@ bool is_timer_or_cancellation(const Event& message) { return message.destination
 
 }  // namespace
 
-PendingSet::~PendingSet() {
+void PendingSet::clear() {
   drain([&](const Event& event) { release_payload(event, account_); });
 }
 

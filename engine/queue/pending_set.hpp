@@ -23,7 +23,7 @@ class PendingSet {
       : queue_(pool, idle_destination), pool_(pool), account_(account) {}
   PendingSet(const PendingSet&) = delete;
   PendingSet& operator=(const PendingSet&) = delete;
-  ~PendingSet();
+  ~PendingSet() { clear(); }
 
   void push(const Event& event) {
     revocations_ += event.key.kind() != Kind::event ? 1 : 0;
@@ -57,14 +57,13 @@ class PendingSet {
   /// Removes every pair that can never be needed again. Costs a pass over the queue.
   void purge(Time committed_time);
 
-  /// Calls `visit(message)` for each, in no order. `visit` must not throw.
+  /// Calls `visit(message)` for each, in no order.
   template <class Visit>
-  void for_each(Visit visit) {
-    drain([&](const Event& message) {
-      push(message);
-      visit(message);
-    });
+  void for_each(Visit visit) const {
+    queue_.for_each(visit);
   }
+  /// Drops every message.
+  void clear();
   /// Hands every message to `take`, with its payload, and keeps none. `take` may push.
   template <class Take>
   void drain(Take take) {

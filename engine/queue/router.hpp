@@ -23,27 +23,31 @@ class Router {
         mailboxes_(mailboxes),
         batches_(mailboxes.size()) {}
 
+  /// For what an event at time `now` has sent.
+  void send(const Event& event, const Time& now) {
+    const int owner = partition_.worker_of(event.destination);
+    if (owner == worker_) return pending_.push(event);
+    least_delay_ = std::min(least_delay_, event.key.time - now);
+    count_and_batch(event, owner);
+  }
+  /// For an anti-message, and for what a constructor has sent.
   void route(const Event& event) {
     const int owner = partition_.worker_of(event.destination);
-    if (owner == worker_) {
-      pending_.push(event);
-      return;
-    }
-    const bool remote = owner == Partition::kOtherRank;
-    // What leaves a worker is an event or its anti-message, and the two cancel out.
-    crossings_[remote ? 1 : 0] += event.key.kind() == Kind::event ? 1 : -1;
-    const std::size_t to = remote ? batches_.size() - 1 : static_cast<std::size_t>(owner);
-    if (batches_[to].empty()) unflushed_.push_back(to);
-    batches_[to].add(event, pool_);
+    owner == worker_ ? pending_.push(event) : count_and_batch(event, owner);
+  }
+  /// For a pending message of this rank, whose LP may have changed workers.
+  void forward(const Event& message) {
+    const int owner = partition_.worker_of(message.destination);
+    owner == worker_ ? pending_.push(message) : batch(message, static_cast<std::size_t>(owner));
   }
   /// After LPs have changed workers: sends each pending message to its LP's new owner.
   void forward_pending() {
-    const auto before = crossings_;
-    pending_.drain([&](const Event& message) { route(message); });
-    crossings_ = before;
+    pending_.drain([&](const Event& message) { forward(message); });
     flush(nullptr);
   }
 
+  /// The least delay of what events have sent to other workers since the last call.
+  Time take_least_delay() { return std::exchange(least_delay_, kNever); }
   /// The events that it has taken to other workers of the rank, and to other ranks, less those revoked.
   [[nodiscard]] std::uint64_t between_workers() const { return static_cast<std::uint64_t>(crossings_[0]); }
   [[nodiscard]] std::uint64_t between_ranks() const { return static_cast<std::uint64_t>(crossings_[1]); }
@@ -61,6 +65,17 @@ class Router {
   }
 
  private:
+  void count_and_batch(const Event& event, int owner) {
+    const bool remote = owner == Partition::kOtherRank;
+    // What leaves a worker is an event or its anti-message, and the two cancel out.
+    crossings_[remote ? 1 : 0] += event.key.kind() == Kind::event ? 1 : -1;
+    batch(event, remote ? batches_.size() - 1 : static_cast<std::size_t>(owner));
+  }
+  void batch(const Event& event, std::size_t to) {
+    if (batches_[to].empty()) unflushed_.push_back(to);
+    batches_[to].add(event, pool_);
+  }
+
   int worker_;
   const Partition& partition_;
   PendingSet& pending_;
@@ -69,6 +84,7 @@ class Router {
   std::vector<Batch> batches_;
   std::vector<std::size_t> unflushed_;
   std::array<std::int64_t, 2> crossings_{};
+  Time least_delay_ = kNever;
 };
 
 }  // namespace tw::engine

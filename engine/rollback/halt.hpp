@@ -22,6 +22,8 @@ struct Halt {
     out_of_memory,
     /// A bare event has committed, and its output is in its worker's spool.
     spooled_output,
+    /// An event within a safe window has used a shared stream, or written too much to hold.
+    must_be_logged,
   };
 
   Key key;

@@ -80,7 +80,7 @@ class RollbackLog {
     }
     for (const Event& sent : sends) {
       std::memcpy(std::exchange(record, record + sizeof(Sent)), &sent, sizeof(Sent));
-      router_.route(sent);
+      router_.send(sent, entry.event.key.time);
     }
     link(entry, lp, record_bytes);
   }

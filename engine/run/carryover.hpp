@@ -3,6 +3,7 @@
 
 #include "engine/balance/placer.hpp"
 #include "engine/output/ordered_writer.hpp"
+#include "engine/run/window_policy.hpp"
 #include "engine/snapshot/lp_images.hpp"
 #include "engine/snapshot/snapshots.hpp"
 
@@ -16,11 +17,17 @@ struct Carryover {
       : placer(job, clock, threads), snapshots(job), writer(job.sink) {}
 
   Placer placer;
+  WindowPolicy windows;
   Snapshots snapshots;
   OrderedWriter writer;
   ProgressSeries series;
   /// Null where several ranks share a process, as in tests.
   SharedDataMonitor* monitor = nullptr;
+
+  /// Whether this rank's first constructors may be run again for a recovery.
+  bool may_start_again = false;
+  /// Text may have been written up to here before a recovery, so the run is not saved or ended below it.
+  Key replay_through = kFirstKey;
 
   /// How the run came to the present placement. Empty for the first.
   std::optional<MoveKind> arrival;

@@ -22,10 +22,10 @@ ControlPass::ControlPass(RankState& rank, PauseCoordinator& pauses, const Memory
   if (transport != nullptr) remote_.emplace(rank, *transport, card_, gvt_, output_.writer());
 }
 
-void ControlPass::resume(ExecutionMode mode) {
+void ControlPass::resume(ExecutionMode mode, const std::optional<SafeTime>& safe_time) {
   mode_ = mode;
   pauses_.only_this_rank_has_paused() ? gvt_.resume() : gvt_.restart();
-  pauses_.resume();
+  pauses_.resume(safe_time);
 }
 
 std::int64_t ControlPass::watchdog_timeout_ns() const {
@@ -60,7 +60,7 @@ bool ControlPass::conclude(const RoundSummary& all, bool valid, GvtResult& resul
   result.short_of_memory = all.short_of_memory;
   result.congested = remote_ && remote_->congested() ? 1 : 0;
   // A pause must not wait for the sink, though it may have to wait for an event to end.
-  result.output_backlog = pauses_.running() ? all.output_backlog : 0;
+  result.output_backlog = pauses_.pause_is_near() ? 0 : all.output_backlog;
   output_.conclude_round(all, valid, result.gvt, gvt_.last_round_ns());
   return !pauses_.conclude_round(all, valid, result);
 }

@@ -18,11 +18,11 @@ class ControlPass final : public nic::Host, private GvtEngine::Client {
               comm::Transport* transport, const nic::Escalation& escalation);
 
   nic::ControlProgram& card() { return card_; }
-  [[nodiscard]] const GvtEngine& gvt() const { return gvt_; }
+  GvtEngine& gvt() { return gvt_; }
   /// While paused, where there are several ranks.
   RemoteRouter& remote() { return *remote_; }
   /// Ends a pause, before the workers prepare to run.
-  void resume(ExecutionMode mode);
+  void resume(ExecutionMode mode, const std::optional<SafeTime>& safe_time = {});
 
  private:
   void receive(int rank, std::span<const std::byte> packet) override;

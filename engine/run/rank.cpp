@@ -27,11 +27,12 @@ Rank::Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& 
       state_(job, clock, carryover.placer.placement()),
       mover_(state_, threads),
       memory_(state_.budget.limit()),
-      pauses_(state_, carryover.pilot_events),
+      pauses_(state_, carryover.pilot_events, carryover.replay_through),
       output_(state_, carryover.writer, carryover.series),
       control_(state_, pauses_, memory_, output_, transport, preemption.escalation),
       workers_(state_, threads, control_.card(), preemption.tick_period_ns),
-      sleepers_(state_, pauses_, control_, threads) {}
+      sleepers_(state_, pauses_, control_, threads),
+      windows_(state_, carryover, workers_, control_.gvt()) {}
 
 std::optional<Result> Rank::run() {
   if (!carryover_.arrival) enter_stage(Stage::constructing);
@@ -39,9 +40,14 @@ std::optional<Result> Rank::run() {
   if (!carryover_.arrival && carryover_.monitor != nullptr) carryover_.monitor->begin_events();
   enter_stage(Stage::simulating);
   if (!ending) start_clock();
-  while (!ending && !change_) {
+  while (!ending && !change_ && !starts_again_) {
     run_until_pause();
     ending = use_pause();
+  }
+  if (starts_again_) {
+    carryover_.migrated = {};
+    retire(MoveKind::restart);
+    return std::nullopt;
   }
   if (!ending) ending = hand_over();
   if (ending && ending->out_of_memory) {
@@ -60,13 +66,16 @@ std::optional<Ending> Rank::begin() {
 
   const bool migrating = carryover_.arrival == MoveKind::migration;
   const bool resuming = first && !job_.settings.resume_dir.empty();
-  SharedDataMonitor* const monitor = first && carryover_.placer.may_change() ? carryover_.monitor : nullptr;
+  const bool has_windows = job_.settings.allows_safe_windows() && job_.cluster.size() * job_.settings.threads > 1;
+  const bool may_repeat = carryover_.placer.may_change() || (has_windows && !resuming);
+  SharedDataMonitor* const monitor = first && may_repeat ? carryover_.monitor : nullptr;
   if (monitor != nullptr) monitor->watch_constructors();
   const std::int64_t start_ns = state_.clock.now_ns();
   const auto construct = [&](LpWalker& walker) { return walker.construct(resuming || migrating); };
   std::optional<Ending> ending = run_phase(state_, workers_, carryover_.writer, construct);
   const std::int64_t construct_ns = state_.clock.now_ns() - start_ns;
   if (monitor != nullptr) monitor->judge_constructors();
+  if (first) carryover_.may_start_again = !resuming && (monitor == nullptr || monitor->constructors_were_pure());
   if (SharedStreams* streams = SharedStreams::current()) {
     first ? streams->adopt_constructors_changes(job_.cluster) : streams->restore();
   }
@@ -78,9 +87,9 @@ std::optional<Ending> Rank::begin() {
           migrating ? receive_lps(workers_, std::exchange(carryover_.images, {})) : std::nullopt) {
     return ending_for(*halt, state_);
   }
-  mode_ = fastest_mode();
   carryover_.placer.begin(workers_, construct_ns);
-  return std::nullopt;
+  windows_.begin(construct_ns);
+  return choose_mode(false);
 }
 
 void Rank::start_clock() {
@@ -103,6 +112,7 @@ void Rank::start_clock() {
 }
 
 void Rank::run_until_pause() {
+  has_run_ = true;
   if (sleepers_.this_rank_sleeps()) {
     sleepers_.sleep_until_pause();
   } else {
@@ -110,16 +120,17 @@ void Rank::run_until_pause() {
   }
   carryover_.paused_ns = state_.clock.now_ns();
   pause_ = sleepers_.meet({control_.gvt().gvt(), pauses_.granted(), control_.gvt().committed()});
-  carryover_.writer.release(kLastKey);
+  if (!pause_.granted(kRecover)) carryover_.writer.release(kLastKey);
 }
 
 void Rank::run_workers() {
-  control_.resume(mode_);
+  const WindowPlan& windows = windows_.current();
+  control_.resume(mode_, windows.window > 0 ? std::optional{SafeTime{windows.window, windows.until}} : std::nullopt);
   const auto active_workers = static_cast<std::uint64_t>(state_.partition().active_workers());
-  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers, carryover_.start_ns};
+  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers, carryover_.start_ns, windows.window};
   workers_.each([&](Worker& worker) { worker.prepare_to_run(plan); });
   resumed_ns_ = state_.clock.now_ns();
-  mover_.restart(workers_.committed());
+  if (!std::exchange(pause_was_routine_, false)) mover_.restart(workers_.committed());
   workers_.run([&] {
     request_pauses();
     return !pauses_.paused() && !pauses_.only_this_rank_has_paused();
@@ -128,6 +139,8 @@ void Rank::run_workers() {
 
 void Rank::request_pauses() {
   const std::int64_t now_ns = state_.clock.now_ns();
+  pauses_.watch_urgent_requests(now_ns);
+  if (speculates(mode_) && windows_.wants_pause(now_ns)) pauses_.request(kPlanWindows);
   if (mode_ != ExecutionMode::low_memory) {
     mover_.consider(now_ns, control_.gvt().committed_here());
     if (carryover_.placer.wants_pause(now_ns, control_.gvt().committed())) pauses_.request(kPlace);
@@ -136,20 +149,21 @@ void Rank::request_pauses() {
   }
   if (mover_.wants_pause()) {
     // Where no other rank is awake, the move may change the mode, which all ranks must agree on.
-    state_.others_are_awake() && speculates(mode_) ? pauses_.request_for_this_rank() : pauses_.request(kShareLoad);
+    state_.others_are_awake() && mode_ == ExecutionMode::optimistic ? pauses_.request_for_this_rank() : pauses_.request(kShareLoad);
   }
   if (speculates(mode_) && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
   if (carryover_.monitor != nullptr && carryover_.monitor->step(now_ns, control_.gvt().committed_here()))
-    pauses_.request(kEndNow);
+    pauses_.request(kEndNow | kOverdue);
   const double every_seconds = job_.settings.snapshot_every_seconds;
   if (every_seconds > 0 && static_cast<double>(now_ns - carryover_.saved_ns) >= every_seconds * 1e9)
     pauses_.request(kSave);
 }
 
-void Rank::move_groups() {
-  if (const std::optional<MoveReason> reason = mover_.move(workers_)) {
-    note_move(MoveKind::groups, *reason, static_cast<std::size_t>(state_.partition().active_workers()));
-  }
+bool Rank::move_groups() {
+  const std::optional<MoveReason> reason = mover_.move(workers_);
+  if (!reason) return false;
+  note_move(MoveKind::groups, *reason, static_cast<std::size_t>(state_.partition().active_workers()));
+  return groups_moved_ = true;
 }
 
 void Rank::note_move(MoveKind kind, MoveReason reason, std::size_t active) {
@@ -161,6 +175,7 @@ void Rank::note_move(MoveKind kind, MoveReason reason, std::size_t active) {
 }
 
 std::optional<Ending> Rank::use_pause() {
+  if (pause_.granted(kRecover)) return recover();
   std::optional<Halt> halt = workers_.least_halt([](Worker& worker) { return worker.halt(); });
   if (halt) {
     const Error error = commit_spooled_output(job_.cluster, workers_, carryover_.writer, halt->bound());
@@ -174,7 +189,7 @@ std::optional<Ending> Rank::use_pause() {
   if (pause_.granted(kSave | kSaveAndEnd)) {
     if (std::optional<Ending> ending = save()) return ending;
   }
-  move_groups();
+  const bool moved = move_groups();
   const bool ran_out = halt || pause_.granted(kReclaim);
   if (ran_out) memory_.note_ran_out(carryover_.paused_ns - resumed_ns_);
   if (ran_out || pause_.granted(kTrim)) {
@@ -185,9 +200,32 @@ std::optional<Ending> Rank::use_pause() {
   }
 
   const bool stays_low = mode_ == ExecutionMode::low_memory && !pause_.granted(kSpeculateAgain);
+  const ExecutionMode before = mode_;
+  std::optional<Ending> ending = change_ ? std::nullopt : choose_mode(ran_out || stays_low);
+  pause_was_routine_ = pause_.reasons == kPlanWindows && !moved && mode_ == before;
+  return ending;
+}
+
+std::optional<Ending> Rank::recover() {
+  starts_again_ = !windows_.recover(pause_);
+  if (starts_again_) return std::nullopt;
+  carryover_.placer.sample_afresh(workers_);
+  return choose_mode(false);
+}
+
+std::optional<Ending> Rank::choose_mode(bool low_memory) {
   const ExecutionMode before = std::exchange(mode_, fastest_mode());
-  if (mode_ == ExecutionMode::optimistic && (ran_out || stays_low)) mode_ = ExecutionMode::low_memory;
-  return mode_ == ExecutionMode::sequential && before != mode_ ? coast_forward() : std::nullopt;
+  if (mode_ == ExecutionMode::optimistic && low_memory) mode_ = ExecutionMode::low_memory;
+  // No checkpoint has been taken before the first stretch of events.
+  const bool was_logged = before == ExecutionMode::optimistic && has_run_;
+  if (mode_ != ExecutionMode::optimistic) {
+    windows_.close();
+    return mode_ == ExecutionMode::sequential && was_logged ? coast_forward() : std::nullopt;
+  }
+  std::optional<Ending> ending;
+  windows_.plan(pause_, std::exchange(groups_moved_, false), [&] { return !was_logged || !(ending = coast_forward()); });
+  if (windows_.current().window > 0) mode_ = ExecutionMode::safe_window;
+  return ending;
 }
 
 void Rank::propose(std::optional<PlacementChange> change) {
@@ -221,13 +259,17 @@ std::optional<Ending> Rank::hand_over() {
     carryover_.writer.skip_what_was_written();
   }
 
-  add_figures_to_carryover();
-  carryover_.counts.between_workers = carryover_.counts.between_ranks = 0;
+  retire(change_->kind);
   note_move(change_->kind, change_->reason,
             change_->placement.ranks_in_use(job_.cluster.size(), job_.settings.threads).size());
-  carryover_.arrival = change_->kind;
   carryover_.placer.adopt(std::move(*change_));
   return std::nullopt;
+}
+
+void Rank::retire(MoveKind arrival) {
+  add_figures_to_carryover();
+  carryover_.counts.between_workers = carryover_.counts.between_ranks = 0;
+  carryover_.arrival = arrival;
 }
 
 void Rank::add_figures_to_carryover() {
@@ -237,6 +279,7 @@ void Rank::add_figures_to_carryover() {
 }
 
 std::optional<Ending> Rank::coast_forward() {
+  windows_.note_checkpoints_dropped();
   const std::optional<Halt> failed = workers_.coast_forward();
   return failed ? std::optional{ending_for(*failed, state_)} : std::nullopt;
 }
@@ -254,6 +297,7 @@ std::optional<Ending> Rank::save() {
 std::optional<Ending> Rank::free_memory() {
   const auto trim = [&] {
     for (ChunkPool& pool : state_.pools) pool.trim();
+    for (PayloadPool& pool : state_.payload_pools) pool.trim();
     state_.space.trim();
   };
   // Coasting forward may allocate, so all that can go without it goes first.
@@ -275,10 +319,8 @@ std::optional<Ending> Rank::free_memory() {
 ExecutionMode Rank::fastest_mode() {
   const Settings& settings = job_.settings;
   if (settings.sync == Sync::sequential) return ExecutionMode::sequential;
-  // A mode that was asked for by name is never replaced, not even by a faster one.
-  const bool wants_checkpoints = settings.checkpoint != CheckpointMode::automatic || settings.checkpoint_interval != 0;
   const bool alone = !state_.others_are_awake() && job_.cluster.sum(state_.partition().active_workers()) == 1;
-  return alone && !wants_checkpoints ? ExecutionMode::sequential : ExecutionMode::optimistic;
+  return alone && !settings.names_checkpoints() ? ExecutionMode::sequential : ExecutionMode::optimistic;
 }
 
 Result Rank::conclude(Ending ending) {
@@ -325,6 +367,7 @@ Result Rank::conclude(Ending ending) {
     if (job_.settings.reports_placement) carryover_.profile.placement.push_back(worker->ids());
   }
   result.profile = gather_profile(job_.cluster, carryover_.profile);
+  result.profile.windows = carryover_.windows.figures();
   result.profile.awake_ranks = static_cast<int>(state_.partition().awake_ranks().size());
   result.profile.progress = carryover_.series.between(
       resumed.last_time,

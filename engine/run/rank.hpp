@@ -6,7 +6,7 @@
 #include "engine/run/carryover.hpp"
 #include "engine/run/ending.hpp"
 #include "engine/run/preemption_plan.hpp"
-#include "engine/run/sleeping_ranks.hpp"
+#include "engine/run/safe_windows.hpp"
 
 namespace tw::engine {
 
@@ -37,9 +37,13 @@ class Rank {
   void run_until_pause();
   void run_workers();
   void request_pauses();
-  void move_groups();
+  /// Returns whether any moved.
+  bool move_groups();
   void note_move(MoveKind kind, MoveReason reason, std::size_t active);
   std::optional<Ending> use_pause();
+  std::optional<Ending> recover();
+  /// `low_memory` says that only the event at GVT is to run.
+  std::optional<Ending> choose_mode(bool low_memory);
   std::optional<Ending> coast_forward();
   std::optional<Ending> save();
   std::optional<Ending> free_memory();
@@ -47,6 +51,8 @@ class Rank {
   /// Takes `change`, if the constructors may be run again.
   void propose(std::optional<PlacementChange> change);
   std::optional<Ending> hand_over();
+  /// Leaves this object's figures to the next one.
+  void retire(MoveKind arrival);
   void add_figures_to_carryover();
   Result conclude(Ending ending);
 
@@ -60,12 +66,20 @@ class Rank {
   ControlPass control_;
   WorkerSet workers_;
   SleepingRanks sleepers_;
+  SafeWindows windows_;
 
   ExecutionMode mode_ = ExecutionMode::optimistic;
+  bool has_run_ = false;
   /// When the last stretch of events began, and the pause of all ranks that ended it.
   std::int64_t resumed_ns_ = 0;
   PauseFacts pause_;
   std::optional<PlacementChange> change_;
+  /// Whether the run is to start again under the same placement, as a recovery.
+  bool starts_again_ = false;
+  /// Whether groups have moved on this rank since the windows were last planned.
+  bool groups_moved_ = false;
+  /// Whether the last pause changed nothing that load sharing measures.
+  bool pause_was_routine_ = false;
 };
 
 }  // namespace tw::engine

@@ -9,6 +9,7 @@ namespace tw::engine {
 namespace {
 
 constexpr std::array kCounts{&EngineCounts::processed,
+                             &EngineCounts::bare,
                              &EngineCounts::rollbacks,
                              &EngineCounts::preempted_rollbacks,
                              &EngineCounts::revoked,

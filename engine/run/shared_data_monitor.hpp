@@ -23,6 +23,7 @@ class SharedDataMonitor {
   /// Around the first constructors, where the run may wish to repeat them.
   void watch_constructors();
   void judge_constructors();
+  [[nodiscard]] bool constructors_were_pure() const { return constructors_were_pure_; }
   /// In a pause. They may not if they used a file, or if they or a handler left any mark outside the LPs.
   [[nodiscard]] bool constructors_may_repeat();
 

@@ -38,12 +38,24 @@ std::optional<std::size_t> LpMemory::save() {
     checkpoint = save_full(tracking_threshold_bytes(heap_.services().mode, last_serial_), copied_bytes);
   if (checkpoint == nullptr) checkpoint = save_tracked(copied_bytes);
   if (checkpoint == nullptr) return std::nullopt;
-  checkpoint->arena = arena_;
-  checkpoint->serial = ++last_serial_;
-  checkpoint->older = newest_;
-  (newest_ != nullptr ? newest_->newer : oldest_) = checkpoint;
-  newest_ = checkpoint;
+  link(*checkpoint);
   return copied_bytes;
+}
+
+bool LpMemory::save_alone() {
+  drop_all();
+  std::size_t copied_bytes = 0;
+  Checkpoint* const checkpoint = save_full(SIZE_MAX, copied_bytes);
+  if (checkpoint != nullptr) link(*checkpoint);
+  return checkpoint != nullptr;
+}
+
+void LpMemory::link(Checkpoint& checkpoint) {
+  checkpoint.arena = arena_;
+  checkpoint.serial = ++last_serial_;
+  checkpoint.older = newest_;
+  (newest_ != nullptr ? newest_->newer : oldest_) = &checkpoint;
+  newest_ = &checkpoint;
 }
 
 /// Returns null if there is no room, or if the checkpoint would take `limit_bytes` or more.

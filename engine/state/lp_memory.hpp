@@ -41,6 +41,8 @@ class LpMemory {
   /// Adds a checkpoint of the state as it is now, and returns the bytes copied. If the budget or the system has no
   /// room, it returns nothing and changes nothing.
   [[nodiscard]] std::optional<std::size_t> save();
+  /// Replaces all checkpoints with one full copy, whatever the mode. Returns false if there is no room.
+  [[nodiscard]] bool save_alone();
   void prefetch_for_save() const {
     prefetch(newest_, 64);
     prefetch(live_.first(), 128);
@@ -91,6 +93,7 @@ class LpMemory {
   void retire(Segment* segment);
   void release(Segment* segment);
   void release_unheld();
+  void link(Checkpoint& checkpoint);
   Checkpoint* save_full(std::size_t limit_bytes, std::size_t& copied_bytes);
   Checkpoint* save_tracked(std::size_t& copied_bytes);
   Checkpoint* save_chosen(std::size_t& copied_bytes);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "engine/host/payload_pool.hpp"
 #include "engine/lp/type_names.hpp"
 #include "engine/queue/pending_set.hpp"
 #include "engine/worker/activation.hpp"
@@ -92,7 +93,10 @@ void Context::send_scratch() {
   const preempt::PlatformScope platform;
   auto& its = Activation::current();
   const auto bytes = its.scratch_.bytes();
-  if (bytes.size() > detail::kInlineEventBytes) {
+  // An event's first few short payloads weigh too little to be counted against its batch or its log entry.
+  constexpr std::size_t kUncountedSends = 4;
+  const bool weighs = bytes.size() > engine::PayloadPool::kMaxBytes || its.sends().size() >= kUncountedSends;
+  if (weighs && bytes.size() > detail::kInlineEventBytes) {
     constexpr std::size_t kUncheckedBytes = std::size_t{64} << 10;
     its.extras_ = true;
     its.blob_bytes_ += bytes.size();

@@ -58,9 +58,12 @@ void Executor::commit_work(const Event& event, std::uint32_t work_ns) {
 }
 
 void Executor::commit_extras(Activation& activation, BatchBudget& batch) {
-  // A bare event has the streams to itself, so it never has to run again.
-  static_cast<void>(activation.check_streams());
-  if (activation.overflowed()) [[unlikely]] {
+  // A certain event has the streams to itself, so it never has to run again.
+  const bool stands = activation.check_streams();
+  if (!certain_ && (!stands || activation.overflowed())) [[unlikely]] {
+    halts_.add({activation.event().key, activation.self(), Halt::Cause::must_be_logged, {}});
+    batch.end();
+  } else if (activation.overflowed()) [[unlikely]] {
     activation.move_output_to_spool();
     // The pause that empties the spool must come before any later event runs, as that of a `stop` does.
     if (!activation.stopping())
@@ -152,13 +155,19 @@ preempt::Exit Executor::start(std::function<void()>& loop, std::int64_t now_ns) 
   Activation& activation = free_activation();
   // --check compares the whole output of two runs of an event.
   using enum Activation::Overflow;
-  activation.set_overflow(rank_.job.settings.check ? keep : logged_ ? drop : spool, records_.spool, router_);
-  activation.speculate_above(logged_ ? gvt_result_.gvt : kLastKey);
-  activation.streams().expect(logged_ ? StreamAccess::Work::logged_events : StreamAccess::Work::bare_events);
+  activation.set_overflow(rank_.job.settings.check ? keep : certain_ ? spool : drop, records_.spool, router_);
+  activation.speculate_above(certain_ ? kLastKey : gvt_result_.gvt);
+  activation.streams().expect(certain_ ? StreamAccess::Work::certain_events : StreamAccess::Work::speculative_events);
   logged_ ? interrupts_.tick_if_it_pays() : interrupts_.stop_ticks();
   interrupts_.note_progress();
   interrupts_.watch_idle_flag(activation);
-  return left_fiber(activation.run(loop), now_ns);
+  const std::uint64_t processed_before = records_.counts.processed;
+  const preempt::Exit exit = activation.run(loop);
+  if (const std::uint64_t ran = records_.counts.processed - processed_before; !logged_ && ran != 0) {
+    records_.counts.bare += ran;
+    if (!certain_) last_guessed_ = activation.event().key;
+  }
+  return left_fiber(exit, now_ns);
 }
 
 preempt::Exit Executor::resume() {
@@ -231,7 +240,7 @@ void Executor::overtake_parked() {
 
 void Executor::warn_if_stuck(const ParkedEvent& parked) {
   const Event& event = parked.event;
-  const bool certain = !logged_ || event.key <= gvt_result_.gvt;
+  const bool certain = certain_ || event.key <= gvt_result_.gvt;
   if (!certain || parked.run_ns() < kStuckNs || warned_about_ == event.key) return;
   warned_about_ = event.key;
   rank_.job.sink.warn(fmt::format(
@@ -297,7 +306,7 @@ void Executor::drop_committed_checkpoints(LpId lp) {
 
 std::optional<Halt> Executor::cut() {
   std::optional<Halt> certain;
-  if (const Halt* halt = halts_.least(); halt != nullptr && (!logged_ || halt->key < gvt_result_.gvt)) certain = *halt;
+  if (const Halt* halt = halts_.least(); halt != nullptr && (certain_ || (logged_ && halt->key < gvt_result_.gvt))) certain = *halt;
   const Key bound = commit_bound();
   // The model did not cause these rollbacks, so they are left out of the figures.
   const EngineCounts counts = records_.counts;

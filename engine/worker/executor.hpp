@@ -13,8 +13,9 @@
 
 namespace tw::engine {
 
-/// A logged event can be rolled back until it commits. A bare event is not logged: it is known to be certain, and
-/// commits as it ends. No other class knows which kind an event is.
+/// A logged event can be rolled back until it commits. A bare event is not logged, and is added to the totals as it
+/// ends. It is either known to be certain, or *guessed* to be, within a safe window; then only a recovery of the whole run
+/// can take it back. No other class knows which kind an event is.
 ///
 /// Events run on a fiber, inside the loop that is given to `start`. So a handler is a plain call, and can still be left
 /// midway, by a fault or an interrupt.
@@ -35,7 +36,11 @@ class Executor {
   Executor(RankState& rank, const Parts& parts);
 
   /// Only in a pause.
-  void set_mode(ExecutionMode mode) { logged_ = speculates(mode); }
+  void set_mode(ExecutionMode mode) {
+    logged_ = mode == ExecutionMode::optimistic;
+    certain_ = !speculates(mode);
+    last_guessed_ = kFirstKey;
+  }
 
   // Entering the fiber. If an event is left midway, it has been parked, or has become a halt, when these return.
 
@@ -91,6 +96,8 @@ class Executor {
 
   // Taking back.
 
+  /// Whether a message with this key has come too late for the guessed events.
+  [[nodiscard]] bool is_surprise(const Key& key) const { return key < last_guessed_; }
   /// Whether the LP must be rolled back before the event runs.
   [[nodiscard]] bool is_straggler(const Event& event) const;
   /// Whether the event that `anti_message` revokes has run, or is parked.
@@ -107,7 +114,7 @@ class Executor {
   /// Frees the LP's checkpoints if no rollback can need them.
   void drop_committed_checkpoints(LpId lp);
   /// Whether `cut` would lose an event: one that is parked, and cannot be undone.
-  [[nodiscard]] bool must_finish_event() const { return !logged_ && fibers_.has_parked(); }
+  [[nodiscard]] bool must_finish_event() const { return certain_ && fibers_.has_parked(); }
   /// For a pause: commits what GVT has passed, and takes back the rest. Returns the halt that is certain, if any.
   std::optional<Halt> cut();
   /// In a pause, on the fiber: brings the LP's state up to date if a rollback has left it stale.
@@ -144,7 +151,7 @@ class Executor {
     sample_sends(activation);
     records_.totals.commit(activation.event());
     release_payload(activation.event(), records_.account);
-    for (const Event& sent : activation.sends()) router_.route(sent);
+    for (const Event& sent : activation.sends()) router_.send(sent, activation.event().key.time);
     activation.clear_sends();
     if (activation.has_extras()) [[unlikely]] {
       commit_extras(activation, batch);
@@ -204,6 +211,7 @@ class Executor {
   [[nodiscard]] Key commit_bound() const;
 
   bool logged_ = true;
+  bool certain_ = false;
   EventTiming timing_;
   WorkerRecords& records_;
   Router& router_;
@@ -219,6 +227,8 @@ class Executor {
   HaltSet halts_;
   std::int64_t event_ns_ = 0;
   std::int64_t abandoned_ns_ = 0;
+  /// Guessed events run in the order of their keys.
+  Key last_guessed_ = kFirstKey;
   Key warned_about_ = kLastKey;
 };
 

@@ -22,6 +22,8 @@ struct GvtResult {
   Key gvt = kFirstKey;
   /// The least time at which any worker stood. It is fresher than GVT, and only a hint.
   Time horizon = 0;
+  /// Within a safe window: the events before this time may run.
+  Time safe_before = 0;
   /// Every worker is to commit what is below `gvt`, roll back the rest, and stop.
   std::uint16_t pause = 0;
   /// Some rank is near its memory limit: only the least event runs.

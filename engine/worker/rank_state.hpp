@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 
+#include "engine/host/payload_pool.hpp"
 #include "engine/job/job.hpp"
 #include "engine/output/output_queue.hpp"
 #include "engine/queue/mailbox.hpp"
@@ -26,12 +27,12 @@ struct RankState {
         clock(its_clock),
         shares_cores(job.settings.oversubscribed && !job.settings.host.sleep_frees_cores(its_partition.awake_ranks())),
         budget(job.settings.host.memory_limit_bytes(job.settings.memory_limit_bytes, its_partition.awake_ranks())),
+        payload_pools(make_pools<PayloadPool>()),
         lps(job.population, std::move(its_partition), budget),
         space(job.settings, lps.partition().groups(), budget),
         histories(lps, space, budget),
-        mailboxes(static_cast<std::size_t>(job.settings.threads) + 1) {
-    for (std::size_t i = 0; i < mailboxes.size(); ++i) pools.emplace_back(budget);
-  }
+        pools(make_pools<ChunkPool>()),
+        mailboxes(pools.size()) {}
 
   [[nodiscard]] const Partition& partition() const { return lps.partition(); }
 
@@ -42,11 +43,13 @@ struct RankState {
   /// Whether the workers of the ranks that are awake outnumber the cores, so that none may spin.
   const bool shares_cores;
   MemoryBudget budget;
+  /// This, `pools` and `mailboxes` have one for each worker, then the control program's.
+  std::deque<PayloadPool> payload_pools;
   LpTable lps;
   StateSpace space;
   HistoryTable histories;
-  /// Both have one for each worker, then the control program's. Its mailbox is the rank's outbox.
   std::deque<ChunkPool> pools;
+  /// The control program's is the rank's outbox.
   std::deque<Mailbox> mailboxes;
   OutputQueue output;
   SharedGvtResult gvt_result;
@@ -55,6 +58,16 @@ struct RankState {
   alignas(64) std::atomic<int> paused_workers{0};
   /// Set before the order to pause is posted: even an event that cannot be undone is to be left.
   std::atomic<bool> ending_now{false};
+  /// A message has come for a time that a bare event has passed. Relaxed: the rounds carry the request.
+  std::atomic<bool> needs_recovery{false};
+
+ private:
+  template <class Pool>
+  std::deque<Pool> make_pools() {
+    std::deque<Pool> made;
+    for (int i = 0; i <= job.settings.threads; ++i) made.emplace_back(budget);
+    return made;
+  }
 };
 
 }  // namespace tw::engine

@@ -8,8 +8,8 @@ void StreamAccess::enter(bool resuming) {
   if (own_lock_ == nullptr) own_lock_ = &streams_->lock_of_this_thread();
   if (!resuming) {
     // What cannot run again is exclusive from the start, since its first use of a stream would be seen too late.
-    exclusive_ = work_ == Work::bare_events || (work_ == Work::constructors_or_finish && streams_->has_output()) ||
-                 (work_ == Work::logged_events && exclusive_batches_left_ > 0);
+    exclusive_ = work_ == Work::certain_events || (work_ == Work::constructors_or_finish && streams_->has_output()) ||
+                 (work_ == Work::speculative_events && exclusive_batches_left_ > 0);
     parked_states_.clear();
   }
   exclusive_ ? streams_->lock_all() : own_lock_->lock();
@@ -33,7 +33,7 @@ void StreamAccess::leave(bool parked) {
 }
 
 void StreamAccess::note_use() {
-  if (work_ != Work::logged_events && work_ != Work::bare_events) return;
+  if (work_ != Work::speculative_events && work_ != Work::certain_events) return;
   ever_used_ = true;
   exclusive_batches_left_ = kExclusiveBatches;
 }

@@ -12,7 +12,7 @@ namespace tw::engine {
 ///
 /// Input: writes to the shared streams, and changes of their state.
 /// Output: whether an entry is exclusive, which events are checked as they end, and which must run again.
-/// Law: logged events run concurrently until a write or a change is seen, and then exclusively until
+/// Law: speculative events run concurrently until a write or a change is seen, and then exclusively until
 /// `kExclusiveBatches` have passed without one. A concurrent event that wrote to standard output, or was seen to leave
 /// a change, is rolled back. The first `kCheckedEvents` are checked in any case, and after them each batch.
 ///
@@ -23,7 +23,7 @@ class StreamAccess {
   static constexpr int kCheckedEvents = 4096;
 
   /// What the fiber is to run.
-  enum class Work { logged_events, bare_events, constructors_or_finish, discarded_output };
+  enum class Work { speculative_events, certain_events, constructors_or_finish, discarded_output };
   enum class Finding { none, left_changed, must_run_again };
 
   /// Takes effect at the next entry that does not resume an event.
@@ -41,7 +41,7 @@ class StreamAccess {
   /// Whether `end_event` must follow the next event.
   [[nodiscard]] bool checks_events() const {
     if (!inside_) return false;
-    return unchecked_after_ > 0 || (exclusive_ && (work_ == Work::logged_events || ever_used_));
+    return unchecked_after_ > 0 || (exclusive_ && (work_ == Work::speculative_events || ever_used_));
   }
   [[nodiscard]] Finding end_event();
   /// Returns false if the constructor left a change that could not be kept.
@@ -57,7 +57,7 @@ class StreamAccess {
 
   SharedStreams* streams_ = SharedStreams::current();
   TicketLock* own_lock_ = nullptr;
-  Work work_ = Work::logged_events;
+  Work work_ = Work::speculative_events;
   bool inside_ = false;
   bool exclusive_ = false;
   bool must_run_again_ = false;

@@ -9,6 +9,10 @@ namespace {
 /// A sequential worker has no mail, and ends a batch only to hand over text and to see a pause.
 constexpr int kSequentialBatchEvents = 4096;
 constexpr std::int64_t kSequentialBatchNs = 500'000;
+/// Within a safe window.
+constexpr int kBareBatchEvents = 1024;
+constexpr std::int64_t kBareBatchNs = 100'000;
+constexpr double kBatchShareOfWindow = 0.5;
 /// More would be of no use however much memory there is, and would only leave the cache.
 constexpr std::uint64_t kMostLoggedBytes = std::uint64_t{64} << 20;
 /// Freeing checkpoints walks all of a worker's LPs, so it is done at most this often.
@@ -30,6 +34,11 @@ Bound Throttle::bound(const Input& input) {
     return bound;
   }
 
+  if (plan_.mode == ExecutionMode::safe_window) {
+    limit_to_safe_window(input, bound);
+    return bound;
+  }
+
   bound.batch = {optimism_.batch(), optimism_.batch_ns(input.mean_event_ns)};
   if (plan_.mode == ExecutionMode::low_memory || result.short_of_memory != 0) {
     bound.reason = HoldReason::memory;
@@ -40,6 +49,17 @@ Bound Throttle::bound(const Input& input) {
     limit_to_log(input, bound);
   }
   return bound;
+}
+
+void Throttle::limit_to_safe_window(const Input& input, Bound& bound) const {
+  const GvtResult& result = input.gvt_result;
+  bound.batch = {kBareBatchEvents, kBareBatchNs};
+  if (result.congested != 0) {
+    bound.reason = HoldReason::credit;
+  } else if (result.output_backlog == 0) {
+    bound.window_end =
+        std::min(std::nextafter(result.safe_before, -1.0), input.next.time + kBatchShareOfWindow * plan_.window);
+  }
 }
 
 void Throttle::limit_to_log(const Input& input, Bound& bound) {

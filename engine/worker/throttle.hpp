@@ -33,7 +33,7 @@ struct Bound {
 /// Input: the last GVT result, and how full the worker's log and the rank's output queue are.
 /// Output: a Bound, with its reason.
 /// Law: the first of these that applies. While text cannot be written, nothing runs. A sequential worker has no
-/// limit. Only the event at GVT runs while memory or credit is short, Optimism is suspended, or much text waits for an
+/// limit. Within a safe window, a batch covers part of the window, so that other workers need not wait for its end. Only the event at GVT runs while memory or credit is short, Optimism is suspended, or much text waits for an
 /// earlier event's. While the log is full, so do the events below its oldest entry. Otherwise Optimism's window holds.
 class Throttle {
  public:
@@ -61,6 +61,7 @@ class Throttle {
   void resume(const ExecutionPlan& plan, const Optimism::Totals& totals);
 
  private:
+  void limit_to_safe_window(const Input& input, Bound& bound) const;
   void limit_to_log(const Input& input, Bound& bound);
 
   Optimism optimism_;

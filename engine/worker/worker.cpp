@@ -14,7 +14,8 @@ Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, preempt::L
       executor_(rank, {records_, pending_, router_, interrupts_, mailbox_, gvt_result_}),
       scheduler_(rank, pending_, executor_, records_.tracer),
       throttle_(rank.others_are_awake(), rank.shares_cores),
-      walker_(rank, ids_, executor_, interrupts_, router_, records_) {
+      walker_(rank, ids_, executor_, interrupts_, router_, records_),
+      recovery_point_(rank.lps, rank.histories, records_.account) {
   adopt_assignment();
 }
 
@@ -72,6 +73,11 @@ bool Worker::commit() {
 }
 
 Scheduler::Outcome Worker::run_batch(HoldReason& reason) {
+  if (executor_.is_surprise(pending_.top().key)) [[unlikely]] {
+    rank_.needs_recovery.store(true, std::memory_order_relaxed);
+    reason = HoldReason::pause;
+    return {};
+  }
   const bool purged = pending_.needs_purge();
   if (purged) pending_.purge(executor_.final_before());
 
@@ -95,7 +101,7 @@ void Worker::publish() {
   if (!records_.totals.output.records.empty()) rank_.output.push(records_.totals.output);
 
   LocalMinimum minimum{pending_.top().key, kLastKey, executor_.log().output_floor(), records_.totals.committed,
-                       records_.counts.processed};
+                       records_.counts.processed, router_.take_least_delay()};
   if (executor_.has_parked()) lower(minimum.floor, executor_.parked_key());
   if (const Halt* halt = executor_.least_halt()) {
     minimum.halt = halt->key;
@@ -136,6 +142,7 @@ WorkerTime Worker::time_spent() const {
 }
 
 void Worker::drop_checkpoints() {
+  recovery_point_.drop();
   tidy_pending();
   for_each_id(ids_, [&](LpId lp) {
     History* history = rank_.histories.find(lp);
@@ -162,6 +169,22 @@ void Worker::adopt_assignment() {
   });
   scheduler_.set_lp_count(count_ids(ids_));
   if (lost_any) router_.forward_pending();
+}
+
+bool Worker::save_recovery_point() {
+  const bool saved = recovery_point_.save(ids_, tidy_pending(), records_.totals);
+  records_.account.flush();
+  return saved;
+}
+
+void Worker::discard_pending() {
+  receive();
+  pending_.clear();
+}
+
+void Worker::restore_recovery_point() {
+  recovery_point_.restore(router_, records_.totals);
+  records_.account.flush();
 }
 
 void Worker::prepare_to_run(const ExecutionPlan& plan) {

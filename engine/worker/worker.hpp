@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/rollback/recovery_point.hpp"
 #include "engine/worker/lp_walker.hpp"
 #include "engine/worker/scheduler.hpp"
 #include "engine/worker/time_meter.hpp"
@@ -36,6 +37,11 @@ class alignas(128) Worker {
   PendingSet& tidy_pending();
   /// After the partition has changed: mails away the events of the LPs that are no longer this worker's.
   void adopt_assignment();
+  /// Replaces its share of the recovery point. Returns false if there is no room. `drop_checkpoints` drops it.
+  [[nodiscard]] bool save_recovery_point();
+  /// A recovery: every worker does the first, and then every worker the second.
+  void discard_pending();
+  void restore_recovery_point();
   /// Takes in the mail and publishes, so that a GVT round may follow.
   void prepare_to_run(const ExecutionPlan& plan);
 
@@ -75,6 +81,7 @@ class alignas(128) Worker {
   Scheduler scheduler_;
   Throttle throttle_;
   LpWalker walker_;
+  RecoveryPoint recovery_point_;
   TimeMeter meter_;
 };
 

@@ -13,7 +13,7 @@ namespace tw::engine {
 /// The rank reads these in pauses, for the results and for snapshots.
 struct WorkerRecords {
   WorkerRecords(RankState& rank, int worker)
-      : account(rank.budget),
+      : account(rank.budget, &rank.payload_pools[static_cast<std::size_t>(worker)]),
         tracer(rank.job, rank.lps, rank.clock, worker),
         spool(rank.budget.most_output_bytes() / static_cast<std::size_t>(rank.job.settings.threads)) {
     totals.statistics = Statistics{rank.job.counters, rank.job.tallies};

@@ -30,7 +30,7 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   nic::SteadyClock clock;
   RankState rank_state{job, clock, Placement{}};
   rank_state.space.assign(0, 0);
-  PauseCoordinator pauses{rank_state, 0};
+  PauseCoordinator pauses{rank_state, 0, kFirstKey};
   const MemoryPressure memory{settings.memory_limit_bytes};
   OrderedWriter writer{sink};
   ProgressSeries series;

@@ -39,7 +39,8 @@ function(tw_add_simulated_test name)
 endfunction()
 
 set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained migrations packets-overtaken credit-refused
-            low-memory-runs shuffled-runs rank-migrations pilots folded-runs resumed-runs failed-runs stopped-runs)
+            low-memory-runs shuffled-runs rank-migrations pilots folded-runs resumed-runs failed-runs stopped-runs
+            runs-with-safe-windows recoveries recoveries-by-restart)
 list(TRANSFORM reached PREPEND --reach=)
 tw_add_simulated_test(cluster cluster ${reached} 1..3500)
 # Seeds that once failed. 12484: an avalanche of rollbacks behind a backlog of short packets. 1938: an

@@ -162,6 +162,11 @@ class Actor {
   }
 
   Time delay(Context& ctx) {
+    const Time least = chance(ctx, plan_.short_delay) ? 0 : plan_.lookahead;
+    return least + delay_beyond_lookahead(ctx);
+  }
+
+  Time delay_beyond_lookahead(Context& ctx) {
     const Time spread = static_cast<Time>(below(ctx, 1 << 20)) / (1 << 19);
     switch (plan_.delays) {
       case Plan::Delays::spread:

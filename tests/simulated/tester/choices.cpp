@@ -117,6 +117,8 @@ Plan choose_plan(Dice& dice) {
   choose_lps(dice, plan);
   plan.first_sends = static_cast<std::uint32_t>(dice.one_of({1, 1, 2, 6}));
   plan.delays = dice.one_of({spread, spread, whole_numbers, whole_numbers, mostly_zero, all_zero, many_scales});
+  plan.lookahead = dice.one_of({0.0, 0.0, 0.25, 1.0, 3.0});
+  plan.short_delay = dice.one_of({0.0, 0.0, 0.005, 0.05});
   plan.steady = dice.chance(0.5);
   plan.most_parcel_words = static_cast<std::uint32_t>(dice.one_of({4, 4, 200, 200, 12'000}));
   plan.to_self = dice.one_of({0.0, 0.3, 0.9});
@@ -151,6 +153,13 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
       dice.one_of({CheckpointMode::automatic, CheckpointMode::automatic, CheckpointMode::full, CheckpointMode::full,
                    CheckpointMode::diff, CheckpointMode::pages, CheckpointMode::hooks});
   settings.checkpoint_interval = static_cast<std::uint32_t>(dice.one_of({0, 0, 0, 1, 3, 20}));
+  if (dice.chance(0.4)) {
+    settings.preempt = Preempt::automatic;
+    settings.checkpoint = CheckpointMode::automatic;
+    settings.checkpoint_interval = 0;
+    leg.forced_windows = dice.one_of({0, 2, 6, 30});
+    leg.window_pause_chance = dice.one_of({0.003, 0.05, 1.0});
+  }
   settings.load_sharing = dice.chance(0.7);
   leg.forces_migrations = dice.chance(0.2);
 
@@ -185,6 +194,12 @@ engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int threa
   return assignment;
 }
 
+engine::WindowPlan choose_window(Dice& dice, const Plan& plan) {
+  return {.window = dice.one_of({0.0, 0.9 * plan.lookahead, 0.9 * plan.lookahead, 1e-3, 0.3, 5.0}),
+          .until = dice.chance(0.1) ? 20 * dice.uniform() : engine::kNever,
+          .copies = dice.chance(0.4)};
+}
+
 engine::Placement choose_placement(Dice& dice, const Plan& plan, const Leg& leg) {
   const int threads = leg.settings.threads;
   const int first_rank = dice.chance(0.15) ? dice.between(0, leg.machine.ranks - 1) : 0;
@@ -201,9 +216,9 @@ engine::Placement choose_placement(Dice& dice, const Plan& plan, const Leg& leg)
 
 std::string describe(const Plan& plan, const Answer& answer) {
   return fmt::format(
-      "{} LPs, {} events, delays {}, timers {}, parcels {} of {} words, end time {}, mishap {} in event {} of LP {}, "
+      "{} LPs, {} events, delays {} above {}, timers {}, parcels {} of {} words, end time {}, mishap {} in event {} of LP {}, "
       "doomed mishaps {}",
-      plan.lps.size(), answer.events.size(), static_cast<int>(plan.delays), plan.timer, plan.parcel,
+      plan.lps.size(), answer.events.size(), static_cast<int>(plan.delays), plan.lookahead, plan.timer, plan.parcel,
       plan.most_parcel_words, plan.end_time, static_cast<int>(plan.mishap), plan.mishap_event, plan.mishap_lp,
       plan.doomed_mishap);
 }
@@ -212,11 +227,11 @@ std::string describe(const Leg& leg) {
   const engine::Settings& settings = leg.settings;
   return fmt::format(
       "{} ranks of {} threads, progress {}, preempt {}, checkpoint {} every {}, memory limit {}, forced migrations {}, "
-      "shuffled {}, forced placements {}, ranks with cores {}, snapshot every {} s, signal {}",
+      "shuffled {}, forced placements {}, forced windows {}, ranks with cores {}, snapshot every {} s, signal {}",
       leg.machine.ranks, settings.threads, static_cast<int>(settings.progress), static_cast<int>(settings.preempt),
       static_cast<int>(settings.checkpoint), settings.checkpoint_interval,
       static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, !settings.placement.is_blocks(),
-      leg.forced_placements, settings.host.ranks_with_cores.size(), settings.snapshot_every_seconds, leg.signal);
+      leg.forced_placements, leg.forced_windows, settings.host.ranks_with_cores.size(), settings.snapshot_every_seconds, leg.signal);
 }
 
 }  // namespace tw::simulated

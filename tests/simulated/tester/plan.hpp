@@ -33,6 +33,9 @@ struct Plan {
   std::uint32_t hinted_groups = 0;
   std::uint32_t first_sends = 1;
   Delays delays = Delays::spread;
+  /// Added to every delay, except, by this chance, to one.
+  Time lookahead = 0;
+  double short_delay = 0;
   /// Choices do not depend on what an LP received, so what it sends again after a rollback has the same keys.
   bool steady = false;
   std::uint32_t most_parcel_words = 1;

@@ -25,11 +25,34 @@ void note_result(Coverage& coverage, const engine::Result& result) {
     counts[Coverage::rank_migrations] += move.kind == engine::MoveKind::migration ? 1 : 0;
     counts[Coverage::pilots] += move.kind == engine::MoveKind::restart ? 1 : 0;
   }
+  counts[Coverage::recoveries] += result.profile.windows.recoveries;
   counts[Coverage::restarts] += result.committed_before != 0 ? 1 : 0;
   counts[Coverage::out_of_memory] += result.status == engine::kStatusNoResource ? 1 : 0;
   counts[Coverage::failed] += result.status == engine::kStatusModelFault ? 1 : 0;
   counts[Coverage::stopped] += result.outcome == engine::Outcome::stopped ? 1 : 0;
 }
+
+/// Has the run follow `leg`'s forced windows. The engine's own policy takes over at the next placement after the last.
+class WindowForcer {
+ public:
+  WindowForcer(const Leg& leg, Subject& subject, Dice& dice)
+      : leg_(leg), subject_(subject), dice_(dice), left_(leg.forced_windows) {}
+
+  void attach(engine::Rank& rank) {
+    engine::WindowPolicy::Script script{{}, {}, [this] { subject_.oracle().restart(); }};
+    if (left_ > 0) {
+      script.wants_pause = [this] { return left_ > 0 && dice_.chance(leg_.window_pause_chance); };
+      script.plan = [this] { return left_-- > 0 ? choose_window(dice_, subject_.plan()) : engine::WindowPlan{}; };
+    }
+    rank.carryover().windows.follow(std::move(script));
+  }
+
+ private:
+  const Leg& leg_;
+  Subject& subject_;
+  Dice& dice_;
+  int left_;
+};
 
 engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   Oracle& oracle = subject.oracle();
@@ -38,6 +61,9 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   std::vector<std::atomic<int>> signals(ranks);
   std::vector<std::uint64_t> results_seen(ranks);
   bool low_memory = false;
+  bool guessed = false;
+  WindowForcer windows{leg, subject, dice};
+  std::uint64_t starts = 0;
 
   int placements_left = leg.forced_placements;
   const auto choose_change = [&]() -> std::optional<engine::PlacementChange> {
@@ -54,14 +80,20 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
     // A later run may resume the pilot's snapshot, and so need not run its events again.
     if (rank.carryover().arrival == engine::MoveKind::restart)
       subject.has_snapshot() ? oracle.restart() : oracle.start_again();
+    if (index == 0) windows.attach(rank);
+    starts += index == 0 ? 1 : 0;
     if (index == 0) rank.carryover().placer.force_changes(placements_left > 0 ? std::function{choose_change} : nullptr);
     if (!leg.forces_migrations || (index != 0 && dice.chance(0.3))) return;
     rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, leg.settings.threads); });
   };
   probes.after_step = [&](int index, const engine::Rank& rank) {
-    if (engine::GvtResult result; rank.state().gvt_result.read(results_seen[index], result)) oracle.see_gvt(result.gvt);
+    // Another rank may end a pause after rank 0 has begun to recover, and the oracle has gone back.
+    engine::GvtResult result;
+    if (rank.state().gvt_result.read(results_seen[index], result) && (index == 0 || result.pause == 0))
+      oracle.see_gvt(result.gvt);
     if (index == 0 && dice.chance(leg.sink_stall_chance)) subject.stalled = !subject.stalled;
     if (oracle.passed() >= leg.signal_after_events) signals[leg.signalled_rank] = leg.signal;
+    guessed = guessed || rank.mode() == engine::ExecutionMode::safe_window;
     low_memory = low_memory || rank.mode() == engine::ExecutionMode::low_memory;
   };
   probes.before_receiving = [&](int /*rank*/, std::span<const std::byte> packet) { oracle.see_packet(packet); };
@@ -83,6 +115,11 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
     counts[Coverage::refusals] += rank.traffic.refusals;
   }
   counts[Coverage::low_memory] += low_memory ? 1 : 0;
+  counts[Coverage::guessed] += guessed ? 1 : 0;
+  const auto placements = std::ranges::count_if(result.profile.moves, [](const engine::Move& move) {
+    return move.kind == engine::MoveKind::migration || move.kind == engine::MoveKind::restart;
+  });
+  counts[Coverage::recoveries_by_restart] += starts - std::min<std::uint64_t>(starts, 1 + placements);
   counts[Coverage::shuffled] += leg.settings.placement.is_blocks() ? 0 : 1;
   counts[Coverage::folded] += result.profile.awake_ranks < leg.machine.ranks ? 1 : 0;
   counts[Coverage::turns] += report.turns;

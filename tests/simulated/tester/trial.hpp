@@ -27,6 +27,9 @@ struct Coverage {
     rank_migrations,
     pilots,
     folded,
+    guessed,
+    recoveries,
+    recoveries_by_restart,
     out_of_memory,
     restarts,
     failed,
@@ -39,7 +42,7 @@ struct Coverage {
   static constexpr std::array<std::string_view, kKinds> kNames{
       "committed",     "rollbacks",        "abandoned",  "resumed",           "ticks",          "ipis",
       "peek-hits",     "faults-contained", "migrations", "packets-overtaken", "credit-refused", "low-memory-runs",
-      "shuffled-runs", "rank-migrations",  "pilots",     "folded-runs",       "out-of-memory",  "resumed-runs",
+      "shuffled-runs", "rank-migrations",  "pilots",     "folded-runs", "runs-with-safe-windows", "recoveries", "recoveries-by-restart",       "out-of-memory",  "resumed-runs",
       "failed-runs",   "stopped-runs",     "accepted",   "refused",           "turns"};
 
   std::array<std::uint64_t, kKinds> counts{};
