@@ -150,6 +150,9 @@ std::optional<Boundaries> LoadBalancer::begin_trial(const Period& period, const 
   const std::int64_t gap_ns = active == 1 && !expects_parallelism_ ? kLaterTrial * trial_gap_ns_ : trial_gap_ns_;
   if (then_.now_ns - last_trial_ns_ < (model_changed ? gap_ns / kSoonerTrial : gap_ns)) return std::nullopt;
 
+  // Every run is slow at first, while pages are touched, the lead grows and the lookahead is learned.
+  if (expects_parallelism_ && then_.now_ns - start_ns_ < kFirstTrialGapNs) return std::nullopt;
+
   // How many workers the committed work would keep busy.
   const auto recent_total_ns = std::accumulate(recent_work_ns_.begin(), recent_work_ns_.end(), std::uint64_t{0});
   const double parallelism =
@@ -166,12 +169,13 @@ std::optional<Boundaries> LoadBalancer::begin_trial(const Period& period, const 
   if (share_to_spend * since_ns < static_cast<double>(then_.pause_ns)) return std::nullopt;
   Boundaries plan = balanced_blocks(recent_work_ns_, wanted);
   if (plan.size() == current.size()) return std::nullopt;
-  trial_ = {current, period.committed / period.elapsed_ns};
+  trial_ = {current, period.committed / period.elapsed_ns, wanted > active};
   event_ns_at_trial_ = event_ns;
   return plan;
 }
 
 std::optional<Boundaries> LoadBalancer::end_trial(const Period& period) {
+  if (std::exchange(trial_->warming_up, false)) return std::nullopt;
   Trial trial = *std::exchange(trial_, std::nullopt);
   last_trial_ns_ = then_.now_ns;
   if (period.committed / period.elapsed_ns >= kWorthKeeping * trial.rate_before) {

@@ -19,7 +19,7 @@ Boundaries even_blocks(std::uint32_t groups, int workers);
 /// Output: new blocks, or nothing.
 /// Law: groups move if other blocks would have made the busiest worker `kWorthMoving` times lighter in two periods
 /// running, and would by now have saved `kPausesSaved` pauses. Whether fewer or more workers are faster cannot be
-/// predicted, so it is tried for one period, and kept if the rate of events rises by `kWorthKeeping`. Each move in
+/// predicted, so it is tried for a period or two, and kept if the rate of events rises by `kWorthKeeping`. Each move in
 /// quick succession, and each trial that fails, makes the next wait longer.
 class LoadBalancer {
  public:
@@ -54,6 +54,8 @@ class LoadBalancer {
   struct Trial {
     Boundaries before;
     double rate_before;
+    /// The first period with more workers pays for cold caches and first checkpoints, and is not judged.
+    bool warming_up;
   };
   struct Period {
     std::vector<std::uint64_t> work_ns;

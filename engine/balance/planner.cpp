@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/balance/lookahead.hpp"
 #include "engine/balance/scotch.hpp"
 
 namespace tw::engine {
@@ -24,6 +25,15 @@ constexpr double kMedianEdgeWeight = 4;
 /// A handful of sampled messages must not bear the whole cost of the rollbacks.
 constexpr double kFewestCutWeight = 200 * kMedianEdgeWeight;
 constexpr std::size_t kEdgesToConnect = 2;
+
+/// Logging an event costs this, and at most this share of it. Safe windows save half of that where each holds
+/// `kWindowToHalveNs` of an owner's work, and nearly all at `kAmpleWindowNs`.
+constexpr double kLoggingNs = 50;
+constexpr double kMostLoggingShare = 0.5;
+constexpr double kWindowToHalveNs = 5'000;
+constexpr double kAmpleWindowNs = 100'000;
+/// A set of vertices that short delays tie together may weigh an owner's share divided by this.
+constexpr double kTiedSetsPerOwner = 4;
 
 /// A few samples say little about a vertex, so part of the weight is spread evenly: half, at this many for each.
 constexpr double kSamplesToTrust = 4;
@@ -51,8 +61,9 @@ struct Cost {
   double work_ns = 0;
   double even_work_ns = 0;
   double crossing_ns = 0;
+  double logging_ns = 0;
 
-  [[nodiscard]] double total_ns() const { return work_ns + crossing_ns; }
+  [[nodiscard]] double total_ns() const { return work_ns + crossing_ns + logging_ns; }
 };
 
 /// The samples in terms of the vertices that they name, which are numbered afresh.
@@ -74,6 +85,7 @@ class Planner {
     for (const std::uint32_t vertex : seen_) present.push_back(task_.owners[vertex]);
     const std::vector<double> weights = vertex_weights();
     Owners owners = partition(Graph{weights, edges_to_plan_from()});
+    const bool widened = widen_lookahead(weights, owners);
 
     for (const bool held_out : {false, true}) {
       const Cost before = cost(present, held_out, task_.ranks > 1);
@@ -81,13 +93,13 @@ class Planner {
       if (before.total_ns() == 0) return {.owners = task_.owners};
       const double ratio = after.total_ns() / before.total_ns();
       planned.time_ratio = held_out ? std::max(planned.time_ratio, ratio) : ratio;
-      planned.evens_load = before.work_ns - after.work_ns > before.crossing_ns - after.crossing_ns;
+      planned.evens_load = 2 * (before.work_ns - after.work_ns) > before.total_ns() - after.total_ns();
       planned.crossing_cost_before = before.crossing_ns / before.total_ns();
       planned.crossing_cost_after = after.crossing_ns / after.total_ns();
     }
 
     // Now that the plan has been judged, the held-out messages may improve it, where that cannot unbalance a period.
-    if (planned.time_ratio < 1 && !planned.evens_load) {
+    if (planned.time_ratio < 1 && !planned.evens_load && !widened) {
       std::vector<Edge> all = edges_[0];
       all.insert(all.end(), edges_[1].begin(), edges_[1].end());
       Graph{weights, all}.propagate(owners, owner_count_, kRefinedImbalance / owner_count_, 2);
@@ -114,7 +126,10 @@ class Planner {
       const std::uint32_t vertex = task_.vertex_of(samples[i].lp);
       if (vertex == PlanningTask::kElsewhere) continue;
       work_.push_back({number_of(vertex), static_cast<std::uint32_t>(i * kPeriods / samples.size()), samples[i].ns});
+      work_ns_per_time_ += samples[i].ns;
     }
+    const Time span = samples.empty() ? 0 : samples.back().time - samples.front().time;
+    work_ns_per_time_ = span > 0 ? work_ns_per_time_ / span / owner_count_ : 0;
   }
 
   void read_messages() {
@@ -130,8 +145,10 @@ class Planner {
       if (from == to || from == PlanningTask::kElsewhere || to == PlanningTask::kElsewhere) continue;
       const float delay = messages[i].delay;
       const double shortness = delay == median ? 1 : std::clamp(std::sqrt(double{median} / delay), 0.5, 2.0);
-      edges_[i % kHeldOutMessageGap == 0 ? 1 : 0].push_back(
+      const std::size_t set = i % kHeldOutMessageGap == 0 ? 1 : 0;
+      edges_[set].push_back(
           {number_of(from), number_of(to), static_cast<std::uint32_t>(std::lround(kMedianEdgeWeight * shortness))});
+      delays_[set].push_back(delay);
     }
   }
 
@@ -173,9 +190,12 @@ class Planner {
     return weights;
   }
 
-  [[nodiscard]] Owners partition(Graph graph) const {
-    std::vector<std::uint32_t> cluster_of(graph.size());
-    std::iota(cluster_of.begin(), cluster_of.end(), 0);
+  /// `cluster_of` says which of the graph's vertices stands for each of ours. Empty if they are the same.
+  [[nodiscard]] Owners partition(Graph graph, std::vector<std::uint32_t> cluster_of = {}) const {
+    if (cluster_of.empty()) {
+      cluster_of.resize(graph.size());
+      std::iota(cluster_of.begin(), cluster_of.end(), 0);
+    }
     for (int level = 0; level == 0 || (level < kCoarseningLevels && graph.size() > kCoarsenAbove); ++level) {
       std::vector<std::uint32_t> labels(graph.size());
       std::iota(labels.begin(), labels.end(), 0);
@@ -196,6 +216,20 @@ class Planner {
     const int pieces = kPiecesPerOwner * static_cast<int>(owner_count_);
     Owners dealt = deal(for_vertices(partition_graph(graph, 1, pieces)), static_cast<std::size_t>(pieces));
     return cost(dealt, false, false).total_ns() < whole_cost.total_ns() ? dealt : whole;
+  }
+
+  /// Plans again with no short delay cut, and takes that plan if it is better. Returns whether it did.
+  bool widen_lookahead(const std::vector<double>& weights, Owners& owners) const {
+    const Time present = least_cut_delay(edges_[0], delays_[0], owners);
+    if (work_ns_per_time_ == 0 || present * work_ns_per_time_ >= kAmpleWindowNs / 2) return false;
+    TiedSets tied = tie_short_delays(weights, edges_[0], delays_[0], kAmpleWindowNs / work_ns_per_time_,
+                                     1 / (kTiedSetsPerOwner * owner_count_));
+    if (tied.least_delay <= 2 * present || tied.least_delay * work_ns_per_time_ < kWindowToHalveNs) return false;
+    Graph coarse = Graph{weights, edges_to_plan_from()}.contract(tied.labels);
+    Owners wider = partition(std::move(coarse), std::move(tied.labels));
+    if (cost(wider, true, false).total_ns() >= cost(owners, true, false).total_ns()) return false;
+    owners = std::move(wider);
+    return true;
   }
 
   /// Gives each piece, the heaviest first, to the owner that has least work in the periods in which the piece has its
@@ -252,6 +286,12 @@ class Planner {
     const double share_of_burst = (held_out ? 1.0 : kHeldOutMessageGap - 1.0) / kHeldOutMessageGap;
     const double burst_ns = share_of_burst * static_cast<double>(task_.samples.sending_events) * task_.mean_event_ns;
     if (burst_ns > 0) result.crossing_ns = crossing_ns / burst_ns * result.even_work_ns;
+
+    const std::size_t set = held_out ? 1 : 0;
+    const Time lookahead = least_cut_delay(edges_[set], delays_[set], owners, merged);
+    const double window_ns = std::isinf(lookahead) ? lookahead : lookahead * work_ns_per_time_;
+    result.logging_ns = result.even_work_ns * std::min(kLoggingNs / task_.mean_event_ns, kMostLoggingShare) /
+                        (1 + window_ns / kWindowToHalveNs);
     return result;
   }
 
@@ -263,6 +303,9 @@ class Planner {
   std::vector<Work> work_;
   /// Those to plan from, and those held out.
   std::array<std::vector<Edge>, 2> edges_;
+  std::array<std::vector<float>, 2> delays_;
+  /// For each owner. 0 if all the samples are of one instant.
+  double work_ns_per_time_ = 0;
   /// For each unit of weight that is cut.
   double rollback_ns_ = 0;
 };

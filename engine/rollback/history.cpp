@@ -1,21 +1,18 @@
 #include "engine/rollback/history.hpp"
 
-#include "engine/queue/payload.hpp"
-
 namespace tw::engine {
 
-void History::append(const Event& event, Account& account) {
+void History::grow(Account& account) {
   const std::size_t capacity = events_.capacity();
-  events_.push_back(event);
-  if (events_.capacity() != capacity) account.charge((events_.capacity() - capacity) * sizeof(Event));
-  payload_bytes_since_checkpoint_ += blob_bytes(event);
-  interval_.note_event();
+  events_.reserve(std::max<std::size_t>(2 * capacity, 1));
+  account.charge((events_.capacity() - capacity) * sizeof(Event));
 }
 
 void History::undo_last() {
   events_.pop_back();
   if (!checkpoints_.empty() && checkpoints_.back() > events_.size()) {
     checkpoints_.pop_back();
+    newest_checkpoint_ = checkpoints_.empty() ? 0 : checkpoints_.back();
     memory_->drop_newest();
   }
   // With no checkpoint at all, the event found no room for the first, and never ran.
@@ -35,6 +32,7 @@ std::optional<std::size_t> History::checkpoint() {
   state_bytes_ = memory_->state_bytes();
   if (!bytes) return std::nullopt;
   checkpoints_.push_back(static_cast<std::uint32_t>(events_.size() - 1));
+  newest_checkpoint_ = checkpoints_.back();
   payload_bytes_since_checkpoint_ = 0;
   return bytes;
 }
@@ -49,6 +47,7 @@ void History::collect(const Key& committed_below, Account& account) {
   const std::uint32_t fossils = checkpoints_[base];
   checkpoints_.erase(checkpoints_.begin(), checkpoints_.begin() + static_cast<std::ptrdiff_t>(base));
   for (std::uint32_t& checkpoint : checkpoints_) checkpoint -= fossils;
+  newest_checkpoint_ -= fossils;
   drop_first_events(fossils, account);
 }
 

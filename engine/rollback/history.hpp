@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/host/account.hpp"
-#include "engine/queue/keys.hpp"
+#include "engine/queue/payload.hpp"
 #include "engine/rollback/checkpoint_interval.hpp"
 #include "engine/state/lp_memory.hpp"
 
@@ -22,19 +22,23 @@ class History {
 
   LpMemory& memory() { return *memory_; }
 
-  /// These two fetch what the next event will need. The second follows pointers that the first has fetched.
+  /// Asks for what the next event will need.
   void prefetch_lists() const {
-    prefetch(events_.data() + events_.size(), sizeof(Event));
-    prefetch(checkpoints_.data(), sizeof(std::uint32_t));
-    prefetch(memory_.get(), sizeof(LpMemory));
-  }
-  void prefetch_checkpoints() const {
-    if (checkpoints_.empty() || events_.size() - checkpoints_.back() >= interval_.events())
-      memory_->prefetch_for_save();
+    __builtin_prefetch(events_.data() + events_.size(), 1);
+    if (events_.size() - newest_checkpoint_ < interval_.events()) return;
+    __builtin_prefetch(checkpoints_.data(), 1);
+    memory_->prefetch_for_save();
   }
 
   /// Adds the event that is about to run.
-  void append(const Event& event, Account& account);
+  void append(const Event& event, Account& account) {
+    if (events_.size() == events_.capacity()) [[unlikely]] {
+      grow(account);
+    }
+    events_.push_back(event);
+    payload_bytes_since_checkpoint_ += blob_bytes(event);
+    interval_.note_event();
+  }
   /// Takes back the last event; its payload is the caller's again.
   void undo_last();
 
@@ -48,7 +52,7 @@ class History {
   /// Whether to save the state before the event just appended. `fixed_interval` is 0 to adapt.
   [[nodiscard]] bool checkpoint_due(std::uint32_t fixed_interval) const {
     if (checkpoints_.empty()) return true;
-    const std::size_t since = events_.size() - 1 - checkpoints_.back();
+    const std::size_t since = events_.size() - 1 - newest_checkpoint_;
     if (fixed_interval != 0) return since >= fixed_interval;
     return since >= interval_.events() || (since != 0 && payload_bytes_since_checkpoint_ > state_bytes_);
   }
@@ -67,6 +71,7 @@ class History {
   void forget(Account& account);
 
  private:
+  void grow(Account& account);
   void drop_first_events(std::size_t count, Account& account);
 
   std::unique_ptr<LpMemory> memory_;
@@ -76,6 +81,8 @@ class History {
   std::size_t payload_bytes_since_checkpoint_ = 0;
   std::size_t state_bytes_ = 0;
   CheckpointInterval interval_;
+  /// The last of `checkpoints_`, if there is one. Every event reads it, and the list is in another cache line.
+  std::uint32_t newest_checkpoint_ = 0;
   bool stale_ = false;
 };
 

@@ -18,19 +18,27 @@ class HistoryTable {
   ~HistoryTable();
 
   /// Only where the LP's record says that it has one.
-  [[nodiscard]] History& of(LpId lp) const { return **entry(lp); }
+  [[nodiscard]] History& of(LpId lp) const { return *entry(lp).history; }
   /// Null if the LP has none.
-  [[nodiscard]] History* find(LpId lp) const { return lps_.record(lp).has_history ? *entry(lp) : nullptr; }
+  [[nodiscard]] History* find(LpId lp) const { return lps_.record(lp).has_history ? entry(lp).history : nullptr; }
   /// Makes the history if there is none yet.
   History& open(LpId lp);
+  /// The same as `open(lp).memory()`, with one cache miss fewer.
+  LpMemory& open_memory(LpId lp) { return lps_.record(lp).has_history ? *entry(lp).memory : open(lp).memory(); }
   /// Frees the LP's arena with its history.
   void close(LpId lp);
-  /// Asks for the histories of the queue's next events.
-  void prefetch(const PendingSet& pending) const;
+  /// Asks for the arenas of `running`, which has a history, and of the queue's next events. Logged events need their
+  /// histories too.
+  void prefetch(LpId running, const PendingSet& pending, bool logged) const;
 
  private:
-  [[nodiscard]] History** entry(LpId lp) const {
-    return entries_.data<History*>() + static_cast<std::size_t>(lps_.partition().slot_of(lp));
+  struct Entry {
+    History* history;
+    LpMemory* memory;
+  };
+
+  [[nodiscard]] Entry& entry(LpId lp) const {
+    return entries_.data<Entry>()[static_cast<std::size_t>(lps_.partition().slot_of(lp))];
   }
 
   const LpTable& lps_;

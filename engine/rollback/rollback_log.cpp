@@ -19,7 +19,6 @@ RollbackLog::~RollbackLog() {
 
 std::size_t RollbackLog::log_extras(LogEntry& entry, const EventExtras& extras) {
   if (extras.text.size() > UINT32_MAX) throw std::length_error("an event may write at most 4 GiB of text");
-  entry.effect_count = static_cast<std::uint32_t>(extras.effects.size());
   entry.text_bytes = static_cast<std::uint32_t>(extras.text.size());
   // Much text may commit at once, and is then in several buffers on its way out, each with room to grow.
   constexpr std::size_t kCopiesOfText = 8;
@@ -34,7 +33,6 @@ std::size_t RollbackLog::log_extras(LogEntry& entry, const EventExtras& extras) 
     hold(entry, entry.record_bytes());
     inline_bytes = 16;
   }
-  std::ranges::copy(extras.effects, entry.effects().begin());
   if (entry.text_bytes != 0) {
     std::ranges::copy(extras.text, entry.text().begin());
     // Text that was undone stays in the index until GVT passes it, which may be never.

@@ -22,9 +22,8 @@ inline void copy_state(std::byte* to, const std::byte* from, std::size_t bytes) 
   }
 }
 
-/// What a handler produced, beyond sends that fit in an Event.
+/// What a handler produced, beyond effects, and sends that fit in an Event.
 struct EventExtras {
-  std::span<const Effect> effects;
   /// Whole output records.
   std::span<const std::byte> text;
   std::size_t sent_blob_bytes;
@@ -69,10 +68,13 @@ class RollbackLog {
   }
 
   /// Closes the open entry, and routes the event's sends. `extras` is null where the event has none.
-  void close(LpRecord& lp, std::span<const Event> sends, const EventExtras* extras) {
+  void close(LpRecord& lp, std::span<const Event> sends, std::span<const Effect> effects,
+             const EventExtras* extras = nullptr) {
     LogEntry& entry = log_.next();
     entry.send_count = static_cast<std::uint32_t>(sends.size());
-    std::size_t record_bytes = sends.size() * sizeof(Sent);
+    entry.effect_count = static_cast<std::uint32_t>(effects.size());
+    static_assert(sizeof(Sent) % alignof(LogEntry) == 0 && sizeof(Effect) % alignof(LogEntry) == 0);
+    std::size_t record_bytes = sends.size() * sizeof(Sent) + effects.size_bytes();
     std::byte* record = entry.state() + entry.state_bytes();
     if (extras != nullptr || record_bytes > LogEntry::kMaxRecordBytes) [[unlikely]] {
       record_bytes = log_extras(entry, extras != nullptr ? *extras : EventExtras{});
@@ -82,6 +84,8 @@ class RollbackLog {
       std::memcpy(std::exchange(record, record + sizeof(Sent)), &sent, sizeof(Sent));
       router_.send(sent, entry.event.key.time);
     }
+    for (const Effect& effect : effects)
+      std::memcpy(std::exchange(record, record + sizeof effect), &effect, sizeof effect);
     link(entry, lp, record_bytes);
   }
   /// Closes the entry of an event that did not finish.

@@ -89,7 +89,7 @@ std::optional<Ending> Rank::begin() {
   }
   carryover_.placer.begin(workers_, construct_ns);
   windows_.begin(construct_ns);
-  return choose_mode(false);
+  return choose_mode();
 }
 
 void Rank::start_clock() {
@@ -140,9 +140,9 @@ void Rank::run_workers() {
 void Rank::request_pauses() {
   const std::int64_t now_ns = state_.clock.now_ns();
   pauses_.watch_urgent_requests(now_ns);
-  if (speculates(mode_) && windows_.wants_pause(now_ns)) pauses_.request(kPlanWindows);
+  if (mode_ != ExecutionMode::sequential && windows_.wants_pause(now_ns)) pauses_.request(kPlanWindows);
+  mover_.consider(now_ns, control_.gvt().committed_here());
   if (mode_ != ExecutionMode::low_memory) {
-    mover_.consider(now_ns, control_.gvt().committed_here());
     if (carryover_.placer.wants_pause(now_ns, control_.gvt().committed())) pauses_.request(kPlace);
   } else if (now_ns - resumed_ns_ >= memory_.low_memory_stay_ns()) {
     pauses_.request(kSpeculateAgain);
@@ -201,7 +201,8 @@ std::optional<Ending> Rank::use_pause() {
 
   const bool stays_low = mode_ == ExecutionMode::low_memory && !pause_.granted(kSpeculateAgain);
   const ExecutionMode before = mode_;
-  std::optional<Ending> ending = change_ ? std::nullopt : choose_mode(ran_out || stays_low);
+  const Shortage shortage = ran_out ? Shortage::fresh : stays_low ? Shortage::recent : Shortage::none;
+  std::optional<Ending> ending = change_ ? std::nullopt : choose_mode(shortage);
   pause_was_routine_ = pause_.reasons == kPlanWindows && !moved && mode_ == before;
   return ending;
 }
@@ -210,20 +211,25 @@ std::optional<Ending> Rank::recover() {
   starts_again_ = !windows_.recover(pause_);
   if (starts_again_) return std::nullopt;
   carryover_.placer.sample_afresh(workers_);
-  return choose_mode(false);
+  return choose_mode();
 }
 
-std::optional<Ending> Rank::choose_mode(bool low_memory) {
-  const ExecutionMode before = std::exchange(mode_, fastest_mode());
-  if (mode_ == ExecutionMode::optimistic && low_memory) mode_ = ExecutionMode::low_memory;
+std::optional<Ending> Rank::choose_mode(Shortage shortage) {
   // No checkpoint has been taken before the first stretch of events.
-  const bool was_logged = before == ExecutionMode::optimistic && has_run_;
-  if (mode_ != ExecutionMode::optimistic) {
+  const bool was_logged = std::exchange(mode_, fastest_mode()) == ExecutionMode::optimistic && has_run_;
+  if (mode_ == ExecutionMode::sequential) {
+    windows_.suspend();
+    return was_logged ? coast_forward() : std::nullopt;
+  }
+  if (shortage != Shortage::none) mode_ = ExecutionMode::low_memory;
+  // The event that found no room must first run as a certain one. After that, a window needs no memory either.
+  if (shortage == Shortage::fresh) {
     windows_.close();
-    return mode_ == ExecutionMode::sequential && was_logged ? coast_forward() : std::nullopt;
+    return std::nullopt;
   }
   std::optional<Ending> ending;
-  windows_.plan(pause_, std::exchange(groups_moved_, false), [&] { return !was_logged || !(ending = coast_forward()); });
+  windows_.plan(pause_, {has_run_, std::exchange(groups_moved_, false)},
+                [&] { return !was_logged || !(ending = coast_forward()); });
   if (windows_.current().window > 0) mode_ = ExecutionMode::safe_window;
   return ending;
 }

@@ -42,8 +42,9 @@ class Rank {
   void note_move(MoveKind kind, MoveReason reason, std::size_t active);
   std::optional<Ending> use_pause();
   std::optional<Ending> recover();
-  /// `low_memory` says that only the event at GVT is to run.
-  std::optional<Ending> choose_mode(bool low_memory);
+  /// Whether memory has run out: not lately, in the last stretch of events, or in one shortly before.
+  enum class Shortage { none, fresh, recent };
+  std::optional<Ending> choose_mode(Shortage shortage = Shortage::none);
   std::optional<Ending> coast_forward();
   std::optional<Ending> save();
   std::optional<Ending> free_memory();

@@ -24,7 +24,7 @@ struct SafeWindows::Report {
     survey.useful_ns += more.survey.useful_ns;
     survey.held_ns += more.survey.held_ns;
     survey.bytes = std::max(survey.bytes, more.survey.bytes);
-    survey.copy_fits = survey.copy_fits && more.survey.copy_fits;
+    survey.may_copy = survey.may_copy && more.survey.may_copy;
     survey.may_restart = survey.may_restart && more.survey.may_restart;
     survey.construct_ns = std::max(survey.construct_ns, more.survey.construct_ns);
     workers += more.workers;
@@ -32,7 +32,7 @@ struct SafeWindows::Report {
   }
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(survey.awake_ns, survey.useful_ns, survey.held_ns, survey.bytes, survey.copy_fits, survey.may_restart,
+    archive(survey.awake_ns, survey.useful_ns, survey.held_ns, survey.bytes, survey.may_copy, survey.may_restart,
             survey.construct_ns, workers, lps_moved);
   }
 };
@@ -57,7 +57,7 @@ bool SafeWindows::wants_pause(std::int64_t now_ns) {
   return gvt && policy_.wants_pause({now_ns, *gvt, gvt_.committed()}, gvt_.take_least_delay(), active_workers_);
 }
 
-SafeWindows::Report SafeWindows::report() {
+SafeWindows::Report SafeWindows::report(bool has_run) {
   WorkerTime sum;
   for (const std::unique_ptr<Worker>& worker : workers_.all()) sum.merge(worker->time_spent());
   const WorkerTime before = std::exchange(reported_, sum);
@@ -71,7 +71,9 @@ SafeWindows::Report SafeWindows::report() {
       [](const WorkerTime& time) { return time.held_back(HoldReason::window) + time.held_back(HoldReason::no_events); });
   const std::uint64_t used = rank_.budget.used();
   survey.bytes = used - (has_copy_ ? std::min(copy_bytes_, used / 2) : 0);
-  survey.copy_fits = 2 * static_cast<double>(survey.bytes) <= kFullest * static_cast<double>(rank_.budget.limit());
+  // Until the first stretch of events, the constructors' messages are on their way, and a copy would miss them.
+  survey.may_copy =
+      has_run && 2 * static_cast<double>(survey.bytes) <= kFullest * static_cast<double>(rank_.budget.limit());
   survey.has_copy = has_copy_;
   survey.may_restart = carryover_.may_start_again;
   survey.construct_ns = construct_ns_;
@@ -79,17 +81,25 @@ SafeWindows::Report SafeWindows::report() {
 }
 
 void SafeWindows::close() {
-  if (has_copy_) workers_.each([](Worker& worker) { worker.drop_checkpoints(); });
-  has_copy_ = false;
+  drop_copy();
   plan_ = {};
+  policy_.close();
+}
+
+void SafeWindows::suspend() {
+  close();
   policy_.suspend(rank_.clock.now_ns());
 }
 
-void SafeWindows::plan(const PauseFacts& pause, bool lps_moved, const std::function<bool()>& coast_forward) {
+void SafeWindows::drop_copy() {
+  if (std::exchange(has_copy_, false)) workers_.each([](Worker& worker) { worker.drop_checkpoints(); });
+}
+
+void SafeWindows::plan(const PauseFacts& pause, const Stretch& last, const std::function<bool()>& coast_forward) {
   if (!allowed_) return;
   comm::Cluster& cluster = rank_.job.cluster;
-  Report mine = report();
-  mine.lps_moved = lps_moved;
+  Report mine = report(last.has_run);
+  mine.lps_moved = last.lps_moved;
   const Report all = combine_on_rank_0(cluster, mine, [](Report& sum, const Report& more) { sum.merge(more); });
   WindowPlan next;
   if (is_rank_0_) {
@@ -107,8 +117,7 @@ void SafeWindows::plan(const PauseFacts& pause, bool lps_moved, const std::funct
     rank_.space.trim();
   }
   if (plan_.copies) copy(all.survey.bytes);
-  if (plan_.window == 0 && std::exchange(has_copy_, false))
-    workers_.each([](Worker& worker) { worker.drop_checkpoints(); });
+  if (plan_.window == 0) drop_copy();
 }
 
 void SafeWindows::copy(std::uint64_t bytes) {

@@ -9,6 +9,13 @@ namespace tw::engine {
 /// Used by the progress thread alone. All but `wants_pause` is called in a pause, by every rank together.
 class SafeWindows {
  public:
+  /// What has happened on this rank since the windows were last planned.
+  struct Stretch {
+    /// False until events have run under this placement.
+    bool has_run = false;
+    bool lps_moved = false;
+  };
+
   SafeWindows(RankState& rank, Carryover& carryover, WorkerSet& workers, GvtEngine& gvt);
 
   /// Before the first event under a placement.
@@ -16,11 +23,13 @@ class SafeWindows {
   /// From time to time while the workers run.
   [[nodiscard]] bool wants_pause(std::int64_t now_ns);
 
-  /// For a run that can only be logged, or needs no log, until the next pause.
+  /// In place of `plan`: no window is used until the next pause.
   void close();
+  /// The same, where one worker runs alone, so that what was learned of the others no longer holds.
+  void suspend();
   /// Decides how events run until the next pause, and takes a recovery point if one is due. `coast_forward` is called
   /// before any event runs bare that follows logged ones, and gives false if it failed.
-  void plan(const PauseFacts& pause, bool lps_moved, const std::function<bool()>& coast_forward);
+  void plan(const PauseFacts& pause, const Stretch& last, const std::function<bool()>& coast_forward);
   [[nodiscard]] const WindowPlan& current() const { return plan_; }
   /// Whoever drops the LPs' checkpoints drops the copy with them.
   void note_checkpoints_dropped() { has_copy_ = false; }
@@ -32,7 +41,8 @@ class SafeWindows {
  private:
   struct Report;
 
-  Report report();
+  Report report(bool has_run);
+  void drop_copy();
   void copy(std::uint64_t bytes);
 
   RankState& rank_;

@@ -34,6 +34,8 @@ constexpr double kCopiesPerTrial = 100;
 constexpr double kWaitPerCopy = 40;
 constexpr double kLeastWaitPerCopy = 10;
 constexpr double kShareBetweenCopies = 0.05;
+/// Most runs never recover, so until one has, both gaps are this many times longer.
+constexpr double kGapFactorUntilRecovery = 3;
 /// A replay may always take this long, or this share of the run so far.
 constexpr double kShortReplayNs = 1e9;
 constexpr double kShareForReplay = 0.1;
@@ -51,6 +53,10 @@ constexpr double kColdFactor = 2;
 void WindowPolicy::begin(std::int64_t now_ns) {
   if (start_ns_ == 0) start_ns_ = now_ns;
   if (!recovered_) suspend(now_ns);
+}
+
+void WindowPolicy::close() {
+  if (plan_.window > 0) log_events();
 }
 
 void WindowPolicy::suspend(std::int64_t now_ns) {
@@ -133,8 +139,9 @@ WindowPlan WindowPolicy::plan(const Progress& progress, const Survey& survey) {
   if (script_.plan) {
     recovered_ = false;
     plan_ = script_.plan();
-    plan_.copies = plan_.window > 0 && (plan_.copies || !(survey.has_copy || survey.may_restart));
-    return plan_;
+    const bool is_backed = survey.has_copy || survey.may_restart;
+    plan_.copies = plan_.window > 0 && survey.may_copy && (plan_.copies || !is_backed);
+    return is_backed || plan_.copies ? plan_ : log_events();
   }
   if (recovered_ || plan_.until != kNever) return plan_replay(progress, survey);
   if (plan_.window > 0) {
@@ -172,9 +179,11 @@ WindowPlan WindowPolicy::plan_recovery_point(const Progress& progress, const Sur
   const double run_ns = elapsed_ns(now_ns);
   const double cost_ns = copy_ns(survey);
   const double longest_replay_ns = std::max({kShortReplayNs, kShareForReplay * run_ns, logged_ns(progress) - run_ns});
-  const double gap_ns = std::min(
-      longest_replay_ns, std::max(kWaitPerCopy * cost_ns, std::min(kShareBetweenCopies * run_ns, kShortReplayNs)));
-  const bool may_copy = survey.copy_fits && gap_ns >= kLeastWaitPerCopy * cost_ns;
+  const double factor = recoveries_ == 0 ? kGapFactorUntilRecovery : 1;
+  const double gap_ns =
+      std::min(longest_replay_ns,
+               std::max(factor * kWaitPerCopy * cost_ns, std::min(factor * kShareBetweenCopies * run_ns, kShortReplayNs)));
+  const bool may_copy = survey.may_copy && gap_ns >= kLeastWaitPerCopy * cost_ns;
 
   double replay_ns = kNever;
   if (survey.may_restart) replay_ns = run_ns - lost_ns_ + static_cast<double>(survey.construct_ns);

@@ -52,9 +52,9 @@ class WindowPolicy {
     double awake_ns = 0;
     double useful_ns = 0;
     double held_ns = 0;
-    /// The most that any rank would copy, and whether each has room for that.
+    /// The most that any rank would copy, and whether each can.
     std::uint64_t bytes = 0;
-    bool copy_fits = true;
+    bool may_copy = true;
     bool has_copy = false;
     /// Whether the start of the run can serve as a recovery point, and what its constructors take.
     bool may_restart = false;
@@ -70,6 +70,8 @@ class WindowPolicy {
   /// Before the first event under each placement.
   void begin(std::int64_t now_ns);
   /// In place of `plan`, where no window can be used until the next pause.
+  void close();
+  /// The same, and what has been measured is forgotten.
   void suspend(std::int64_t now_ns);
   void note_delay(std::int64_t now_ns, Time delay);
   /// After LPs have moved, which may have cut shorter edges or spared the shortest.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "engine/host/prefetch.hpp"
 #include "engine/host/sizes.hpp"
 #include "engine/state/store_sink.hpp"
 
@@ -69,6 +70,9 @@ class Arena {
     put<kHooked>(lists.quick_room_bytes, lists.quick_room_bytes - size);
     return true;
   }
+
+  /// Asks for the lists of the commonest sizes.
+  void prefetch_lists() const { prefetch(holes_, offsetof(Table, quick) + 6 * sizeof(Block*)); }
 
   /// `bytes` is under 1 GiB. Null if the source has no room. Fails the event if it finds the arena corrupt, as does
   /// `free`.

@@ -43,6 +43,7 @@ class LpMemory {
   [[nodiscard]] std::optional<std::size_t> save();
   /// Replaces all checkpoints with one full copy, whatever the mode. Returns false if there is no room.
   [[nodiscard]] bool save_alone();
+  void prefetch_allocator() const { arena_.prefetch_lists(); }
   void prefetch_for_save() const {
     prefetch(newest_, 64);
     prefetch(live_.first(), 128);
@@ -103,6 +104,8 @@ class LpMemory {
   void leave_tracked();
 
   Arena arena_;
+  /// Null until the LP may take an incremental checkpoint. Every logged event reads it, so it lies by the arena.
+  Tracking* tracking_ = nullptr;
   GroupHeap& heap_;
   ByteRange fixed_block_;
   SegmentList live_;
@@ -111,8 +114,6 @@ class LpMemory {
   Checkpoint* oldest_ = nullptr;
   Checkpoint* newest_ = nullptr;
   std::uint64_t last_serial_ = 0;
-  /// Null until the LP may take an incremental checkpoint.
-  Tracking* tracking_ = nullptr;
 };
 
 }  // namespace tw::engine

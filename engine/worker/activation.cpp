@@ -198,11 +198,9 @@ void Activation::move_output_to_spool() {
   spool_->append(event_.key, effects_);
 }
 
-void Activation::stage_effect(const Effect& effect) {
-  if (now() < job_.settings.warmup) return;
-  if (effects_.size() == effects_.capacity()) limit_output();
+void Activation::make_room_for_effect() {
+  limit_output();
   make_room(effects_, 1, true);
-  effects_.push_back(effect);
 }
 
 void Activation::write_checked(std::uint32_t stream, std::string_view text) {
@@ -237,7 +235,7 @@ void Activation::write_text(std::uint32_t stream, std::string_view text) {
 }
 
 LpMemory& Activation::memory() {
-  opened_memory = &histories_.open(self()).memory();
+  opened_memory = &histories_.open_memory(self());
   return *opened_memory;
 }
 

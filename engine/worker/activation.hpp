@@ -104,7 +104,7 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   // What the call staged.
 
   [[nodiscard]] std::span<const Event> sends() const { return {staged_.data(), next_send_}; }
-  /// Whether there is anything but sends that fit in an Event.
+  /// Whether there is anything but `effects`, and sends that fit in an Event.
   [[nodiscard]] bool has_extras() const { return (static_cast<int>(extras_) | static_cast<int>(stopping_)) != 0; }
   [[nodiscard]] std::span<const Effect> effects() const { return effects_; }
   /// Whole output records.
@@ -116,6 +116,8 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   void move_output_to_spool();
   /// After the sends have been routed, with their payloads.
   void clear_sends() { next_send_ = staged_.data(); }
+  void clear_effects() { effects_.clear(); }
+  /// And the effects.
   void clear_extras();
   /// Drops everything, payloads too.
   void discard();
@@ -163,7 +165,14 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   void require_room(std::size_t bytes);
   void write_checked(std::uint32_t stream, std::string_view text);
   void limit_output();
-  void stage_effect(const Effect& effect);
+  void stage_effect(const Effect& effect) {
+    if (now() < job_.settings.warmup) return;
+    if (effects_.size() == effects_.capacity()) [[unlikely]] {
+      make_room_for_effect();
+    }
+    effects_.push_back(effect);
+  }
+  void make_room_for_effect();
   template <class T>
   void make_room(std::vector<T>& items, std::size_t more, bool may_leave);
 

@@ -80,8 +80,8 @@ void Executor::log_with_extras(Activation& activation, LpRecord& lp, BatchBudget
   // The event will run again bare, where its output can be spooled.
   if (activation.overflowed()) activation.out_of_memory(activation.text().size());
   const bool stands = activation.check_streams();
-  const EventExtras extras{activation.effects(), activation.text(), activation.sent_blob_bytes()};
-  log_.close(lp, activation.sends(), &extras);
+  const EventExtras extras{activation.text(), activation.sent_blob_bytes()};
+  log_.close(lp, activation.sends(), activation.effects(), &extras);
   activation.clear_sends();
   finish_extras(activation, batch);
   if (stands) return;

@@ -83,9 +83,9 @@ class Executor {
     ++records_.counts.processed;
     run_as(kind, activation, lp, handler, batch);
   }
-  /// For the next events in the queue.
-  void prefetch_histories(const PendingSet& pending) const {
-    if (logged_) rank_.histories.prefetch(pending);
+  /// For the LP that is about to run, and those of the next events in the queue.
+  void prefetch_histories(LpId running, const PendingSet& pending) const {
+    rank_.histories.prefetch(running, pending, logged_);
   }
   /// Takes a cancellation and its timer, which have met at the head of the queue.
   void run_cancellation(const Event& message) { log_.log_inert(message); }
@@ -154,8 +154,10 @@ class Executor {
     for (const Event& sent : activation.sends()) router_.send(sent, activation.event().key.time);
     activation.clear_sends();
     if (activation.has_extras()) [[unlikely]] {
-      commit_extras(activation, batch);
+      return commit_extras(activation, batch);
     }
+    records_.totals.apply(activation.effects());
+    activation.clear_effects();
   }
 
   [[gnu::always_inline]] void run_as(Logged /*kind*/, Activation& activation, LpRecord& lp, Handler& handler,
@@ -177,8 +179,9 @@ class Executor {
     if (activation.has_extras()) [[unlikely]] {
       return log_with_extras(activation, lp, batch);
     }
-    log_.close(lp, activation.sends(), nullptr);
+    log_.close(lp, activation.sends(), activation.effects());
     activation.clear_sends();
+    activation.clear_effects();
   }
 
   void sample_sends(const Activation& activation) {

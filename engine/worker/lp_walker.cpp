@@ -43,7 +43,7 @@ std::optional<Halt> LpWalker::walk(const Walk& plan, Code code) {
 void LpWalker::collect(Activation& activation, PhaseResult& result) {
   for (const Event& sent : activation.sends()) router_.route(sent);
   activation.clear_sends();
-  if (!activation.has_extras()) return;
+  if (!activation.has_extras() && activation.effects().empty()) return;
   activation.move_output_to_spool();
   result.stopping = result.stopping || activation.stopping();
   activation.clear_extras();

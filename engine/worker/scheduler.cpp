@@ -5,8 +5,8 @@
 namespace tw::engine {
 namespace {
 
-/// Fewer LPs stay in the cache unaided.
-constexpr std::size_t kPrefetchFromLps = 4096;
+/// Fewer LPs stay in the nearest cache unaided.
+constexpr std::size_t kPrefetchFromLps = 256;
 
 }  // namespace
 
@@ -42,11 +42,11 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
 }
 
 // An LP is a chain of pointers, so each link is fetched some events after the one that holds its address.
-[[gnu::always_inline]] inline void Scheduler::prefetch(const LpRecord& running) const {
+[[gnu::always_inline]] inline void Scheduler::prefetch(const LpRecord& running, LpId id) const {
   const auto id_ahead = [&](std::size_t distance) { return pending_.upcoming(distance).destination; };
   __builtin_prefetch(&lps_.record(id_ahead(EventQueue::kLookahead)), 1);
   __builtin_prefetch(lps_.record(id_ahead(6)).state, 1);
-  if (running.has_history) executor_.prefetch_histories(pending_);
+  if (running.has_history) executor_.prefetch_histories(id, pending_);
 }
 
 template <class EventKind>
@@ -66,7 +66,7 @@ template <class EventKind>
     }
     Handler& handler = executor.handler_of(lp, next);
     if (!executor.prepare(handler, next, bound_.batch)) return;
-    if (prefetching_) prefetch(lp);
+    if (prefetching_) prefetch(lp, next.destination);
     bound_.batch.count_event();
     activation.load(next);
     pending.pop(next);

@@ -37,7 +37,7 @@ class Scheduler {
   void dispatch(EventKind kind);
   Admission admit(const Event& next);
   void annihilate();
-  void prefetch(const LpRecord& running) const;
+  void prefetch(const LpRecord& running, LpId id) const;
 
   const LpTable& lps_;
   PendingSet& pending_;
