@@ -2,26 +2,18 @@
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
-#include <limits>
+
+#include "engine/lp/shortest_delays.hpp"
 
 namespace tw::engine {
-namespace {
-
-/// The true least delay is taken to lie as far below the least that was seen as this many lie above it.
-constexpr std::size_t kShortestDelays = 8;
-
-}  // namespace
 
 Time least_cut_delay(std::span<const Edge> edges, std::span<const float> delays, std::span<const std::uint32_t> owners,
                      std::uint32_t merged) {
-  std::vector<float> cut;
+  ShortestDelays cut;
   for (std::size_t i = 0; i < edges.size(); ++i) {
-    if (owners[edges[i].from] / merged != owners[edges[i].to] / merged) cut.push_back(delays[i]);
+    if (owners[edges[i].from] / merged != owners[edges[i].to] / merged) cut.add(delays[i]);
   }
-  if (cut.empty()) return std::numeric_limits<Time>::infinity();
-  const std::size_t shortest = std::min(cut.size(), kShortestDelays);
-  std::ranges::partial_sort(cut, cut.begin() + static_cast<std::ptrdiff_t>(shortest));
-  return std::max(0.0, 2.0 * cut.front() - cut[shortest - 1]);
+  return cut.lookahead();
 }
 
 TiedSets tie_short_delays(std::vector<double> weights, std::span<const Edge> edges, std::span<const float> delays,

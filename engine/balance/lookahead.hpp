@@ -9,8 +9,8 @@ namespace tw::engine {
 
 // In both, each edge is one sampled message, and `delays` has its delay.
 
-/// A cautious guess at the least delay of all messages between owners, of which the samples show only a few. It is 0
-/// where delays seem to thin out towards 0, and infinite if none crosses. Each `merged` owners in a row count as one.
+/// A guess at the least delay of all messages between owners; infinite if none crosses. Each `merged` owners in a row
+/// count as one.
 Time least_cut_delay(std::span<const Edge> edges, std::span<const float> delays, std::span<const std::uint32_t> owners,
                      std::uint32_t merged = 1);
 

@@ -49,6 +49,8 @@ class Placer {
   void sample_afresh(WorkerSet& workers);
   /// From time to time while the workers run. `committed` is over all ranks.
   [[nodiscard]] bool wants_pause(std::int64_t now_ns, std::uint64_t committed) const;
+  /// Whether a plan for all ranks is being made, which takes a core from the workers.
+  [[nodiscard]] bool is_planning() const { return plan_.valid(); }
 
   // In a pause, by every rank together.
 

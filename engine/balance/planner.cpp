@@ -88,8 +88,12 @@ class Planner {
     const bool widened = widen_lookahead(weights, owners);
 
     for (const bool held_out : {false, true}) {
-      const Cost before = cost(present, held_out, task_.ranks > 1);
-      const Cost after = cost(owners, held_out, task_.ranks > 1);
+      Cost before = cost(present, held_out, task_.ranks > 1);
+      Cost after = cost(owners, held_out, task_.ranks > 1);
+      // Of logging, only the difference counts: the other costs were measured against work that was logged.
+      const double common_ns = std::min(before.logging_ns, after.logging_ns);
+      before.logging_ns -= common_ns;
+      after.logging_ns -= common_ns;
       if (before.total_ns() == 0) return {.owners = task_.owners};
       const double ratio = after.total_ns() / before.total_ns();
       planned.time_ratio = held_out ? std::max(planned.time_ratio, ratio) : ratio;

@@ -1,5 +1,7 @@
 #include "engine/gvt/gvt_engine.hpp"
 
+#include <mutex>
+
 namespace tw::engine {
 namespace {
 
@@ -98,14 +100,24 @@ bool GvtEngine::conclude_round() {
     }
     result_.horizon = all->horizon;
   }
-  Time least_delay = least_delay_.load(std::memory_order_relaxed);
-  while (all->least_delay < least_delay &&
-         !least_delay_.compare_exchange_weak(least_delay, all->least_delay, std::memory_order_relaxed)) {
-  }
+  note_delay(all->least_delay);
   stopped_ = !client_.conclude(*all, valid, result_);
   rank_.gvt_result.post(result_);
   return stopped_ || before.gvt < result_.gvt || before.horizon < result_.horizon ||
          before.safe_before < result_.safe_before;
+}
+
+void GvtEngine::note_delay(Time delay) {
+  if (delay >= delays_admit_below_.load(std::memory_order_relaxed)) return;
+  const std::scoped_lock held{delays_lock_};
+  delays_.add(delay);
+  delays_admit_below_.store(delays_.admits_below(), std::memory_order_relaxed);
+}
+
+ShortestDelays GvtEngine::take_delays() {
+  const std::scoped_lock held{delays_lock_};
+  delays_admit_below_.store(kNever, std::memory_order_relaxed);
+  return std::exchange(delays_, {});
 }
 
 }  // namespace tw::engine

@@ -7,6 +7,7 @@
 
 #include "engine/gvt/in_flight.hpp"
 #include "engine/gvt/reduction.hpp"
+#include "engine/lp/shortest_delays.hpp"
 #include "engine/worker/rank_state.hpp"
 #include "nic-offload/control_program.hpp"
 
@@ -56,13 +57,14 @@ class GvtEngine {
     const Time time = gvt_time_.load(std::memory_order_acquire);
     return time >= 0 ? std::optional{time} : std::nullopt;
   }
-  /// Of the messages between any two workers, in the rounds since the last call.
-  Time take_least_delay() { return least_delay_.exchange(kNever, std::memory_order_relaxed); }
+  /// From any thread: the least delay between any two workers, of each round since the last call.
+  ShortestDelays take_delays();
 
  private:
   bool round_is_due(nic::Caller caller);
   RoundSummary survey();
   bool conclude_round();
+  void note_delay(Time delay);
 
   RankState& rank_;
   Client& client_;
@@ -76,7 +78,10 @@ class GvtEngine {
   std::atomic<std::uint64_t> committed_here_{0};
   std::atomic<std::uint64_t> committed_{0};
   std::atomic<Time> gvt_time_{-1};
-  std::atomic<Time> least_delay_{kNever};
+  SpinLock delays_lock_;
+  ShortestDelays delays_;
+  /// Relaxed: it only spares most rounds the lock.
+  std::atomic<Time> delays_admit_below_{kNever};
 };
 
 }  // namespace tw::engine

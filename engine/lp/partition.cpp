@@ -93,8 +93,13 @@ int Partition::rank_of(LpId lp) const {
 void Partition::assign(Assignment assignment) {
   assignment_ = std::move(assignment);
   first_worker_has_all_ = assignment_.active_workers == 1 && awake_ranks_.size() == 1;
-  worker_of_chunk_.clear();
-  for (const std::uint16_t group : group_of_chunk_) worker_of_chunk_.push_back(assignment_.worker_of_group[group]);
+  block_bits_ = std::max(chunk_bits_, static_cast<int>(std::bit_width(std::max(slots_, 1U) - 1)) - kGroupBits);
+  worker_of_block_.clear();
+  for (std::size_t chunk = 0; chunk < group_of_chunk_.size(); ++chunk) {
+    const std::uint16_t worker = assignment_.worker_of_group[group_of_chunk_[chunk]];
+    if (chunk >> (block_bits_ - chunk_bits_) == worker_of_block_.size()) worker_of_block_.push_back(worker);
+    if (worker_of_block_.back() != worker) worker_of_block_.back() = kSeveralWorkers;
+  }
 }
 
 template <class Wanted>
@@ -113,7 +118,7 @@ std::vector<IdRange> Partition::ids_of_chunks(Wanted wanted) const {
 }
 
 std::vector<IdRange> Partition::ids_of_worker(int worker) const {
-  return ids_of_chunks([&](std::size_t chunk) { return worker_of_chunk_[chunk] == worker; });
+  return ids_of_chunks([&](std::size_t chunk) { return assignment_.worker_of_group[group_of_chunk_[chunk]] == worker; });
 }
 
 std::vector<IdRange> Partition::local_ids() const {

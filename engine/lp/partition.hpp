@@ -43,7 +43,12 @@ class Partition {
   [[nodiscard]] int worker_of(LpId lp) const {
     if (first_worker_has_all_) return 0;
     const std::uint32_t slot = index_of(lp);
-    return slot < slots_ ? worker_of_chunk_[slot >> chunk_bits_] : kOtherRank;
+    if (slot >= slots_) return kOtherRank;
+    const std::uint16_t worker = worker_of_block_[slot >> block_bits_];
+    return worker != kSeveralWorkers ? worker : assignment_.worker_of_group[group_of_chunk_[slot >> chunk_bits_]];
+  }
+  void prefetch_slot(LpId lp) const {
+    if (!offset_of_unit_.empty()) __builtin_prefetch(&offset_of_unit_[lp >> unit_bits_]);
   }
 
   // These two are only for this rank's LPs.
@@ -70,6 +75,8 @@ class Partition {
   void assign(Assignment assignment);
 
  private:
+  static constexpr std::uint16_t kSeveralWorkers = UINT16_MAX;
+
   /// The LP's place in the order, less that of this rank's first, modulo 2^32.
   [[nodiscard]] std::uint32_t index_of(LpId lp) const {
     return lp + (offset_of_unit_.empty() ? common_offset_ : offset_of_unit_[lp >> unit_bits_]);
@@ -88,7 +95,9 @@ class Partition {
   /// A chunk is 2^chunk_bits slots that hold consecutive ids and belong to one group.
   int chunk_bits_ = 0;
   std::uint32_t slots_ = 0;
-  std::vector<std::uint16_t> worker_of_chunk_;
+  /// A block is 2^block_bits slots, and one chunk or more. There are few enough for their table to stay in the cache.
+  int block_bits_ = 0;
+  std::vector<std::uint16_t> worker_of_block_;
   std::vector<std::uint16_t> group_of_chunk_;
   std::vector<LpId> first_id_of_chunk_;
   /// No chunk holds this id or a later one.

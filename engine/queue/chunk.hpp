@@ -10,6 +10,7 @@
 #include "engine/host/mapping.hpp"
 #include "engine/host/memory_budget.hpp"
 #include "engine/queue/keys.hpp"
+#include "preempt/arch/instructions.hpp"
 
 namespace tw::engine {
 
@@ -38,7 +39,13 @@ class ChunkPool {
     if (free_ == nullptr) [[unlikely]] {
       refill();
     }
-    return std::exchange(free_, free_->next);
+    Chunk* const chunk = std::exchange(free_, free_->next);
+    // One that has been mailed is still in its reader's cache.
+    if (free_ != nullptr) {
+      preempt::arch::prefetch_line_for_writing(free_);
+      preempt::arch::prefetch_line_for_writing(free_->slots.data());
+    }
+    return chunk;
   }
   /// By the owner.
   void give(Chunk* chunk) { chunk->next = std::exchange(free_, chunk); }
@@ -68,8 +75,9 @@ class EventBag {
       extend(pool);
     }
     *next_++ = event;
-    // Bags are filled in turn, in no order that the processor could foresee.
-    __builtin_prefetch(next_, 1);
+    // Bags are filled in turn, in no order that the processor could foresee. The line past a chunk's end may be in
+    // use on another core.
+    preempt::arch::prefetch_line_for_writing(next_ != end_ ? next_ : next_ - 1);
   }
   [[nodiscard]] bool empty() const { return chunks_ == nullptr; }
   [[nodiscard]] std::size_t size() const { return capacity_ - static_cast<std::size_t>(end_ - next_); }

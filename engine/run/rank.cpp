@@ -141,7 +141,7 @@ void Rank::request_pauses() {
   const std::int64_t now_ns = state_.clock.now_ns();
   pauses_.watch_urgent_requests(now_ns);
   if (mode_ != ExecutionMode::sequential && windows_.wants_pause(now_ns)) pauses_.request(kPlanWindows);
-  mover_.consider(now_ns, control_.gvt().committed_here());
+  if (!carryover_.placer.is_planning()) mover_.consider(now_ns, control_.gvt().committed_here());
   if (mode_ != ExecutionMode::low_memory) {
     if (carryover_.placer.wants_pause(now_ns, control_.gvt().committed())) pauses_.request(kPlace);
   } else if (now_ns - resumed_ns_ >= memory_.low_memory_stay_ns()) {

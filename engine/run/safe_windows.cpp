@@ -54,7 +54,7 @@ void SafeWindows::begin(std::int64_t construct_ns) {
 bool SafeWindows::wants_pause(std::int64_t now_ns) {
   if (!allowed_ || !is_rank_0_) return false;
   const std::optional<Time> gvt = gvt_.gvt_time();
-  return gvt && policy_.wants_pause({now_ns, *gvt, gvt_.committed()}, gvt_.take_least_delay(), active_workers_);
+  return gvt && policy_.wants_pause({now_ns, *gvt, gvt_.committed()}, gvt_.take_delays(), active_workers_);
 }
 
 SafeWindows::Report SafeWindows::report(bool has_run) {
@@ -105,7 +105,7 @@ void SafeWindows::plan(const PauseFacts& pause, const Stretch& last, const std::
   if (is_rank_0_) {
     const std::int64_t now_ns = rank_.clock.now_ns();
     active_workers_ = all.workers;
-    policy_.note_delay(now_ns, gvt_.take_least_delay());
+    policy_.note_delays(now_ns, gvt_.take_delays());
     if (all.lps_moved) policy_.forget_delays(now_ns);
     next = policy_.plan({now_ns, pause.gvt.time, pause.committed}, all.survey);
   }

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tw::engine {
 namespace {
 
-/// The least of many random delays is a little above the least that there can be.
+/// A delay is the difference of two rounded times, so even a constant one varies a little.
 constexpr double kShareOfLookahead = 15.0 / 16;
 /// A pause waits for the end of the window, so that must come soon.
 constexpr double kLongestWindowNs = 5e6;
@@ -68,19 +69,20 @@ void WindowPolicy::suspend(std::int64_t now_ns) {
 }
 
 void WindowPolicy::forget_delays(std::int64_t now_ns) {
-  least_delays_ = {kNever, kNever};
+  delays_ = newer_delays_ = {};
   delays_since_ns_ = now_ns;
   knows_delays_ = wants_windows_ = false;
   mark_.reset();
 }
 
-void WindowPolicy::note_delay(std::int64_t now_ns, Time delay) {
+void WindowPolicy::note_delays(std::int64_t now_ns, const ShortestDelays& delays) {
   if (now_ns - delays_since_ns_ > std::max(kLongestPeriodNs, delays_since_ns_ - start_ns_)) {
-    least_delays_ = {kNever, least_delays_[0]};
+    delays_ = std::exchange(newer_delays_, {});
     delays_since_ns_ = now_ns;
   }
-  least_delays_[0] = std::min(least_delays_[0], delay);
-  if (const Time least = std::ranges::min(least_delays_); least != kNever) lookahead_ = least;
+  newer_delays_.merge(delays);
+  delays_.merge(delays);
+  if (delays_.least() != kNever) lookahead_ = delays_.least();
 }
 
 bool WindowPolicy::measure(const Progress& progress) {
@@ -97,7 +99,7 @@ bool WindowPolicy::measure(const Progress& progress) {
 }
 
 Time WindowPolicy::choose_window() const {
-  Time window = kShareOfLookahead * std::ranges::min(least_delays_);
+  Time window = kShareOfLookahead * delays_.lookahead();
   if (!knows_delays_) window = std::min(window, plan_.window);
   // A period that lay within one instant says only that instants hold many events.
   if (pace_.time == 0) return window != kNever ? window : plan_.window;
@@ -119,14 +121,14 @@ bool WindowPolicy::may_try(const Progress& progress) const {
          (progress.now_ns >= next_trial_ns_ || bare_rate_ > logged_rate_);
 }
 
-bool WindowPolicy::wants_pause(const Progress& progress, Time least_delay, int workers) {
+bool WindowPolicy::wants_pause(const Progress& progress, const ShortestDelays& delays, int workers) {
   workers_ = workers;
-  note_delay(progress.now_ns, least_delay);
+  note_delays(progress.now_ns, delays);
   if (script_.wants_pause) return script_.wants_pause();
   if (plan_.until != kNever) return false;
   if (plan_.window > 0) {
     if (!mark_) mark_ = progress;
-    return least_delay < plan_.window || progress.now_ns >= next_plan_ns_;
+    return delays.least() < plan_.window || progress.now_ns >= next_plan_ns_;
   }
   if (!wants_windows_ && measure(progress)) {
     period_ns_ = std::min(2 * period_ns_, kLongestPeriodNs);

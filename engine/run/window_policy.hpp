@@ -1,12 +1,12 @@
 // Decides when events run bare within a safe window, and when a recovery point is taken.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
 
 #include "engine/job/profile.hpp"
+#include "engine/lp/shortest_delays.hpp"
 #include "engine/queue/keys.hpp"
 
 namespace tw::engine {
@@ -28,7 +28,7 @@ struct WindowPlan {
 
 /// Input: the delays of messages between workers, the pace of the run, and what recovery points and recoveries cost.
 /// Output: when to pause, and a WindowPlan in each pause.
-/// Law: the lookahead is the least delay in about the last half of the run, or since LPs moved. The window is a little
+/// Law: the lookahead is guessed from the delays in about the last half of the run, or since LPs moved. The window is a little
 /// less, and no more than the run gets through in `kLongestWindowNs`. It is used if it holds `kFewestEventsPerWindow`
 /// for each worker, and logged events leave something to gain. While workers are mostly held back by it, logged events
 /// are tried, ever less often, and the faster way is kept.
@@ -73,12 +73,12 @@ class WindowPolicy {
   void close();
   /// The same, and what has been measured is forgotten.
   void suspend(std::int64_t now_ns);
-  void note_delay(std::int64_t now_ns, Time delay);
+  void note_delays(std::int64_t now_ns, const ShortestDelays& delays);
   /// After LPs have moved, which may have cut shorter edges or spared the shortest.
   void forget_delays(std::int64_t now_ns);
 
-  /// From time to time while the workers run. `least_delay` is of the messages between workers since the last call.
-  bool wants_pause(const Progress& progress, Time least_delay, int workers);
+  /// From time to time while the workers run. `delays` are of the messages between workers since the last call.
+  bool wants_pause(const Progress& progress, const ShortestDelays& delays, int workers);
 
   // In a pause.
 
@@ -120,8 +120,9 @@ class WindowPolicy {
   /// Set from a recovery until the next plan.
   bool recovered_ = false;
 
-  /// The least delay since `delays_since_ns_`, and in the stretch before that.
-  std::array<Time, 2> least_delays_{kNever, kNever};
+  /// Those since `delays_since_ns_`, and those with the stretch before that.
+  ShortestDelays newer_delays_;
+  ShortestDelays delays_;
   std::int64_t delays_since_ns_ = 0;
   /// Whether a whole period has been measured since they were forgotten.
   bool knows_delays_ = false;

@@ -44,8 +44,10 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
 // An LP is a chain of pointers, so each link is fetched some events after the one that holds its address.
 [[gnu::always_inline]] inline void Scheduler::prefetch(const LpRecord& running, LpId id) const {
   const auto id_ahead = [&](std::size_t distance) { return pending_.upcoming(distance).destination; };
-  __builtin_prefetch(&lps_.record(id_ahead(EventQueue::kLookahead)), 1);
-  __builtin_prefetch(lps_.record(id_ahead(6)).state, 1);
+  lps_.partition().prefetch_slot(id_ahead(EventQueue::kLookahead));
+  __builtin_prefetch(&lps_.record(id_ahead(11)), 1);
+  // Even a small block may lie across two lines.
+  engine::prefetch(lps_.record(id_ahead(5)).state, 64);
   if (running.has_history) executor_.prefetch_histories(id, pending_);
 }
 

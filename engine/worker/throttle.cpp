@@ -62,6 +62,10 @@ void Throttle::limit_to_safe_window(const Input& input, Bound& bound) const {
   }
 }
 
+bool Throttle::has_room(const GvtResult& result, Time next) const {
+  return plan_.mode == ExecutionMode::safe_window && next + kBatchShareOfWindow * plan_.window / 2 < result.safe_before;
+}
+
 void Throttle::limit_to_log(const Input& input, Bound& bound) {
   const std::size_t most_events = optimism_.most_uncommitted();
   const std::uint64_t most_bytes = std::clamp<std::uint64_t>(plan_.speculation_bytes, 1, kMostLoggedBytes);

@@ -54,6 +54,10 @@ class Throttle {
 
   Bound bound(const Input& input);
 
+  /// Whether a worker whose next event is at `next` can run a good part of a batch without a newer result. It then leaves the GVT
+  /// round, which costs many cache misses, to a worker that would wait anyway.
+  [[nodiscard]] bool has_room(const GvtResult& result, Time next) const;
+
   /// With each new GVT result. Returns whether the worker should now free the checkpoints that it can.
   bool adapt(const GvtResult& result, const Optimism::Totals& totals, double mean_event_ns);
   /// Once a pause has taken back all speculation.

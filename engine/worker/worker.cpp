@@ -40,11 +40,15 @@ Worker::Activity Worker::step() {
   if (busy) publish();
 
   // Whatever parked an event is waiting in the mailbox, and comes before a turn at the control program.
-  const bool takes_turn =
-      rank_.job.settings.progress != Progress::dedicated && (!batch.interrupted || mailbox_.empty());
+  const bool takes_turn = rank_.job.settings.progress != Progress::dedicated &&
+                          (!batch.interrupted || mailbox_.empty()) && !(ran && can_skip_turn());
   const bool idle = !(takes_turn && card_.step(nic::Caller::worker)) && !busy;
   meter_.end_step(ran ? std::nullopt : std::optional{reason}, idle);
   return idle ? Activity::idle : Activity::busy;
+}
+
+bool Worker::can_skip_turn() {
+  return !rank_.others_are_awake() && throttle_.has_room(gvt_result_, pending_.top().key.time);
 }
 
 bool Worker::receive() {

@@ -55,6 +55,8 @@ class alignas(128) Worker {
   [[nodiscard]] WorkerTime time_spent() const;
 
  private:
+  /// Whether nothing waits for a pass of the control program.
+  bool can_skip_turn();
   /// Returns whether there was any mail.
   bool receive();
   /// Returns whether it has something to publish.

@@ -12,6 +12,9 @@ inline void spin_pause();
 /// Starts to load the cache line that holds `start + offset`. Any address is harmless.
 inline void prefetch_line(const void* start, std::size_t offset);
 
+/// The same, and takes the line from other cores, so that a store to it need not wait for them.
+inline void prefetch_line_for_writing(const void* address);
+
 /// Discards whatever a fault has left in the floating-point unit and a switch of fibers would not replace.
 inline void reset_floating_point();
 

@@ -14,6 +14,9 @@ inline void prefetch_line(const void* start, std::size_t offset) {
   asm volatile("prefetcht0 (%0,%1)" : : "r"(start), "r"(offset));
 }
 
+// Without -mprfchw, __builtin_prefetch only ever reads. Older processors take this instruction for a no-op.
+inline void prefetch_line_for_writing(const void* address) { asm volatile("prefetchw (%0)" : : "r"(address)); }
+
 // A switch of fibers keeps the control words, but does not touch the x87 stack.
 inline void reset_floating_point() { asm volatile("fninit"); }
 
