@@ -1,8 +1,8 @@
 #include "engine/balance/folding_policy.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
-#include <unordered_map>
 #include <utility>
 
 namespace tw::engine {
@@ -35,14 +35,19 @@ constexpr double kTrialBackoff = 4;
 
 double slack_of(const LoadSamples& samples, double event_ns) {
   if (samples.work.empty()) return 0;
-  std::unordered_map<LpId, double> work_of_lp;
+  // A majority vote: if any LP does more than half of the work, this finds it.
+  LpId candidate = 0;
+  double lead_ns = 0;
   double total_ns = 0;
-  double heaviest_ns = 0;
   for (const WorkSample& sample : samples.work) {
     total_ns += sample.ns;
-    heaviest_ns = std::max(heaviest_ns, work_of_lp[sample.lp] += sample.ns);
+    lead_ns += sample.lp == candidate ? sample.ns : -sample.ns;
+    if (lead_ns < 0) candidate = sample.lp;
+    lead_ns = std::abs(lead_ns);
   }
-  if (heaviest_ns > kMostOfTheWork * total_ns) return 0;
+  double candidates_ns = 0;
+  for (const WorkSample& sample : samples.work) candidates_ns += sample.lp == candidate ? sample.ns : 0;
+  if (candidates_ns > kMostOfTheWork * total_ns) return 0;
   if (samples.messages.empty()) return std::numeric_limits<double>::infinity();
 
   std::vector<float> delays;

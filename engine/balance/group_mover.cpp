@@ -12,6 +12,8 @@ namespace {
 constexpr std::uint64_t kPauseBytesPerNs = 1;
 /// A measured plan must promise this, which is more than the error of its estimate.
 constexpr double kWorthAdopting = 0.9;
+/// A plan that seems to take longer has waited for something else, such as a trial.
+constexpr std::int64_t kLongestPlanNs = 20'000'000;
 
 }  // namespace
 
@@ -55,6 +57,7 @@ void GroupMover::consider(std::int64_t now_ns, std::uint64_t committed) {
   if (wants_pause()) return;
   if (is_ready(plan_) && !balancer_.on_trial()) {
     adopt(plan_.get());
+    if (!reason_) next_plan_ns_ = now_ns + kWaitPerFruitlessPlan * std::min(now_ns - planning_since_ns_, kLongestPlanNs);
     if (!reason_) restart(committed);
   } else if (balancer_.due(now_ns, committed)) {
     std::optional<Boundaries> blocks = balancer_.consider(observe(committed), blocks_);
@@ -71,7 +74,9 @@ void GroupMover::plan_from(const LoadSamples& samples, double mean_event_ns, dou
   const int threads = rank_.job.settings.threads;
   if (threads == 1) return;
   balancer_.expect_parallelism(slack_of(samples, mean_event_ns) >= FoldingPolicy::kLeastSlackNs);
-  if (plan_.valid() || order_.size() <= static_cast<std::size_t>(threads)) return;
+  const std::int64_t now_ns = rank_.clock.now_ns();
+  if (plan_.valid() || now_ns < next_plan_ns_ || order_.size() <= static_cast<std::size_t>(threads)) return;
+  planning_since_ns_ = now_ns;
   // A lone worker's groups are planned for all workers, so that the next trial of those finds them in a good order.
   const Assignment present =
       assignment_of(active_workers() > 1 ? blocks_ : even_blocks(rank_.partition().groups(), threads));

@@ -23,7 +23,7 @@ class GroupMover {
   void restart(std::uint64_t committed) { balancer_.restart(observe(committed)); }
   /// From time to time while they run.
   void consider(std::int64_t now_ns, std::uint64_t committed);
-  /// In a pause: begins to plan from this rank's samples, in the background, unless it is still planning.
+  /// In a pause: begins to plan from this rank's samples, in the background, unless it is still planning, or lately did in vain.
   void plan_from(const LoadSamples& samples, double mean_event_ns, double rollback_share);
   /// The share of the time that the last plan left to messages between workers.
   [[nodiscard]] double crossing_cost() const { return crossing_cost_; }
@@ -57,6 +57,8 @@ class GroupMover {
   /// The plan being made, and the number of workers that it is for.
   std::future<PlannedOwners> plan_;
   int planned_workers_ = 0;
+  std::int64_t planning_since_ns_ = 0;
+  std::int64_t next_plan_ns_ = 0;
   double crossing_cost_ = 0;
 };
 

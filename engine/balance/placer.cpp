@@ -196,7 +196,7 @@ Placer::Decision Placer::decide(Report report, const std::vector<int>& awake, co
 
   Survey survey{static_cast<double>(now_ns - surveyed_ns_), static_cast<double>(report.new_committed),
                 report.work_ns()};
-  survey.slack_ns = slack_of(report.samples, survey.event_ns());
+  if (unfolded_ranks_.size() > 1) survey.slack_ns = slack_of(report.samples, survey.event_ns());
   const Time advance = progress.gvt - std::ranges::min(report.samples.work, {}, &WorkSample::time).time;
   const double remaining_ns = (job_.settings.end_time - progress.gvt) / advance * survey.elapsed_ns;
   const bool migrates = movable_ && report.fullest * kMigrationCopies < 1;
@@ -274,7 +274,8 @@ std::optional<PlacementChange> Placer::choose_ranks(const Survey& survey, const 
 void Placer::plan_for_all(Report report, double event_ns, const std::vector<int>& awake, bool by_lp) {
   const int threads = job_.settings.threads;
   const double rollback_share = report.rollback_share();
-  plan_ = threads_.in_background([samples = std::move(report.samples), event_ns, rollback_share, awake, threads,
+  const bool only_if_uneven = !by_lp && clock_.now_ns() < next_whole_plan_ns_;
+  plan_ = threads_.in_background([samples = std::move(report.samples), event_ns, rollback_share, only_if_uneven, awake, threads,
                                   present = placement_, unit_bits = by_lp ? 0 : placement_.unit_bits,
                                   &population = job_.population]() mutable {
     // A vertex is a group of the model's hint, or else a unit. The planner numbers only the ranks that are awake.
@@ -288,7 +289,8 @@ void Placer::plan_for_all(Report report, double event_ns, const std::vector<int>
                       std::vector<std::uint32_t>(units),
                       static_cast<int>(awake.size()),
                       threads,
-                      rollback_share};
+                      rollback_share,
+ only_if_uneven};
     for (std::size_t unit = 0; unit < units; ++unit) {
       const auto first = static_cast<LpId>(unit << unit_bits);
       const std::uint32_t worker = present.worker_of(first);
@@ -318,8 +320,11 @@ std::optional<PlacementChange> Placer::take_plan() {
   costs.remaining_ns -= since_ns;
   if (move_kind_ == MoveKind::restart) costs.replayed_events += rate_ * since_ns;
   const double worth = plan.reason == MoveReason::uneven_load ? kWorthAdoptingForLoad : kWorthAdopting;
-  if (!may_move() || plan.time_ratio > worth || !costs.repaid(plan.time_ratio, rate_ / plan.time_ratio))
+  if (!may_move() || plan.time_ratio > worth || !costs.repaid(plan.time_ratio, rate_ / plan.time_ratio)) {
+    if (surveyed_ns_ >= next_whole_plan_ns_)
+      next_whole_plan_ns_ = surveyed_ns_ + kWaitPerFruitlessPlan * static_cast<std::int64_t>(since_ns);
     return std::nullopt;
+  }
   return PlacementChange{std::move(plan.placement), move_kind_, plan.reason};
 }
 
@@ -331,6 +336,7 @@ std::optional<PlacementChange> Placer::last_resort() const {
 void Placer::adopt(PlacementChange change) {
   placement_ = std::move(change.placement);
   crossing_cost_ = 0;
+  next_whole_plan_ns_ = 0;
   plan_ = {};
   if (placement_.is_blocks()) may_change_ = false;
 }

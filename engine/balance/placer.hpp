@@ -130,6 +130,8 @@ class Placer {
   /// Whether the samples being taken are enough to place each LP by itself, and when that may next be tried.
   bool sampling_by_lp_ = false;
   std::int64_t next_by_lp_ns_ = 0;
+  /// Until then, a plan is made only if the work is uneven.
+  std::int64_t next_whole_plan_ns_ = 0;
 };
 
 }  // namespace tw::engine

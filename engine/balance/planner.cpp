@@ -83,6 +83,11 @@ class Planner {
     if (work_.size() < kPeriods) return planned;
     Owners present;
     for (const std::uint32_t vertex : seen_) present.push_back(task_.owners[vertex]);
+    if (task_.only_if_uneven) {
+      const Cost now = cost(present, false, task_.ranks > 1);
+      planned.crossing_cost_before = planned.crossing_cost_after = now.crossing_ns / (now.total_ns() - now.logging_ns);
+      if (now.work_ns < kUnevenPeriods * now.even_work_ns) return planned;
+    }
     const std::vector<double> weights = vertex_weights();
     Owners owners = partition(Graph{weights, edges_to_plan_from()});
     const bool widened = widen_lookahead(weights, owners);

@@ -8,6 +8,9 @@
 
 namespace tw::engine {
 
+/// A plan takes a core from the workers. After one that gained nothing, the next waits this many times as long as it took.
+inline constexpr std::int64_t kWaitPerFruitlessPlan = 100;
+
 /// What is to be placed: vertices, each of which is a set of LPs that stay together.
 struct PlanningTask {
   static constexpr std::uint32_t kElsewhere = UINT32_MAX;
@@ -22,6 +25,8 @@ struct PlanningTask {
   int threads = 1;
   /// The time that rollbacks cost with the present owners, as a share of the committed work.
   double rollback_share = 0;
+  /// Whether to keep the present owners, at little cost, if their work is even.
+  bool only_if_uneven = false;
 };
 
 struct PlannedOwners {

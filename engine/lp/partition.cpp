@@ -9,6 +9,15 @@ namespace {
 
 /// A rank has about 2^12 groups at most.
 constexpr int kGroupBits = 12;
+/// Stripes of this many LPs share few cache lines with other workers' even in the order of their ids.
+constexpr std::size_t kLongStripe = 32;
+
+bool has_long_stripes(const Placement& placement) {
+  const std::vector<std::uint32_t>& workers = placement.worker_of_unit;
+  std::size_t stripes = 1;
+  for (std::size_t unit = 1; unit < workers.size(); ++unit) stripes += workers[unit] != workers[unit - 1] ? 1 : 0;
+  return stripes <= std::min((workers.size() << placement.unit_bits) / kLongStripe, std::size_t{1} << kGroupBits);
+}
 
 }  // namespace
 
@@ -65,7 +74,9 @@ void Partition::follow(const Placement& placement, const Layout& layout, std::sp
   const auto place_of = [&](LpId first) {
     return std::pair{placement.worker_of(first), hinted_groups.empty() ? first : hinted_groups[first]};
   };
-  std::ranges::stable_sort(first_id_of_chunk_, {}, place_of);
+  // Where one rank has all LPs, the order of their ids spares every event the table of offsets.
+  if (awake_ranks_.size() > 1 || !hinted_groups.empty() || !has_long_stripes(placement))
+    std::ranges::stable_sort(first_id_of_chunk_, {}, place_of);
   const std::size_t chunks_in_a_group = (first_id_of_chunk_.size() >> kGroupBits) + 1;
   std::size_t group_start = 0;
   assignment_.active_workers = layout.rank == 0 ? 1 : 0;
@@ -77,7 +88,7 @@ void Partition::follow(const Placement& placement, const Layout& layout, std::sp
     if (chunk == 0 || worker != last_worker || (chunk - group_start >= chunks_in_a_group && hint != last_hint)) {
       group_start = chunk;
       assignment_.worker_of_group.push_back(static_cast<std::uint16_t>(static_cast<int>(worker) % layout.threads));
-      assignment_.active_workers = assignment_.worker_of_group.back() + 1;
+      assignment_.active_workers = std::max(assignment_.active_workers, assignment_.worker_of_group.back() + 1);
     }
     group_of_chunk_.push_back(static_cast<std::uint16_t>(groups() - 1));
   }

@@ -12,7 +12,7 @@ constexpr std::int64_t kSequentialBatchNs = 500'000;
 /// Within a safe window.
 constexpr int kBareBatchEvents = 1024;
 constexpr std::int64_t kBareBatchNs = 100'000;
-constexpr double kBatchShareOfWindow = 0.5;
+constexpr double kBatchShareOfWindow = 0.4;
 /// More would be of no use however much memory there is, and would only leave the cache.
 constexpr std::uint64_t kMostLoggedBytes = std::uint64_t{64} << 20;
 /// Freeing checkpoints walks all of a worker's LPs, so it is done at most this often.
