@@ -50,7 +50,7 @@ class CheckpointInterval {
   static constexpr float kRememberedEvents = 1024;
   static constexpr float kRememberedIntervals = 16;
   /// Up to this many events may weigh twice the state.
-  static constexpr std::size_t kSmallStateEvents = 16;
+  static constexpr std::size_t kSmallStateEvents = 48;
   static constexpr std::size_t kLongestEvents = 16384;
 
   std::uint32_t events_ = 1;

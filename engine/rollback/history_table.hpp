@@ -17,14 +17,13 @@ class HistoryTable {
   HistoryTable& operator=(const HistoryTable&) = delete;
   ~HistoryTable();
 
-  /// Only where the LP's record says that it has one.
+  // Only where the LP's record says that it has one. The second is `of(lp).memory()` with one cache miss fewer.
   [[nodiscard]] History& of(LpId lp) const { return *entry(lp).history; }
+  [[nodiscard]] LpMemory& memory_of(LpId lp) const { return *entry(lp).memory; }
   /// Null if the LP has none.
   [[nodiscard]] History* find(LpId lp) const { return lps_.record(lp).has_history ? entry(lp).history : nullptr; }
   /// Makes the history if there is none yet.
   History& open(LpId lp);
-  /// The same as `open(lp).memory()`, with one cache miss fewer.
-  LpMemory& open_memory(LpId lp) { return lps_.record(lp).has_history ? *entry(lp).memory : open(lp).memory(); }
   /// Frees the LP's arena with its history.
   void close(LpId lp);
   /// Asks for the arenas of `running`, which has a history, and of the queue's next events. Logged events need their

@@ -235,7 +235,7 @@ void Activation::write_text(std::uint32_t stream, std::string_view text) {
 }
 
 LpMemory& Activation::memory() {
-  opened_memory = &histories_.open_memory(self());
+  opened_memory = &histories_.open(self()).memory();
   return *opened_memory;
 }
 

@@ -82,13 +82,14 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   [[nodiscard]] Time now() const { return event_.key.time; }
   [[nodiscard]] LpId self() const { return event_.destination; }
 
-  /// Calls `code()` in application mode, as the loaded event of `lp`.
+  /// Calls `code()` in application mode, as the loaded event of `lp`. A caller that has the LP's memory at hand spares
+  /// its first allocation a search.
   template <class Code>
-  void call(const LpRecord& lp, Code code) {
+  void call(const LpRecord& lp, Code code, LpMemory* its_memory = nullptr) {
     random_ = &lp.random();
     serial_ = lp.serial();
     incarnation_ = lp.incarnation;
-    opened_memory = nullptr;
+    opened_memory = its_memory;
     preempt::set_application(true);
     code();
     preempt::set_application(false);

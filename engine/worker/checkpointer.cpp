@@ -3,10 +3,11 @@
 namespace tw::engine {
 namespace {
 
-/// Copying fewer bytes is quicker than timing it would be, so the cost is estimated from the two figures below.
+/// Copying fewer bytes is quicker than timing it would be, so the cost is estimated from the two figures below. They
+/// are for a state and a buffer that have left the nearest caches, and include freeing the checkpoint again.
 constexpr std::size_t kTimedFromBytes = 4096;
-constexpr double kOverheadNs = 60;
-constexpr double kBytesPerNs = 12;
+constexpr double kOverheadNs = 200;
+constexpr double kBytesPerNs = 4;
 
 }  // namespace
 

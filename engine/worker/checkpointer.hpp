@@ -20,13 +20,15 @@ class Checkpointer {
 
   /// Calls the handler of the loaded event, with the LP's write tracker watching.
   static void call(Activation& activation, const LpRecord& lp, const Handler& handler, History& history) {
-    history.memory().enter();
-    activation.call(lp, [&] {
+    LpMemory& memory = history.memory();
+    const auto code = [&] {
       // An IPI that came during a restore or a checkpoint could do nothing, and no second one is sent.
       preempt::poll();
       handler.call(lp.state + handler.object_offset, Activation::context(), activation.event());
-    });
-    history.memory().leave();
+    };
+    memory.enter();
+    activation.call(lp, code, &memory);
+    memory.leave();
   }
 
   /// Brings a stale LP up to the event last appended to its history, and loads that event. Returns the time taken,

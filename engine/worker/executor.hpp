@@ -137,14 +137,14 @@ class Executor {
   struct Logged {};
   struct Bare {};
 
-  static void call(Activation& activation, const LpRecord& lp, const Handler& handler) {
-    activation.call(lp,
-                    [&] { handler.call(lp.state + handler.object_offset, Activation::context(), activation.event()); });
+  static void call(Activation& activation, const LpRecord& lp, const Handler& handler, LpMemory* memory = nullptr) {
+    const auto code = [&] { handler.call(lp.state + handler.object_offset, Activation::context(), activation.event()); };
+    activation.call(lp, code, memory);
   }
 
   [[gnu::always_inline]] void run_as(Bare /*kind*/, Activation& activation, LpRecord& lp, Handler& handler,
                                      BatchBudget& batch) {
-    call(activation, lp, handler);
+    call(activation, lp, handler, lp.has_history ? &rank_.histories.memory_of(activation.self()) : nullptr);
     if (timing_.on) [[unlikely]] {
       commit_work(activation.event(), end_timing(handler, batch));
     }
