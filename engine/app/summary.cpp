@@ -108,6 +108,16 @@ std::string moves_line(const Report& report) {
                      fmt::join(std::span(moves).subspan(earlier), "; then "));
 }
 
+/// Empty unless some events ran bare in a parallel run that showed a lookahead.
+std::string windows_line(const Report& report) {
+  const EngineCounts& counts = report.result.counts;
+  const WindowFigures& windows = report.result.profile.windows;
+  if (counts.bare == 0 || windows.lookahead.value_or(0) == 0) return "";
+  return fmt::format("  windows  lookahead {:.3g}, {:.1f}% of events unlogged, {} {}\n", *windows.lookahead,
+                     100 * Report::ratio(counts.bare, counts.processed), grouped(windows.recoveries),
+                     windows.recoveries == 1 ? "recovery" : "recoveries");
+}
+
 /// Whether workers still outnumbered the cores once ranks had gone to sleep.
 bool ended_oversubscribed(const Report& report) {
   const HostShare& host = report.settings.host;
@@ -126,7 +136,7 @@ std::string engine_lines(const Report& report) {
   lines += fmt::format("  optimism {:.1f}% efficient, {}, {} abandoned, {} suspended\n", 100 * report.efficiency(),
                        counted(result.counts.rollbacks, "rollback"), counted(result.counts.abandoned, "event"),
                        grouped(result.counts.suspended));
-  lines += culprits_line(report);
+  lines += culprits_line(report) + windows_line(report);
   const std::string lost = explain_lost_time(result.profile.workers, ended_oversubscribed(report));
   if (!lost.empty()) lines += fmt::format("  time     {}\n", lost);
   lines += moves_line(report);
@@ -138,7 +148,8 @@ std::string engine_lines(const Report& report) {
 }  // namespace
 
 std::string summary(const Report& report) {
-  const std::string statistics = statistics_lines(report, kMaxStatistics - (moves_line(report).empty() ? 0 : 1));
+  const std::size_t optional_lines = (moves_line(report).empty() ? 0 : 1) + (windows_line(report).empty() ? 0 : 1);
+  const std::string statistics = statistics_lines(report, kMaxStatistics - optional_lines);
   return fmt::format("{} {} at time {:.10g} (seed {})\n\n{}{}{}  digest   {:016x}\n", report.model.name,
                      ending(report.result.outcome), report.result.end_time, report.settings.seed, statistics,
                      statistics.empty() ? "" : "\n", engine_lines(report), report.result.digest);

@@ -57,7 +57,8 @@ void GroupMover::consider(std::int64_t now_ns, std::uint64_t committed) {
   if (wants_pause()) return;
   if (is_ready(plan_) && !balancer_.on_trial()) {
     adopt(plan_.get());
-    if (!reason_) next_plan_ns_ = now_ns + kWaitPerFruitlessPlan * std::min(now_ns - planning_since_ns_, kLongestPlanNs);
+    if (!reason_)
+      next_plan_ns_ = now_ns + kWaitPerFruitlessPlan * std::min(now_ns - planning_since_ns_, kLongestPlanNs);
     if (!reason_) restart(committed);
   } else if (balancer_.due(now_ns, committed)) {
     std::optional<Boundaries> blocks = balancer_.consider(observe(committed), blocks_);

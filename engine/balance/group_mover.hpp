@@ -23,7 +23,8 @@ class GroupMover {
   void restart(std::uint64_t committed) { balancer_.restart(observe(committed)); }
   /// From time to time while they run.
   void consider(std::int64_t now_ns, std::uint64_t committed);
-  /// In a pause: begins to plan from this rank's samples, in the background, unless it is still planning, or lately did in vain.
+  /// In a pause: begins to plan from this rank's samples, in the background, unless it is still planning, or lately did
+  /// in vain.
   void plan_from(const LoadSamples& samples, double mean_event_ns, double rollback_share);
   /// The share of the time that the last plan left to messages between workers.
   [[nodiscard]] double crossing_cost() const { return crossing_cost_; }

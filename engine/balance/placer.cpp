@@ -275,8 +275,8 @@ void Placer::plan_for_all(Report report, double event_ns, const std::vector<int>
   const int threads = job_.settings.threads;
   const double rollback_share = report.rollback_share();
   const bool only_if_uneven = !by_lp && clock_.now_ns() < next_whole_plan_ns_;
-  plan_ = threads_.in_background([samples = std::move(report.samples), event_ns, rollback_share, only_if_uneven, awake, threads,
-                                  present = placement_, unit_bits = by_lp ? 0 : placement_.unit_bits,
+  plan_ = threads_.in_background([samples = std::move(report.samples), event_ns, rollback_share, only_if_uneven, awake,
+                                  threads, present = placement_, unit_bits = by_lp ? 0 : placement_.unit_bits,
                                   &population = job_.population]() mutable {
     // A vertex is a group of the model's hint, or else a unit. The planner numbers only the ranks that are awake.
     const std::span<const std::uint32_t> hints = population.hinted_groups();
@@ -290,7 +290,7 @@ void Placer::plan_for_all(Report report, double event_ns, const std::vector<int>
                       static_cast<int>(awake.size()),
                       threads,
                       rollback_share,
- only_if_uneven};
+                      only_if_uneven};
     for (std::size_t unit = 0; unit < units; ++unit) {
       const auto first = static_cast<LpId>(unit << unit_bits);
       const std::uint32_t worker = present.worker_of(first);

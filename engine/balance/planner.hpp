@@ -8,7 +8,8 @@
 
 namespace tw::engine {
 
-/// A plan takes a core from the workers. After one that gained nothing, the next waits this many times as long as it took.
+/// A plan takes a core from the workers. After one that gained nothing, the next waits this many times as long as it
+/// took.
 inline constexpr std::int64_t kWaitPerFruitlessPlan = 100;
 
 /// What is to be placed: vertices, each of which is a set of LPs that stay together.
@@ -42,12 +43,12 @@ struct PlannedOwners {
 
 /// Input: the samples. Output: an owner for each vertex, and what that should gain.
 /// Law: a run takes the sum, over periods of virtual time, of the busiest owner's work, plus a cost for each message
-/// between owners that is higher for short delays, between ranks, and where rollbacks are seen to be dear, plus the cost
-/// of logging where the shortest such delay leaves no safe window. The graph is coarsened and partitioned; if that leaves
-/// some period uneven, it is cut finer and the pieces are dealt. If it cuts short delays, a plan that cuts none is
-/// tried too. The gain is judged on samples that the plan has not seen: the last period, and every fourth message. A vertex that was never
-/// sampled keeps its owner. Where there are several ranks, only the gain between ranks counts, since each rank evens
-/// out its own workers.
+/// between owners that is higher for short delays, between ranks, and where rollbacks are seen to be dear, plus the
+/// cost of logging where the shortest such delay leaves no safe window. The graph is coarsened and partitioned; if that
+/// leaves some period uneven, it is cut finer and the pieces are dealt. If it cuts short delays, a plan that cuts none
+/// is tried too. The gain is judged on samples that the plan has not seen: the last period, and every fourth message. A
+/// vertex that was never sampled keeps its owner. Where there are several ranks, only the gain between ranks counts,
+/// since each rank evens out its own workers.
 PlannedOwners plan_owners(const PlanningTask& task);
 
 }  // namespace tw::engine

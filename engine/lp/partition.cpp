@@ -129,7 +129,8 @@ std::vector<IdRange> Partition::ids_of_chunks(Wanted wanted) const {
 }
 
 std::vector<IdRange> Partition::ids_of_worker(int worker) const {
-  return ids_of_chunks([&](std::size_t chunk) { return assignment_.worker_of_group[group_of_chunk_[chunk]] == worker; });
+  return ids_of_chunks(
+      [&](std::size_t chunk) { return assignment_.worker_of_group[group_of_chunk_[chunk]] == worker; });
 }
 
 std::vector<IdRange> Partition::local_ids() const {

@@ -19,9 +19,9 @@ struct Assignment {
   int active_workers = 1;
 };
 
-/// One rank's view of a Placement. The LPs stand in one order, by rank and then by id or by the worker that they start on, and a
-/// rank's slots are its part of that order. Neighbouring slots form a group, which is what moves between workers.
-/// No other code may assume anything about the ids that an owner has.
+/// One rank's view of a Placement. The LPs stand in one order, by rank and then by id or by the worker that they start
+/// on, and a rank's slots are its part of that order. Neighbouring slots form a group, which is what moves between
+/// workers. No other code may assume anything about the ids that an owner has.
 class Partition {
  public:
   /// What `worker_of` gives for an LP of another rank.

@@ -29,7 +29,9 @@ class ShortestDelays {
   [[nodiscard]] Time admits_below() const { return count_ == kKept ? delays_.back() : kNone; }
   // Both are infinite until there is a delay.
   [[nodiscard]] Time least() const { return count_ == 0 ? kNone : delays_.front(); }
-  [[nodiscard]] Time lookahead() const { return count_ == 0 ? kNone : std::max(0.0, 2 * least() - delays_[count_ - 1]); }
+  [[nodiscard]] Time lookahead() const {
+    return count_ == 0 ? kNone : std::max(0.0, 2 * least() - delays_[count_ - 1]);
+  }
 
  private:
   static constexpr std::size_t kKept = 8;

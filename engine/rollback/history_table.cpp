@@ -33,7 +33,8 @@ void HistoryTable::prefetch(LpId running, const PendingSet& pending, bool logged
   const auto ahead = [&](std::size_t distance) -> const Entry* {
     const Event& event = pending.upcoming(distance);
     // Past its end the queue names an LP that may be another worker's.
-    const bool has_one = event.key.time != kNever && event.key.kind() == Kind::event && find(event.destination) != nullptr;
+    const bool has_one =
+        event.key.time != kNever && event.key.kind() == Kind::event && find(event.destination) != nullptr;
     return has_one ? &entry(event.destination) : nullptr;
   };
   const auto first_links = [&](const Entry& each) {

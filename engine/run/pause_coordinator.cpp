@@ -30,7 +30,8 @@ std::uint16_t PauseCoordinator::grantable(const RoundSummary& all, const Key& gv
   std::uint16_t reasons = all.requests & ~(kOverdue | kRecover);
   if (!gvt_at_resume_ || gvt <= *gvt_at_resume_) reasons &= kUrgentReasons;
   if (all.committed < committed_to_save_) reasons &= ~(kSave | kSaveAndEnd);
-  if (gvt < replay_through_) reasons &= ~(kSave | kSaveAndEnd | kPlace | ((all.requests & kOverdue) != 0 ? 0 : kEndNow));
+  if (gvt < replay_through_)
+    reasons &= ~(kSave | kSaveAndEnd | kPlace | ((all.requests & kOverdue) != 0 ? 0 : kEndNow));
   return reasons;
 }
 

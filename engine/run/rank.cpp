@@ -149,7 +149,8 @@ void Rank::request_pauses() {
   }
   if (mover_.wants_pause()) {
     // Where no other rank is awake, the move may change the mode, which all ranks must agree on.
-    state_.others_are_awake() && mode_ == ExecutionMode::optimistic ? pauses_.request_for_this_rank() : pauses_.request(kShareLoad);
+    state_.others_are_awake() && mode_ == ExecutionMode::optimistic ? pauses_.request_for_this_rank()
+                                                                    : pauses_.request(kShareLoad);
   }
   if (speculates(mode_) && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
   if (carryover_.monitor != nullptr && carryover_.monitor->step(now_ns, control_.gvt().committed_here()))

@@ -67,8 +67,9 @@ SafeWindows::Report SafeWindows::report(bool has_run) {
   WindowPolicy::Survey& survey = mine.survey;
   survey.awake_ns = gain([](const WorkerTime& time) { return time.busy_ns + time.waiting_ns; });
   survey.useful_ns = gain([](const WorkerTime& time) { return time.event_ns - time.undone_ns; });
-  survey.held_ns = gain(
-      [](const WorkerTime& time) { return time.held_back(HoldReason::window) + time.held_back(HoldReason::no_events); });
+  survey.held_ns = gain([](const WorkerTime& time) {
+    return time.held_back(HoldReason::window) + time.held_back(HoldReason::no_events);
+  });
   const std::uint64_t used = rank_.budget.used();
   survey.bytes = used - (has_copy_ ? std::min(copy_bytes_, used / 2) : 0);
   // Until the first stretch of events, the constructors' messages are on their way, and a copy would miss them.

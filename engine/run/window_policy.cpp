@@ -182,9 +182,9 @@ WindowPlan WindowPolicy::plan_recovery_point(const Progress& progress, const Sur
   const double cost_ns = copy_ns(survey);
   const double longest_replay_ns = std::max({kShortReplayNs, kShareForReplay * run_ns, logged_ns(progress) - run_ns});
   const double factor = recoveries_ == 0 ? kGapFactorUntilRecovery : 1;
-  const double gap_ns =
-      std::min(longest_replay_ns,
-               std::max(factor * kWaitPerCopy * cost_ns, std::min(factor * kShareBetweenCopies * run_ns, kShortReplayNs)));
+  const double gap_ns = std::min(
+      longest_replay_ns,
+      std::max(factor * kWaitPerCopy * cost_ns, std::min(factor * kShareBetweenCopies * run_ns, kShortReplayNs)));
   const bool may_copy = survey.may_copy && gap_ns >= kLeastWaitPerCopy * cost_ns;
 
   double replay_ns = kNever;

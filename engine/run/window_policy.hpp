@@ -28,10 +28,10 @@ struct WindowPlan {
 
 /// Input: the delays of messages between workers, the pace of the run, and what recovery points and recoveries cost.
 /// Output: when to pause, and a WindowPlan in each pause.
-/// Law: the lookahead is guessed from the delays in about the last half of the run, or since LPs moved. The window is a little
-/// less, and no more than the run gets through in `kLongestWindowNs`. It is used if it holds `kFewestEventsPerWindow`
-/// for each worker, and logged events leave something to gain. While workers are mostly held back by it, logged events
-/// are tried, ever less often, and the faster way is kept.
+/// Law: the lookahead is guessed from the delays in about the last half of the run, or since LPs moved. The window is a
+/// little less, and no more than the run gets through in `kLongestWindowNs`. It is used if it holds
+/// `kFewestEventsPerWindow` for each worker, and logged events leave something to gain. While workers are mostly held
+/// back by it, logged events are tried, ever less often, and the faster way is kept.
 ///
 /// Recovery points are spaced to cost a few percent of the run, and to lose as little at a recovery. Where none is
 /// affordable, the start of the run serves while a replay would take under a second, a small share of the run, or less

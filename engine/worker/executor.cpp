@@ -306,7 +306,8 @@ void Executor::drop_committed_checkpoints(LpId lp) {
 
 std::optional<Halt> Executor::cut() {
   std::optional<Halt> certain;
-  if (const Halt* halt = halts_.least(); halt != nullptr && (certain_ || (logged_ && halt->key < gvt_result_.gvt))) certain = *halt;
+  if (const Halt* halt = halts_.least(); halt != nullptr && (certain_ || (logged_ && halt->key < gvt_result_.gvt)))
+    certain = *halt;
   const Key bound = commit_bound();
   // The model did not cause these rollbacks, so they are left out of the figures.
   const EngineCounts counts = records_.counts;

@@ -14,8 +14,8 @@
 namespace tw::engine {
 
 /// A logged event can be rolled back until it commits. A bare event is not logged, and is added to the totals as it
-/// ends. It is either known to be certain, or *guessed* to be, within a safe window; then only a recovery of the whole run
-/// can take it back. No other class knows which kind an event is.
+/// ends. It is either known to be certain, or *guessed* to be, within a safe window; then only a recovery of the whole
+/// run can take it back. No other class knows which kind an event is.
 ///
 /// Events run on a fiber, inside the loop that is given to `start`. So a handler is a plain call, and can still be left
 /// midway, by a fault or an interrupt.
@@ -138,7 +138,9 @@ class Executor {
   struct Bare {};
 
   static void call(Activation& activation, const LpRecord& lp, const Handler& handler, LpMemory* memory = nullptr) {
-    const auto code = [&] { handler.call(lp.state + handler.object_offset, Activation::context(), activation.event()); };
+    const auto code = [&] {
+      handler.call(lp.state + handler.object_offset, Activation::context(), activation.event());
+    };
     activation.call(lp, code, memory);
   }
 

@@ -33,8 +33,9 @@ struct Bound {
 /// Input: the last GVT result, and how full the worker's log and the rank's output queue are.
 /// Output: a Bound, with its reason.
 /// Law: the first of these that applies. While text cannot be written, nothing runs. A sequential worker has no
-/// limit. Within a safe window, a batch covers part of the window, so that other workers need not wait for its end. Only the event at GVT runs while memory or credit is short, Optimism is suspended, or much text waits for an
-/// earlier event's. While the log is full, so do the events below its oldest entry. Otherwise Optimism's window holds.
+/// limit. Within a safe window, a batch covers part of the window, so that other workers need not wait for its end.
+/// Only the event at GVT runs while memory or credit is short, Optimism is suspended, or much text waits for an earlier
+/// event's. While the log is full, so do the events below its oldest entry. Otherwise Optimism's window holds.
 class Throttle {
  public:
   struct Input {
@@ -54,8 +55,8 @@ class Throttle {
 
   Bound bound(const Input& input);
 
-  /// Whether a worker whose next event is at `next` can run a good part of a batch without a newer result. It then leaves the GVT
-  /// round, which costs many cache misses, to a worker that would wait anyway.
+  /// Whether a worker whose next event is at `next` can run a good part of a batch without a newer result. It then
+  /// leaves the GVT round, which costs many cache misses, to a worker that would wait anyway.
   [[nodiscard]] bool has_room(const GvtResult& result, Time next) const;
 
   /// With each new GVT result. Returns whether the worker should now free the checkpoints that it can.

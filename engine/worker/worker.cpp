@@ -104,8 +104,12 @@ void Worker::publish() {
   router_.flush(rank_.job.settings.preempt != Preempt::off ? &card_ : nullptr);
   if (!records_.totals.output.records.empty()) rank_.output.push(records_.totals.output);
 
-  LocalMinimum minimum{pending_.top().key, kLastKey, executor_.log().output_floor(), records_.totals.committed,
-                       records_.counts.processed, router_.take_least_delay()};
+  LocalMinimum minimum{pending_.top().key,
+                       kLastKey,
+                       executor_.log().output_floor(),
+                       records_.totals.committed,
+                       records_.counts.processed,
+                       router_.take_least_delay()};
   if (executor_.has_parked()) lower(minimum.floor, executor_.parked_key());
   if (const Halt* halt = executor_.least_halt()) {
     minimum.halt = halt->key;

@@ -100,7 +100,7 @@ def test_a_peer_that_gives_no_count_is_refused(tmp_path):
 
 
 def test_each_workload_stands_beside_the_sequential_mode_with_a_mean_of_the_parallel_ones(pretend):
-    on_threads = {"fabric": 16, "storm": 4, "dispatch": 0.5}
+    on_threads = {"fabric": 16, "storm": 4, "supply": 4, "dispatch": 0.5}
     pretend(lambda model, layout: (3 * on_threads.get(model.name, 1) if layout == THREADS else 3, ""))
     (table,) = workloads(Plan(1, 1, None, None))
     speed_ups = {(row["Workload"], row["Ranks × threads"]): row["Speed-up"] for row in table.rows}
@@ -178,9 +178,10 @@ def test_every_benchmark_runs_against_an_install(tmp_path):
     done = bench(*words, timeout=1500)
     assert done.returncode == 0, done.stderr
     report = json.loads((tmp_path / "bench.json").read_text())
+    assert [len(table["rows"]) for table in report["benchmarks"].pop("windows")] == [10, 2, 1]
     for tables in report["benchmarks"].values():
         assert all(any("other build" in column for column in row) for table in tables for row in table["rows"])
     rows = {name: [len(table["rows"]) for table in tables] for name, tables in report["benchmarks"].items()}
     assert all(rows.pop("micro")) and all(rows.pop("transports"))
-    assert rows == {"speed": [7, 3], "workloads": [24], "growth": [9], "preemption": [32, 32], "checkpoints": [30]}
+    assert rows == {"speed": [7, 3], "workloads": [30], "growth": [9], "preemption": [32, 32], "checkpoints": [30]}
     assert report["commit"] and report["processor"]

@@ -154,6 +154,39 @@ TEST(Planner, CutsLongEdgesRatherThanShortOnes) {
   EXPECT_TRUE(owners[0] == owners[2] && owners[1] == owners[3] && owners[0] != owners[1]);
 }
 
+TEST(Planner, CutsMoreMessagesWhereThatLeavesALookahead) {
+  // Two rows of LPs, each a chain of slow messages. Opposite LPs talk seldom, but with no delay.
+  PlanningTask task = halves(64);
+  std::mt19937 random{1};
+  for (LpId i = 0; i < 16'000; ++i) {
+    const LpId from = random() % 64;
+    task.samples.work.push_back({static_cast<Time>(i), from, 200});
+    const LpId along = from / 32 * 32 + (from + 1 + random() % 2) % 32;
+    task.samples.messages.push_back(random() % 100 == 0 ? MessageSample{from, from ^ 32, 0}
+                                                        : MessageSample{from, along, 5'000});
+  }
+  task.samples.sending_events = 16'000;
+  const PlannedOwners plan = plan_owners(task);
+  for (LpId lp = 0; lp < 32; ++lp) EXPECT_EQ(plan.owners[lp], plan.owners[lp + 32]);
+  EXPECT_LT(plan.time_ratio, 0.9);
+}
+
+TEST(Planner, SparesItselfWhereAskedUnlessTheWorkIsUneven) {
+  PlanningTask task = towns(20'000, 40, 0.98);
+  task.only_if_uneven = true;
+  EXPECT_EQ(plan_owners(task).owners, task.owners);
+  std::ranges::fill(task.owners, 0);
+  EXPECT_LT(plan_owners(task).time_ratio, 0.7);
+}
+
+TEST(Slack, IsNoneWhereOneLpDoesMostOfTheWork) {
+  LoadSamples samples;
+  for (LpId i = 0; i < 100; ++i) samples.work.push_back({static_cast<Time>(i), i % 2 == 0 ? 7 : i, 1'000});
+  EXPECT_GT(slack_of(samples, 2'000), 0);
+  samples.work.front().ns = 100'000;
+  EXPECT_EQ(slack_of(samples, 2'000), 0);
+}
+
 TEST(Slack, IsTheWorkBetweenMessagesWhereThoseTakeNoTime) {
   LoadSamples samples;
   for (LpId lp = 0; lp < 100; ++lp) samples.work.push_back({static_cast<Time>(lp), lp, 1'000});

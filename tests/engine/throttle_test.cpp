@@ -38,6 +38,20 @@ TEST_F(ThrottleTest, TheWindowBeginsAtTheHorizon) {
   EXPECT_TRUE(throttle_.bound(input_).allows(at(1105)));
 }
 
+TEST_F(ThrottleTest, ABatchOfBareEventsEndsStrictlyBelowTheSafeTimeAndCoversPartOfTheWindow) {
+  throttle_.resume({.mode = ExecutionMode::safe_window, .window = 10}, {});
+  input_.gvt_result.safe_before = 1010;
+  EXPECT_TRUE(throttle_.bound(input_).allows(at(1004)));
+  EXPECT_FALSE(throttle_.bound(input_).allows(at(1006)));
+  EXPECT_TRUE(throttle_.has_room(input_.gvt_result, 1001));
+  input_.next = at(1009);
+  EXPECT_TRUE(throttle_.bound(input_).allows(at(1009.999)));
+  EXPECT_FALSE(throttle_.bound(input_).allows(at(1010)));
+  EXPECT_FALSE(throttle_.has_room(input_.gvt_result, 1009));
+  input_.gvt_result.congested = 1;
+  expect_only_the_event_at_gvt(HoldReason::credit);
+}
+
 TEST_F(ThrottleTest, AWantOfMemoryOrCreditLeavesOnlyTheEventAtGvt) {
   input_.gvt_result.congested = 1;
   expect_only_the_event_at_gvt(HoldReason::credit);

@@ -21,8 +21,10 @@ endforeach()
 tw_add_test_model(options_rebuilt models/options.cpp)
 target_compile_definitions(model_options_rebuilt PRIVATE REBUILT)
 
-add_library(no_locks MODULE no_locks.cpp)
-tw_own_target(no_locks)
+foreach(preloaded no_locks count_mallocs)
+  add_library(${preloaded} MODULE ${preloaded}.cpp)
+  tw_own_target(${preloaded})
+endforeach()
 
 find_package(cereal REQUIRED)
 find_package(fmt REQUIRED)

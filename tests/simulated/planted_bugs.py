@@ -56,6 +56,20 @@ BUGS = {
     ),
     "pilot-text-is-written-again": Bug("engine/run/rank.cpp", "carryover_.writer.skip_what_was_written();", ""),
     "sleeping-rank-misses-the-facts": Bug("engine/run/sleeping_ranks.cpp", "from_rank_0(cluster, own)", "own"),
+    "straggler-among-bare-events-is-missed": Bug(
+        "engine/worker/worker.cpp", "executor_.is_surprise(pending_.top().key)", "false"
+    ),
+    "recovery-counts-twice": Bug("engine/rollback/recovery_point.cpp", "totals = totals_;", ""),
+    "recovery-keeps-later-events": Bug("engine/run/safe_windows.cpp", "worker.discard_pending();", ""),
+    "recovery-keeps-a-later-arena": Bug(
+        "engine/rollback/recovery_point.cpp", "return histories_.of(lp).memory().restore_newest();", "return;"
+    ),
+    "replay-writes-text-again": Bug("engine/run/safe_windows.cpp", "carryover_.writer.skip_what_was_written();", ""),
+    "recovery-keeps-unwritten-text": Bug("engine/run/safe_windows.cpp", "carryover_.writer.discard();", ""),
+    "pause-does-not-wait-for-the-window": Bug(
+        "engine/run/pause_coordinator.cpp", "safe_time_->is_over(result.gvt)", "safe_time_->is_closing()"
+    ),
+    "copy-misses-the-constructors-messages": Bug("engine/run/safe_windows.cpp", "has_run && ", ""),
     "cancelled-payload-leaks": Bug("engine/queue/pending_set.cpp", "release_payload(*twin, account_);", ""),
 }
 

@@ -53,7 +53,7 @@ class Scenario : public testing::Test, public engine::test::NullSink {
       return engine::Job{settings_, population, 0, 0, 0, false, cluster, *this, signal};
     };
     engine::Result result = run_machine(machine_, job_for, probes_).ranks.front().result;
-    EXPECT_EQ(result.status, 0) << result.message;
+    EXPECT_EQ(result.status, expected_status_) << result.message;
     return result;
   }
 
@@ -68,6 +68,7 @@ class Scenario : public testing::Test, public engine::test::NullSink {
   Machine machine_;
   engine::Settings settings_;
   bool movable_ = false;
+  int expected_status_ = 0;
   Probes probes_;
   std::function<void(std::string_view)> on_write_ = [](std::string_view /*text*/) {};
   std::size_t backlog_bytes_ = 0;

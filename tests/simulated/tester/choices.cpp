@@ -216,7 +216,8 @@ engine::Placement choose_placement(Dice& dice, const Plan& plan, const Leg& leg)
 
 std::string describe(const Plan& plan, const Answer& answer) {
   return fmt::format(
-      "{} LPs, {} events, delays {} above {}, timers {}, parcels {} of {} words, end time {}, mishap {} in event {} of LP {}, "
+      "{} LPs, {} events, delays {} above {}, timers {}, parcels {} of {} words, end time {}, mishap {} in event {} of "
+      "LP {}, "
       "doomed mishaps {}",
       plan.lps.size(), answer.events.size(), static_cast<int>(plan.delays), plan.lookahead, plan.timer, plan.parcel,
       plan.most_parcel_words, plan.end_time, static_cast<int>(plan.mishap), plan.mishap_event, plan.mishap_lp,
@@ -231,7 +232,8 @@ std::string describe(const Leg& leg) {
       leg.machine.ranks, settings.threads, static_cast<int>(settings.progress), static_cast<int>(settings.preempt),
       static_cast<int>(settings.checkpoint), settings.checkpoint_interval,
       static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, !settings.placement.is_blocks(),
-      leg.forced_placements, leg.forced_windows, settings.host.ranks_with_cores.size(), settings.snapshot_every_seconds, leg.signal);
+      leg.forced_placements, leg.forced_windows, settings.host.ranks_with_cores.size(), settings.snapshot_every_seconds,
+      leg.signal);
 }
 
 }  // namespace tw::simulated

@@ -39,11 +39,32 @@ struct Coverage {
     turns,
     kKinds
   };
-  static constexpr std::array<std::string_view, kKinds> kNames{
-      "committed",     "rollbacks",        "abandoned",  "resumed",           "ticks",          "ipis",
-      "peek-hits",     "faults-contained", "migrations", "packets-overtaken", "credit-refused", "low-memory-runs",
-      "shuffled-runs", "rank-migrations",  "pilots",     "folded-runs", "runs-with-safe-windows", "recoveries", "recoveries-by-restart",       "out-of-memory",  "resumed-runs",
-      "failed-runs",   "stopped-runs",     "accepted",   "refused",           "turns"};
+  static constexpr std::array<std::string_view, kKinds> kNames{"committed",
+                                                               "rollbacks",
+                                                               "abandoned",
+                                                               "resumed",
+                                                               "ticks",
+                                                               "ipis",
+                                                               "peek-hits",
+                                                               "faults-contained",
+                                                               "migrations",
+                                                               "packets-overtaken",
+                                                               "credit-refused",
+                                                               "low-memory-runs",
+                                                               "shuffled-runs",
+                                                               "rank-migrations",
+                                                               "pilots",
+                                                               "folded-runs",
+                                                               "runs-with-safe-windows",
+                                                               "recoveries",
+                                                               "recoveries-by-restart",
+                                                               "out-of-memory",
+                                                               "resumed-runs",
+                                                               "failed-runs",
+                                                               "stopped-runs",
+                                                               "accepted",
+                                                               "refused",
+                                                               "turns"};
 
   std::array<std::uint64_t, kKinds> counts{};
 };
