@@ -94,8 +94,18 @@ TEST(LoadBalancer, DoesNotFlapUnderNoise) { EXPECT_EQ(play(std::vector<std::uint
 
 TEST(LoadBalancer, FoldsWhereWorkersOnlySlowTheRun) {
   const Outcome outcome = play(std::vector<std::uint64_t>(64, 30), 8, 3000, 0.1);
-  EXPECT_GT(outcome.folded, 0.95);
+  // Each trial of more workers takes two periods.
+  EXPECT_GT(outcome.folded, 0.9);
   EXPECT_LE(outcome.moves, 12);
+}
+
+TEST(LoadBalancer, ASlowStartFoldsOnlyAModelThatShowsNoParallelism) {
+  for (const bool expected : {true, false}) {
+    LoadBalancer policy{2};
+    policy.expect_parallelism(expected);
+    policy.restart({0, 0, {0, 0}, 0});
+    EXPECT_EQ(policy.consider({20'000'000, 10'000, {1'000'000, 1'000'000}, 0}, {0, 1, 2}).has_value(), !expected);
+  }
 }
 
 TEST(LoadBalancer, ADearPauseDoesNotPutOffAFoldThatIsSureToPay) {

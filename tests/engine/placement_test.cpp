@@ -125,6 +125,9 @@ TEST(Planner, PromisesNothingWhereMessagesGoAnywhere) { EXPECT_GT(plan_owners(to
 TEST(Planner, ValuesRareMessagesByTheRollbacksThatTheyCause) {
   PlanningTask task = towns(2'000, 10, 1);
   task.samples.sending_events *= 100;
+  // With no lookahead to be had, rollbacks are all that a plan can save.
+  for (MessageSample& message : task.samples.messages) message.delay = 0;
+  for (std::size_t i = 0; i < task.samples.messages.size(); i += 101) task.samples.messages[i].to = i % 2'000;
   EXPECT_GT(plan_owners(task).time_ratio, 0.95);
   task.rollback_share = 0.5;
   EXPECT_LT(plan_owners(task).time_ratio, 0.8);

@@ -122,6 +122,8 @@ TEST(Counts, ArePinnedUnlessExpiredAndThenPutBack) {
   const auto kept = std::make_shared<int>(1);
   const std::weak_ptr<int> expired = std::make_shared<int>(2);
   {
+    // As in a run. Otherwise it would search its own table of types, whose entries can look like control blocks.
+    const ModelHeap::Recording recording{false};
     ReferenceCounts counts;
     counts.find_all();
     counts.pin();

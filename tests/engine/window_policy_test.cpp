@@ -184,7 +184,8 @@ TEST_F(WindowPolicyTest, AReplayIsBareUpToTheSurpriseAndThenLogged) {
   surprise();
   EXPECT_GT(plan_.window, 0);
   EXPECT_EQ(plan_.until, surprised_at);
-  while (progress_.gvt < surprised_at) play(0.001);
+  while (plan_.until != kNever) play(0.001);
+  EXPECT_NEAR(progress_.gvt, surprised_at, 1.01);
   EXPECT_EQ(plan_.window, 0);
 }
 

@@ -18,8 +18,10 @@ class SafeWindow : public Scenario, public testing::WithParamInterface<int> {
     machine_.most_turns = 200'000'000;
     settings_.threads = 2 / GetParam();
     settings_.end_time = 1000;
-    // Most of what windows save is the logging of short events, which takes no virtual time. Slow steps stand in.
-    machine_.costs.step_ns = 1'000;
+    // Logging takes no virtual time, so slow steps stand in for its cost.
+    probes_.after_step = [this](int /*index*/, const engine::Rank& rank) {
+      machine_.costs.step_ns = rank.mode() == engine::ExecutionMode::optimistic ? 20'000 : 100;
+    };
   }
 
   /// Every LP passes four tokens on, each after `least_delay(ctx)` or more.
@@ -44,7 +46,7 @@ class SafeWindow : public Scenario, public testing::WithParamInterface<int> {
             },
             [plain, mishap](Context& ctx) {
               if (ctx.now() != 600) return plain.tick(ctx);
-              compute(1'000'000);
+              compute(20'000'000);
               mishap(ctx);
             }};
   }
@@ -109,9 +111,9 @@ TEST_P(SafeWindow, AModeThatIsNamedKeepsEveryEventLogged) {
 }
 
 TEST_P(SafeWindow, ADelayThatShrinksLateIsLearnedAfterOneRecovery) {
-  const engine::Result result = compare(tokens([](Context& ctx) { return ctx.now() < 700 ? kLookahead : 0.25; }));
+  const engine::Result result = compare(tokens([](Context& ctx) { return ctx.now() < 700 ? kLookahead : 0.5; }));
   EXPECT_EQ(recoveries(result), 1U);
-  EXPECT_NEAR(result.profile.windows.lookahead.value(), 0.25, 0.01);
+  EXPECT_NEAR(result.profile.windows.lookahead.value(), 0.5, 0.01);
   EXPECT_GT(bare_share(result), 0.8);
   // The run went back to a copy, and not to its start.
   EXPECT_LT(result.counts.processed, result.committed * 11 / 10);
