@@ -74,6 +74,7 @@ RoundSummary GvtEngine::survey() {
     lower(summary.output_floor, minimum.output_floor);
     summary.committed += minimum.committed;
     summary.processed += minimum.processed;
+    summary.running.add(minimum.running);
     summary.least_delay = std::min(summary.least_delay, minimum.least_delay);
     if (i + 1 == rank_.mailboxes.size()) summary.least_undelivered = minimum.floor.time;
   }
@@ -92,6 +93,8 @@ bool GvtEngine::conclude_round() {
   if (!all) return false;
   const bool valid = in_flight_.conclude(*all);
   committed_.store(all->committed, std::memory_order_relaxed);
+  running_ns_.store(all->running.all_ns, std::memory_order_relaxed);
+  useful_ns_.store(all->running.useful_ns, std::memory_order_relaxed);
   const GvtResult before = result_;
   if (before.pause == 0) {
     if (valid) {

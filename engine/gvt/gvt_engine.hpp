@@ -52,6 +52,9 @@ class GvtEngine {
   // The events of this rank and of all, as of the last round. Relaxed: outside a pause they only guide load sharing.
   [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t committed() const { return committed_.load(std::memory_order_relaxed); }
+  [[nodiscard]] RunningTime running() const {
+    return {running_ns_.load(std::memory_order_relaxed), useful_ns_.load(std::memory_order_relaxed)};
+  }
   /// GVT's time, or nothing if no round has been valid since the last pause. Acquire: `committed` is at least as new.
   [[nodiscard]] std::optional<Time> gvt_time() const {
     const Time time = gvt_time_.load(std::memory_order_acquire);
@@ -77,6 +80,8 @@ class GvtEngine {
   std::int64_t last_round_ns_ = 0;
   std::atomic<std::uint64_t> committed_here_{0};
   std::atomic<std::uint64_t> committed_{0};
+  std::atomic<std::int64_t> running_ns_{0};
+  std::atomic<std::int64_t> useful_ns_{0};
   std::atomic<Time> gvt_time_{-1};
   SpinLock delays_lock_;
   ShortestDelays delays_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "engine/job/profile.hpp"
 #include "engine/queue/keys.hpp"
 
 namespace tw::engine {
@@ -22,6 +23,7 @@ struct RoundSummary {
   std::int64_t balance = 0;
   std::uint64_t committed = 0;
   std::uint64_t processed = 0;
+  RunningTime running = {};
   /// A set of reasons to pause.
   std::uint16_t requests = 0;
   std::uint16_t short_of_memory = 0;
@@ -41,6 +43,7 @@ struct RoundSummary {
     balance += other.balance;
     committed += other.committed;
     processed += other.processed;
+    running.add(other.running);
     requests |= other.requests;
     short_of_memory |= other.short_of_memory;
     output_backlog |= other.output_backlog;

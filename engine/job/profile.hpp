@@ -95,6 +95,17 @@ enum class HoldReason : std::uint8_t {
 };
 inline constexpr std::array kHoldReasonNames{"window", "memory", "credit", "output", "pause", "no_events"};
 
+/// The time in which workers were not held back, and the part of it that went to handlers and was not undone.
+struct RunningTime {
+  std::int64_t all_ns = 0;
+  std::int64_t useful_ns = 0;
+
+  void add(const RunningTime& more) {
+    all_ns += more.all_ns;
+    useful_ns += more.useful_ns;
+  }
+};
+
 /// For the rest of the run's wall time, the worker was asleep.
 struct WorkerTime {
   std::int64_t busy_ns = 0;

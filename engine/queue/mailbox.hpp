@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "engine/job/profile.hpp"
 #include "engine/queue/chunk.hpp"
 #include "engine/queue/spin_lock.hpp"
 
@@ -21,6 +22,7 @@ struct LocalMinimum {
   std::uint64_t processed = 0;
   /// Of its messages to other workers. A scan sees each such figure once.
   Time least_delay = kNever;
+  RunningTime running = {};
 };
 
 /// Events for one mailbox, gathered by their sender.

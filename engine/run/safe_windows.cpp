@@ -21,7 +21,6 @@ struct SafeWindows::Report {
 
   void merge(const Report& more) {
     survey.awake_ns += more.survey.awake_ns;
-    survey.useful_ns += more.survey.useful_ns;
     survey.held_ns += more.survey.held_ns;
     survey.bytes = std::max(survey.bytes, more.survey.bytes);
     survey.may_copy = survey.may_copy && more.survey.may_copy;
@@ -32,8 +31,8 @@ struct SafeWindows::Report {
   }
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(survey.awake_ns, survey.useful_ns, survey.held_ns, survey.bytes, survey.may_copy, survey.may_restart,
-            survey.construct_ns, workers, lps_moved);
+    archive(survey.awake_ns, survey.held_ns, survey.bytes, survey.may_copy, survey.may_restart, survey.construct_ns,
+            workers, lps_moved);
   }
 };
 
@@ -54,7 +53,8 @@ void SafeWindows::begin(std::int64_t construct_ns) {
 bool SafeWindows::wants_pause(std::int64_t now_ns) {
   if (!allowed_ || !is_rank_0_) return false;
   const std::optional<Time> gvt = gvt_.gvt_time();
-  return gvt && policy_.wants_pause({now_ns, *gvt, gvt_.committed()}, gvt_.take_delays(), active_workers_);
+  return gvt &&
+         policy_.wants_pause({now_ns, *gvt, gvt_.committed(), gvt_.running()}, gvt_.take_delays(), active_workers_);
 }
 
 SafeWindows::Report SafeWindows::report(bool has_run) {
@@ -66,7 +66,6 @@ SafeWindows::Report SafeWindows::report(bool has_run) {
   Report mine{.survey = {}, .workers = rank_.partition().active_workers()};
   WindowPolicy::Survey& survey = mine.survey;
   survey.awake_ns = gain([](const WorkerTime& time) { return time.busy_ns + time.waiting_ns; });
-  survey.useful_ns = gain([](const WorkerTime& time) { return time.event_ns - time.undone_ns; });
   survey.held_ns = gain([](const WorkerTime& time) {
     return time.held_back(HoldReason::window) + time.held_back(HoldReason::no_events);
   });

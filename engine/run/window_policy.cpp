@@ -12,7 +12,7 @@ constexpr double kShareOfLookahead = 15.0 / 16;
 /// A pause waits for the end of the window, so that must come soon.
 constexpr double kLongestWindowNs = 5e6;
 constexpr double kFewestEventsPerWindow = 6;
-/// Logged events that keep the workers on useful work for this share of their time leave nothing to gain.
+/// Logged events leave nothing to gain if this share of the running time is useful. A window only adds to waiting.
 constexpr double kEfficient = 0.9;
 
 // A period of measurement doubles from the first to the longest, and also waits for a number of events.
@@ -86,12 +86,14 @@ void WindowPolicy::note_delays(std::int64_t now_ns, const ShortestDelays& delays
 }
 
 bool WindowPolicy::measure(const Progress& progress) {
-  if (!mark_ || progress.committed < mark_->committed) mark_ = progress;
+  if (!mark_) mark_ = progress;
   const std::int64_t elapsed_ns = progress.now_ns - mark_->now_ns;
-  const std::uint64_t events = progress.committed - mark_->committed;
-  if (elapsed_ns < period_ns_ || events < kFewestEvents || !std::isfinite(progress.gvt)) return false;
-  pace_ = {static_cast<double>(events) / static_cast<double>(elapsed_ns),
-           std::max(progress.gvt - mark_->gvt, 0.0) / static_cast<double>(elapsed_ns)};
+  if (elapsed_ns < period_ns_ || progress.committed < mark_->committed + kFewestEvents || !std::isfinite(progress.gvt))
+    return false;
+  pace_ = {static_cast<double>(progress.committed - mark_->committed) / static_cast<double>(elapsed_ns),
+           std::max(progress.gvt - mark_->gvt, 0.0) / static_cast<double>(elapsed_ns),
+           static_cast<double>(progress.running.useful_ns - mark_->running.useful_ns) /
+               static_cast<double>(progress.running.all_ns - mark_->running.all_ns + 1)};
   (plan_.window > 0 ? bare_rate_ : logged_rate_) = pace_.events;
   mark_ = progress;
   knows_delays_ = true;
@@ -132,7 +134,7 @@ bool WindowPolicy::wants_pause(const Progress& progress, const ShortestDelays& d
   }
   if (!wants_windows_ && measure(progress)) {
     period_ns_ = std::min(2 * period_ns_, kLongestPeriodNs);
-    wants_windows_ = may_try(progress) && choose_window() > 0;
+    wants_windows_ = pace_.useful_share < kEfficient && may_try(progress) && choose_window() > 0;
   }
   return wants_windows_;
 }
@@ -150,9 +152,6 @@ WindowPlan WindowPolicy::plan(const Progress& progress, const Survey& survey) {
     if (measure(progress) && should_try_logging(progress, survey)) return log_events();
   } else if (!wants_windows_) {
     return plan_;
-  } else if (survey.useful_ns > kEfficient * survey.awake_ns) {
-    not_before_ns_ = 2 * progress.now_ns - start_ns_;
-    return log_events();
   }
   const Time window = choose_window();
   return window > 0 ? plan_recovery_point(progress, survey, window) : log_events();
@@ -160,7 +159,7 @@ WindowPlan WindowPolicy::plan(const Progress& progress, const Survey& survey) {
 
 bool WindowPolicy::should_try_logging(const Progress& progress, const Survey& survey) {
   const bool first = !std::exchange(judged_, true);
-  if (survey.held_ns <= kMuchHeldBack * survey.awake_ns) return false;
+  if (survey.held_ns <= kMuchHeldBack * survey.awake_ns && bare_rate_ >= logged_rate_) return false;
   const bool affordable = static_cast<double>(progress.now_ns - windows_since_ns_) > kCopiesPerTrial * copy_ns(survey);
   if (first ? bare_rate_ > logged_rate_ : progress.now_ns < next_trial_ns_ || !affordable) return false;
   trial_gap_ns_ = std::clamp(kTrialBackoff * trial_gap_ns_, kFirstTrialGapNs, kLongestTrialGapNs);

@@ -30,8 +30,8 @@ struct WindowPlan {
 /// Output: when to pause, and a WindowPlan in each pause.
 /// Law: the lookahead is guessed from the delays in about the last half of the run, or since LPs moved. The window is a
 /// little less, and no more than the run gets through in `kLongestWindowNs`. It is used if it holds
-/// `kFewestEventsPerWindow` for each worker, and logged events leave something to gain. While workers are mostly held
-/// back by it, logged events are tried, ever less often, and the faster way is kept.
+/// `kFewestEventsPerWindow` for each worker, and logged events leave something to gain. While it holds workers back
+/// much, or seems slower, logged events are tried, ever less often, and the faster way is kept.
 ///
 /// Recovery points are spaced to cost a few percent of the run, and to lose as little at a recovery. Where none is
 /// affordable, the start of the run serves while a replay would take under a second, a small share of the run, or less
@@ -45,12 +45,12 @@ class WindowPolicy {
     std::int64_t now_ns = 0;
     Time gvt = 0;
     std::uint64_t committed = 0;
+    RunningTime running = {};
   };
   /// What a pause finds over all ranks.
   struct Survey {
-    /// Sums over the workers, since the last survey: their time awake, on events that stand, and held back.
+    /// Sums over the workers, since the last survey: their time awake, and held back.
     double awake_ns = 0;
-    double useful_ns = 0;
     double held_ns = 0;
     /// The most that any rank would copy, and whether each can.
     std::uint64_t bytes = 0;
@@ -96,6 +96,8 @@ class WindowPolicy {
   struct Pace {
     double events = 0;
     double time = 0;
+    /// Of the workers' running time.
+    double useful_share = 0;
   };
 
   /// Returns whether a period has ended, and `pace_` is new.
@@ -140,7 +142,7 @@ class WindowPolicy {
   std::int64_t next_plan_ns_ = 0;
   std::int64_t next_trial_ns_ = 0;
   std::int64_t trial_gap_ns_ = 0;
-  /// Windows were found to be of no use, or to be unaffordable, and are not considered again before this.
+  /// Windows were found to be unaffordable, and are not considered again before this.
   std::int64_t not_before_ns_ = 0;
 
   std::int64_t copied_ns_ = 0;

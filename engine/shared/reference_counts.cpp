@@ -87,10 +87,16 @@ ReferenceCounts::ReferenceCounts() {
 
 // Relaxed throughout: a pinned count guards nothing, and the workers have stopped before it is put back.
 ReferenceCounts::~ReferenceCounts() {
+  keep_gains();
   for (const Pin& pin : pins_) {
+    if (model_heap.contains(pin.count)) count_at(pin.count).store(pin.before, std::memory_order_relaxed);
+  }
+}
+
+void ReferenceCounts::keep_gains() {
+  for (Pin& pin : pins_) {
     if (!model_heap.contains(pin.count)) continue;
-    const int gained = count_at(pin.count).load(std::memory_order_relaxed) - kPinned;
-    count_at(pin.count).store(pin.before + std::max(gained, 0), std::memory_order_relaxed);
+    pin.before += std::max(count_at(pin.count).exchange(kPinned, std::memory_order_relaxed) - kPinned, 0);
   }
 }
 

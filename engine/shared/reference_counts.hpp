@@ -29,6 +29,8 @@ class ReferenceCounts {
   std::vector<AddressRange> pin();
   /// Returns the counts to their pinned value, from which rollbacks make them drift. Handlers may be running.
   void renew();
+  /// The same, but the references gained are real, and are put back too. No handler may be running.
+  void keep_gains();
 
  private:
   struct Pin {

@@ -139,7 +139,7 @@ void SharedData::begin_events(bool after_each_event) {
   const std::scoped_lock held{mutex_};
   for (const AddressRange range : exempt_ranges()) exclude(range);
   pages_read_for_initialisers_ = 0;
-  if (!keeps_record_) pin_and_record();
+  keeps_record_ ? counts_.keep_gains() : pin_and_record();
   std::size_t pages = 0;
   for (const MemoryImage& image : images_) pages += image.pages();
   if (!after_each_event) return;

@@ -13,6 +13,8 @@ constexpr std::int64_t kSequentialBatchNs = 500'000;
 constexpr int kBareBatchEvents = 1024;
 constexpr std::int64_t kBareBatchNs = 100'000;
 constexpr double kBatchShareOfWindow = 0.4;
+/// A message between ranks holds the safe time back for several rounds, and each round waits for a batch.
+constexpr double kBatchShareBetweenRanks = 0.2;
 /// More would be of no use however much memory there is, and would only leave the cache.
 constexpr std::uint64_t kMostLoggedBytes = std::uint64_t{64} << 20;
 /// Freeing checkpoints walks all of a worker's LPs, so it is done at most this often.
@@ -57,8 +59,8 @@ void Throttle::limit_to_safe_window(const Input& input, Bound& bound) const {
   if (result.congested != 0) {
     bound.reason = HoldReason::credit;
   } else if (result.output_backlog == 0) {
-    bound.window_end =
-        std::min(std::nextafter(result.safe_before, -1.0), input.next.time + kBatchShareOfWindow * plan_.window);
+    const double share = several_ranks_ ? kBatchShareBetweenRanks : kBatchShareOfWindow;
+    bound.window_end = std::min(std::nextafter(result.safe_before, -1.0), input.next.time + share * plan_.window);
   }
 }
 

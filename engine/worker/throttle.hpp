@@ -51,7 +51,8 @@ class Throttle {
   };
 
   /// `shares_cores` says that the host's workers outnumber its cores.
-  Throttle(bool several_ranks, bool shares_cores) : optimism_(several_ranks, shares_cores) {}
+  Throttle(bool several_ranks, bool shares_cores)
+      : optimism_(several_ranks, shares_cores), several_ranks_(several_ranks) {}
 
   Bound bound(const Input& input);
 
@@ -70,6 +71,7 @@ class Throttle {
   void limit_to_log(const Input& input, Bound& bound);
 
   Optimism optimism_;
+  bool several_ranks_;
   ExecutionPlan plan_;
   std::int64_t last_relief_ns_ = 0;
 };

@@ -14,6 +14,8 @@ class TimeMeter {
  public:
   [[nodiscard]] std::int64_t step_start_ns() const { return now_ns_; }
   [[nodiscard]] const WorkerTime& time() const { return time_; }
+  /// In steps that ran an event.
+  [[nodiscard]] std::int64_t running_ns() const { return running_ns_; }
 
   void begin_step(std::int64_t now_ns) {
     const std::int64_t elapsed_ns = now_ns - std::exchange(now_ns_, now_ns);
@@ -21,6 +23,7 @@ class TimeMeter {
     if (const std::optional<HoldReason> reason = std::exchange(held_, std::nullopt)) {
       time_.held_back(*reason) += elapsed_ns;
     } else {
+      running_ns_ += elapsed_ns;
       time_.load.add(now_ns - elapsed_ns - start_ns_, now_ns - start_ns_);
     }
   }
@@ -41,6 +44,7 @@ class TimeMeter {
 
  private:
   WorkerTime time_;
+  std::int64_t running_ns_ = 0;
   std::int64_t start_ns_ = 0;
   std::int64_t now_ns_ = 0;
   std::optional<HoldReason> held_;

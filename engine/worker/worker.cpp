@@ -109,7 +109,8 @@ void Worker::publish() {
                        executor_.log().output_floor(),
                        records_.totals.committed,
                        records_.counts.processed,
-                       router_.take_least_delay()};
+                       router_.take_least_delay(),
+                       {meter_.running_ns(), executor_.event_ns() - executor_.undone_ns()}};
   if (executor_.has_parked()) lower(minimum.floor, executor_.parked_key());
   if (const Halt* halt = executor_.least_halt()) {
     minimum.halt = halt->key;

@@ -71,6 +71,7 @@ class WindowPolicyTest : public testing::Test {
       const auto events = static_cast<std::uint64_t>((plan_.window > 0 ? bare_rate_ : logged_rate_) * kStepNs);
       progress_.now_ns += kStepNs;
       progress_.committed += events;
+      progress_.running.add({kStepNs, static_cast<std::int64_t>(useful_share_ * kStepNs)});
       progress_.gvt += static_cast<Time>(events) / 10'000;
       (plan_.window > 0 ? bare_ns_ : logged_ns_) += kStepNs;
       const bool pauses = policy_.wants_pause(progress_, delays_of(8, [&] { return delay_; }), 2);
@@ -101,11 +102,12 @@ class WindowPolicyTest : public testing::Test {
   WindowPolicy policy_;
   WindowPolicy::Progress progress_{.now_ns = 1};
   WindowPolicy::Progress copied_;
-  WindowPolicy::Survey survey_{.awake_ns = 1, .useful_ns = 0.5, .bytes = 30'000'000, .may_restart = true};
+  WindowPolicy::Survey survey_{.awake_ns = 1, .bytes = 30'000'000, .may_restart = true};
   WindowPlan plan_;
   Time delay_ = 1;
   double logged_rate_ = 0.005;
   double bare_rate_ = 0.01;
+  double useful_share_ = 0.5;
   double held_share_ = 0.1;
   std::int64_t copy_ns_ = 10'000'000;
   std::int64_t bare_ns_ = 0;
@@ -138,7 +140,7 @@ TEST_F(WindowPolicyTest, AWindowIsNoLongerThanAPauseCanWaitFor) {
 }
 
 TEST_F(WindowPolicyTest, LoggedEventsThatLeaveNothingToGainAreKept) {
-  survey_.useful_ns = 0.95;
+  useful_share_ = 0.95;
   play(5);
   EXPECT_EQ(bare_ns_, 0);
 }
@@ -152,6 +154,12 @@ TEST_F(WindowPolicyTest, TheFasterWayIsKeptWhereWindowsHoldWorkersBack) {
   logged_ns_ = 0;
   play(200);
   EXPECT_LT(share_of_run(logged_ns_), 0.25);
+}
+
+TEST_F(WindowPolicyTest, WindowsThatAreSlowerAreLeftThoughTheyHoldLittleBack) {
+  bare_rate_ = 0.004;
+  play(20);
+  EXPECT_LT(share_of_run(bare_ns_), 0.02);
 }
 
 TEST_F(WindowPolicyTest, RecoveryPointsCostLittleAndKeepAReplayShort) {

@@ -57,7 +57,7 @@ def test_load_sharing_evens_out_a_model_once():
     off, on = (predict({**inputs, "load_sharing": choice}) for choice in ("off", "on"))
     assert on["digest"] == off["digest"]
     assert off["migrations"] == 0
-    assert 12 <= on["migrations"] <= 96
+    assert 12 <= on["migrations"] <= 24
     assert on["wall_seconds"] < 0.65 * off["wall_seconds"]
 
 

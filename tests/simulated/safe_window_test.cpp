@@ -20,7 +20,7 @@ class SafeWindow : public Scenario, public testing::WithParamInterface<int> {
     settings_.end_time = 1000;
     // Logging takes no virtual time, so slow steps stand in for its cost.
     probes_.after_step = [this](int /*index*/, const engine::Rank& rank) {
-      machine_.costs.step_ns = rank.mode() == engine::ExecutionMode::optimistic ? 20'000 : 100;
+      machine_.costs.step_ns = rank.mode() == engine::ExecutionMode::optimistic ? 50'000 : 100;
     };
   }
 
@@ -111,10 +111,12 @@ TEST_P(SafeWindow, AModeThatIsNamedKeepsEveryEventLogged) {
 }
 
 TEST_P(SafeWindow, ADelayThatShrinksLateIsLearnedAfterOneRecovery) {
-  const engine::Result result = compare(tokens([](Context& ctx) { return ctx.now() < 700 ? kLookahead : 0.5; }));
+  const engine::Result result = compare(tokens([](Context& ctx) { return ctx.now() < 700 ? kLookahead : 0.25; }));
   EXPECT_EQ(recoveries(result), 1U);
-  EXPECT_NEAR(result.profile.windows.lookahead.value(), 0.5, 0.01);
-  EXPECT_GT(bare_share(result), 0.8);
+  EXPECT_NEAR(result.profile.windows.lookahead.value(), 0.25, 0.01);
+  EXPECT_GT(speed_against_logged(result), 0.8);
+  // Between ranks, so short a window holds the workers back, and they may do better logged.
+  EXPECT_GT(bare_share(result), GetParam() == 1 ? 0.8 : 0.6);
   // The run went back to a copy, and not to its start.
   EXPECT_LT(result.counts.processed, result.committed * 11 / 10);
 }

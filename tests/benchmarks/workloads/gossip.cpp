@@ -76,7 +76,7 @@ int main(int argc, char** argv) {
   tw::Simulation sim{"gossip", "Transactions flooded through an overlay; time is in milliseconds"};
   Setup setup;
   sim.option("--peers", setup.peers, "Number of peers").at_least(1);
-  sim.default_end_time(25'000);
+  sim.default_end_time(8000);
   setup.latency = sim.tally("latency", "Time for a transaction to reach a peer");
   setup.duplicates = sim.counter("duplicates", "Messages that told a peer nothing new");
   return sim.run(argc, argv, [&](tw::Model& model) { model.add<Peer>(setup.peers, setup); });

@@ -94,7 +94,7 @@ int main(int argc, char** argv) {
   tw::Simulation sim{"supply", "Shops and the depots that supply them; time is in hours"};
   Setup setup;
   sim.option("--shops", setup.shops, "Number of shops").at_least(1);
-  sim.default_end_time(3000);
+  sim.default_end_time(1200);
   setup.sold = sim.counter("sold", "Items sold");
   setup.lost = sim.counter("lost", "Customers who found an empty shelf");
   setup.lead_time = sim.tally("lead_time", "Time from an order to its delivery");
