@@ -32,7 +32,6 @@ class SafeTime {
   void close(const Key& gvt) {
     if (!std::exchange(closing_, true)) end_ = std::min(end_, std::max(safe_, std::nextafter(gvt.time, kNever)));
   }
-  [[nodiscard]] bool is_closing() const { return closing_; }
   /// Whether every bare event is below `gvt`, and no other may run.
   [[nodiscard]] bool is_over(const Key& gvt) const { return gvt.time >= end_; }
 

@@ -21,13 +21,20 @@ std::uint16_t PauseCoordinator::requests() const {
 }
 
 void PauseCoordinator::watch_urgent_requests(std::int64_t now_ns) {
-  if ((requests() & kUrgentReasons) == 0) return urgent_since_ns_.reset();
+  if ((requests() & kUrgentReasons) == 0) {
+    urgent_since_ns_.reset();
+    closing_since_ns_.reset();
+    return;
+  }
   if (!urgent_since_ns_) urgent_since_ns_ = now_ns;
   if (now_ns - *urgent_since_ns_ >= kOverdueNs) request(kOverdue);
+  if (!window_is_closing_.load(std::memory_order_relaxed)) return;
+  if (!closing_since_ns_) closing_since_ns_ = now_ns;
+  if (now_ns - *closing_since_ns_ >= kOverdueNs) request(kWindowOverdue);
 }
 
 std::uint16_t PauseCoordinator::grantable(const RoundSummary& all, const Key& gvt) const {
-  std::uint16_t reasons = all.requests & ~(kOverdue | kRecover);
+  std::uint16_t reasons = all.requests & ~(kOverdue | kWindowOverdue | kRecover);
   if (!gvt_at_resume_ || gvt <= *gvt_at_resume_) reasons &= kUrgentReasons;
   if (all.committed < committed_to_save_) reasons &= ~(kSave | kSaveAndEnd);
   if (gvt < replay_through_)
@@ -37,12 +44,14 @@ std::uint16_t PauseCoordinator::grantable(const RoundSummary& all, const Key& gv
 
 bool PauseCoordinator::advance_window(const RoundSummary& all, bool valid, GvtResult& result) {
   // Whatever halted the event, others may have run past it. It will do the same when it is logged.
-  if ((all.requests & kRecover) != 0 || all.halt < result.gvt ||
-      ((all.requests & kOverdue) != 0 && safe_time_->is_closing())) {
+  if ((all.requests & (kRecover | kWindowOverdue)) != 0 || all.halt < result.gvt) {
     granted_ = kRecover;
     return true;
   }
-  if (granted_ != 0) safe_time_->close(result.gvt);
+  if (granted_ != 0) {
+    safe_time_->close(result.gvt);
+    window_is_closing_.store(true, std::memory_order_relaxed);
+  }
   if (valid) safe_time_->advance(all);
   result.safe_before = safe_time_->before();
   return gvt_at_resume_ && (safe_time_->is_over(result.gvt) || result.gvt.time >= rank_.job.settings.end_time);
@@ -79,6 +88,8 @@ void PauseCoordinator::resume(const std::optional<SafeTime>& safe_time) {
   if (paused()) {
     granted_ = 0;
     urgent_since_ns_.reset();
+    closing_since_ns_.reset();
+    window_is_closing_.store(false, std::memory_order_relaxed);
     rank_.ending_now.store(false, std::memory_order_relaxed);
     rank_.needs_recovery.store(false, std::memory_order_relaxed);
     gvt_at_resume_.reset();

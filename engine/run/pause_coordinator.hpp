@@ -29,8 +29,9 @@ enum PauseReason : std::uint16_t {
   kPlanWindows = 256,
   /// A safe window has proved wrong. It is granted at once, and alone.
   kRecover = 512,
-  /// Not a reason in itself: an urgent one has waited too long for a window to close, or for a replay to catch up.
+  // Neither of these is a reason in itself. An urgent one has waited too long: in all, and for a window to close.
   kOverdue = 1024,
+  kWindowOverdue = 2048,
 };
 
 /// A pause is a cut: everything below GVT has committed, the rest is rolled back, and nothing is in flight. Requests
@@ -70,7 +71,7 @@ class PauseCoordinator {
   /// This rank's, with those that a signal or the memory limit implies.
   [[nodiscard]] std::uint16_t requests() const;
   /// Whether the workers must get on to a pause, or have been told to stop.
-  [[nodiscard]] bool pause_is_near() const { return !running() || (safe_time_ && safe_time_->is_closing()); }
+  [[nodiscard]] bool pause_is_near() const { return !running() || window_is_closing_.load(std::memory_order_relaxed); }
   /// With the summary of each round. Sets `result.pause` once a pause is decided, and returns whether the rounds are
   /// over.
   bool conclude_round(const RoundSummary& all, bool valid, GvtResult& result);
@@ -95,6 +96,7 @@ class PauseCoordinator {
   std::optional<SafeTime> safe_time_;
   /// The progress thread's.
   std::optional<std::int64_t> urgent_since_ns_;
+  std::optional<std::int64_t> closing_since_ns_;
   int paused_workers_wanted_ = 0;
   /// The same on every rank, so a pause of one rank alone must leave it as it is.
   std::optional<Key> gvt_at_resume_;
@@ -103,6 +105,7 @@ class PauseCoordinator {
   alignas(64) std::atomic<Phase> phase_{Phase::paused};
   std::atomic<std::uint16_t> requests_{0};
   std::atomic<bool> wanted_here_{false};
+  std::atomic<bool> window_is_closing_{false};
 };
 
 }  // namespace tw::engine

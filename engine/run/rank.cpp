@@ -45,6 +45,9 @@ std::optional<Result> Rank::run() {
     ending = use_pause();
   }
   if (starts_again_) {
+    // Handlers that broke the rules may have left shared data pointing into the LPs. The run ends with a warning.
+    if (carryover_.monitor != nullptr && !carryover_.monitor->constructors_may_repeat())
+      state_.space.keep_after_destruction();
     carryover_.migrated = {};
     retire(MoveKind::restart);
     return std::nullopt;
@@ -154,7 +157,7 @@ void Rank::request_pauses() {
   }
   if (speculates(mode_) && memory_.wants_trim(now_ns, state_.budget.used())) pauses_.request(kTrim);
   if (carryover_.monitor != nullptr && carryover_.monitor->step(now_ns, control_.gvt().committed_here()))
-    pauses_.request(kEndNow | kOverdue);
+    pauses_.request(kEndNow | kOverdue | kWindowOverdue);
   const double every_seconds = job_.settings.snapshot_every_seconds;
   if (every_seconds > 0 && static_cast<double>(now_ns - carryover_.saved_ns) >= every_seconds * 1e9)
     pauses_.request(kSave);
@@ -185,7 +188,15 @@ std::optional<Ending> Rank::use_pause() {
   }
   if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt, state_);
   if (!halt && pause_.gvt.time >= job_.settings.end_time) return natural_end(job_, workers_);
-  if (pause_.granted(kEndNow)) return interruption(job_);
+  if (pause_.granted(kEndNow)) {
+    if (pause_.gvt < carryover_.replay_through && job_.cluster.rank() == 0) {
+      job_.sink.warn(
+          fmt::format("the run ends during a replay: its results reach time {}, but text and rows up to "
+                      "time {} may have been written",
+                      pause_.gvt.time, carryover_.replay_through.time));
+    }
+    return interruption(job_);
+  }
 
   if (pause_.granted(kSave | kSaveAndEnd)) {
     if (std::optional<Ending> ending = save()) return ending;

@@ -12,6 +12,8 @@ constexpr double kShareOfLookahead = 15.0 / 16;
 /// A pause waits for the end of the window, so that must come soon.
 constexpr double kLongestWindowNs = 5e6;
 constexpr double kFewestEventsPerWindow = 6;
+/// The shortest window, as a share of the time.
+constexpr double kInstant = 1e-9;
 /// Logged events leave nothing to gain if this share of the running time is useful. A window only adds to waiting.
 constexpr double kEfficient = 0.9;
 
@@ -93,7 +95,8 @@ bool WindowPolicy::measure(const Progress& progress) {
   pace_ = {static_cast<double>(progress.committed - mark_->committed) / static_cast<double>(elapsed_ns),
            std::max(progress.gvt - mark_->gvt, 0.0) / static_cast<double>(elapsed_ns),
            static_cast<double>(progress.running.useful_ns - mark_->running.useful_ns) /
-               static_cast<double>(progress.running.all_ns - mark_->running.all_ns + 1)};
+               static_cast<double>(progress.running.all_ns - mark_->running.all_ns + 1),
+           progress.gvt};
   (plan_.window > 0 ? bare_rate_ : logged_rate_) = pace_.events;
   mark_ = progress;
   knows_delays_ = true;
@@ -103,8 +106,8 @@ bool WindowPolicy::measure(const Progress& progress) {
 Time WindowPolicy::choose_window() const {
   Time window = kShareOfLookahead * delays_.lookahead();
   if (!knows_delays_) window = std::min(window, plan_.window);
-  // A period that lay within one instant says only that instants hold many events.
-  if (pace_.time == 0) return window != kNever ? window : plan_.window;
+  // A period that lay within one instant says only that instants hold many events, so a window need cover only one.
+  if (pace_.time == 0) return std::min(window, plan_.window > 0 ? plan_.window : kInstant * std::max(pace_.gvt, 1.0));
   window = std::min(window, kLongestWindowNs * pace_.time);
   return window / pace_.time * pace_.events >= kFewestEventsPerWindow * workers_ ? window : 0;
 }

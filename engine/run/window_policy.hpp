@@ -98,6 +98,8 @@ class WindowPolicy {
     double time = 0;
     /// Of the workers' running time.
     double useful_share = 0;
+    /// At the end of the period.
+    Time gvt = 0;
   };
 
   /// Returns whether a period has ended, and `pace_` is new.

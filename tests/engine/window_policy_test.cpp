@@ -59,7 +59,7 @@ TEST(SafeTime, ClosesPastEveryEventThatWasAllowed) {
   EXPECT_FALSE(at_gvt.is_over(at(10)));
 }
 
-/// A made-up run on two workers, in which a unit of virtual time holds 10,000 events.
+/// A made-up run on two workers.
 class WindowPolicyTest : public testing::Test {
  protected:
   static constexpr std::int64_t kStepNs = 1'000'000;
@@ -72,7 +72,7 @@ class WindowPolicyTest : public testing::Test {
       progress_.now_ns += kStepNs;
       progress_.committed += events;
       progress_.running.add({kStepNs, static_cast<std::int64_t>(useful_share_ * kStepNs)});
-      progress_.gvt += static_cast<Time>(events) / 10'000;
+      progress_.gvt += static_cast<Time>(events) / events_per_time_;
       (plan_.window > 0 ? bare_ns_ : logged_ns_) += kStepNs;
       const bool pauses = policy_.wants_pause(progress_, delays_of(8, [&] { return delay_; }), 2);
       if (pauses || progress_.gvt >= plan_.until) pause();
@@ -104,6 +104,7 @@ class WindowPolicyTest : public testing::Test {
   WindowPolicy::Progress copied_;
   WindowPolicy::Survey survey_{.awake_ns = 1, .bytes = 30'000'000, .may_restart = true};
   WindowPlan plan_;
+  double events_per_time_ = 10'000;
   Time delay_ = 1;
   double logged_rate_ = 0.005;
   double bare_rate_ = 0.01;
@@ -137,6 +138,16 @@ TEST_F(WindowPolicyTest, AWindowIsNoLongerThanAPauseCanWaitFor) {
   delay_ = 1e9;
   play(1);
   EXPECT_NEAR(plan_.window, 5, 0.1);
+}
+
+TEST_F(WindowPolicyTest, AWindowOpenedWithinOneInstantCoversOnlyThat) {
+  events_per_time_ = kNever;
+  play(0.01);
+  EXPECT_GT(plan_.window, 0);
+  EXPECT_LT(plan_.window, 1e-6);
+  events_per_time_ = 10'000;
+  play(0.05);
+  EXPECT_EQ(plan_.window, 15.0 / 16);
 }
 
 TEST_F(WindowPolicyTest, LoggedEventsThatLeaveNothingToGainAreKept) {

@@ -67,7 +67,7 @@ BUGS = {
     "replay-writes-text-again": Bug("engine/run/safe_windows.cpp", "carryover_.writer.skip_what_was_written();", ""),
     "recovery-keeps-unwritten-text": Bug("engine/run/safe_windows.cpp", "carryover_.writer.discard();", ""),
     "pause-does-not-wait-for-the-window": Bug(
-        "engine/run/pause_coordinator.cpp", "safe_time_->is_over(result.gvt)", "safe_time_->is_closing()"
+        "engine/run/pause_coordinator.cpp", "safe_time_->is_over(result.gvt)", "granted_ != 0"
     ),
     "copy-misses-the-constructors-messages": Bug("engine/run/safe_windows.cpp", "has_run && ", ""),
     "cancelled-payload-leaks": Bug("engine/queue/pending_set.cpp", "release_payload(*twin, account_);", ""),

@@ -1,5 +1,6 @@
 // The engine's own decisions on safe windows, and wrong guesses. Time is virtual, so each repeats exactly.
 #include <cmath>
+#include <csignal>
 
 #include "engine/job/exit_status.hpp"
 #include "tests/simulated/scenario.hpp"
@@ -77,7 +78,10 @@ class SafeWindow : public Scenario, public testing::WithParamInterface<int> {
     return logged_.wall_seconds / result.wall_seconds;
   }
 
+  void warn(std::string_view text) override { warnings_ += text; }
+
   engine::Result logged_;
+  std::string warnings_;
 };
 INSTANTIATE_TEST_SUITE_P(, SafeWindow, testing::Values(1, 2));
 
@@ -172,6 +176,30 @@ TEST_P(SafeWindow, ADoomedBareEventMayFailOrLoopForEver) {
     EXPECT_EQ(result.outcome, engine::Outcome::end_time);
     EXPECT_EQ(recoveries(result), 1U);
   }
+}
+
+TEST_P(SafeWindow, ASignalEndsALongReplayWithNoFurtherRecoveryAndSaysHowFarItCame) {
+  // Each event takes a hundred times as long in the replay, which begins at the start of the run.
+  bool surprised = false;
+  const Script plain = tokens_with([&](Context& ctx) { surprised = true, ctx.send(kLps - 1, 0, Parcel{}); });
+  const Script script{[&](Context& ctx) {
+                        plain.start(ctx);
+                        void* volatile ballast = operator new (std::size_t{1} << 20);
+                        static_cast<void>(ballast);
+                      },
+                      [&](Context& ctx) {
+                        if (surprised && ctx.now() < 599) {
+                          signal_ = SIGTERM;
+                          compute(100'000);
+                        }
+                        plain.tick(ctx);
+                      }};
+  machine_.costs.idle_ns = 20'000;
+  expected_status_ = 128 + SIGTERM;
+  const engine::Result result = run(kLps, script);
+  EXPECT_EQ(recoveries(result), 1U);
+  EXPECT_LT(result.end_time, 599);
+  EXPECT_NE(warnings_.find("ends during a replay"), std::string::npos);
 }
 
 TEST_P(SafeWindow, LpsThatLeaveNoRoomForACopyStillRunBare) {

@@ -48,9 +48,8 @@ class Scenario : public testing::Test, public engine::test::NullSink {
     detail::Population population;
     Model model{population};
     movable_ ? model.add<Scripted<true>>(lps, &script) : model.add<Scripted<false>>(lps, &script);
-    const std::atomic<int> signal{0};
     const auto job_for = [&](comm::Cluster& cluster) {
-      return engine::Job{settings_, population, 0, 0, 0, false, cluster, *this, signal};
+      return engine::Job{settings_, population, 0, 0, 0, false, cluster, *this, signal_};
     };
     engine::Result result = run_machine(machine_, job_for, probes_).ranks.front().result;
     EXPECT_EQ(result.status, expected_status_) << result.message;
@@ -69,6 +68,7 @@ class Scenario : public testing::Test, public engine::test::NullSink {
   engine::Settings settings_;
   bool movable_ = false;
   int expected_status_ = 0;
+  std::atomic<int> signal_{0};
   Probes probes_;
   std::function<void(std::string_view)> on_write_ = [](std::string_view /*text*/) {};
   std::size_t backlog_bytes_ = 0;
