@@ -32,7 +32,7 @@ class Checkpointer {
   }
 
   /// Brings a stale LP up to the event last appended to its history, and loads that event. Returns the time taken,
-  /// or 0 for a state too small to be worth timing.
+  /// which is estimated for a state too small to be worth timing.
   std::int64_t restore_for_next_event(Activation& activation, const LpRecord& lp, History& history);
   /// Brings a stale LP up to the end of its history.
   void restore(Activation& activation, const LpRecord& lp, History& history) {
@@ -45,7 +45,8 @@ class Checkpointer {
   [[nodiscard]] std::int64_t coasting_ns() const { return coasting_ns_; }
 
  private:
-  void coast_forward(Activation& activation, const LpRecord& lp, History& history, std::size_t events_to_spare);
+  /// Returns how many events it ran.
+  std::size_t coast_forward(Activation& activation, const LpRecord& lp, History& history, std::size_t events_to_spare);
 
   Handlers& handlers_;
   nic::Clock& clock_;

@@ -38,10 +38,10 @@ BUGS = {
     "abandoned-event-sends": Bug("engine/worker/fiber_pool.cpp", "place->activation->discard();", ""),
     "coasting-loses-its-place": Bug(
         "engine/worker/checkpointer.cpp",
-        "for (std::size_t age = history.restore(); age > events_to_spare; --age) {\n"
+        "for (std::size_t age = since_checkpoint; age > events_to_spare; --age) {\n"
         "    activation.load(history.recent(age));",
         "const Event* const end = &history.recent(1) + 1;\n"
-        "for (std::size_t age = history.restore(); age > events_to_spare; --age) { activation.load(*(end - age));",
+        "for (std::size_t age = since_checkpoint; age > events_to_spare; --age) { activation.load(*(end - age));",
     ),
     "id-taken-for-its-position": Bug(
         "engine/net/remote_router.cpp",
