@@ -1,11 +1,17 @@
 #include "engine/run/sleeping_ranks.hpp"
 
+#include <algorithm>
+
 #include "engine/job/collective.hpp"
 
 namespace tw::engine {
 namespace {
 
-constexpr std::int64_t kSleepNs = 4'000'000;
+// Each waking takes a core from a worker, and each pause waits for one. So a sleep is one part in `kPartsOfStretch` of
+// the time since the last pause, within these bounds.
+constexpr std::int64_t kShortestSleepNs = 4'000'000;
+constexpr std::int64_t kLongestSleepNs = 20'000'000;
+constexpr std::int64_t kPartsOfStretch = 32;
 constexpr std::int64_t kShortWaitNs = 100'000;
 
 }  // namespace
@@ -14,12 +20,13 @@ void SleepingRanks::sleep_until_pause() {
   RemoteRouter& remote = control_.remote();
   ++notices_awaited_;
   std::uint16_t told = 0;
+  const std::int64_t start_ns = rank_.clock.now_ns();
   while (control_.card().step(nic::Caller::progress_thread), remote.notices_received() < notices_awaited_) {
     if (const std::uint16_t requests = pauses_.requests(); requests != std::exchange(told, requests)) {
       remote.send_notice(0, requests);
       ++notices_sent_;
     }
-    threads_.sleep(kSleepNs);
+    threads_.sleep(std::clamp((rank_.clock.now_ns() - start_ns) / kPartsOfStretch, kShortestSleepNs, kLongestSleepNs));
   }
 }
 

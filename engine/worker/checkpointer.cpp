@@ -26,7 +26,7 @@ std::int64_t Checkpointer::restore_for_next_event(Activation& activation, const 
 }
 
 std::size_t Checkpointer::coast_forward(Activation& activation, const LpRecord& lp, History& history,
-                                 std::size_t events_to_spare) {
+                                        std::size_t events_to_spare) {
   const std::size_t since_checkpoint = history.restore();
   for (std::size_t age = since_checkpoint; age > events_to_spare; --age) {
     activation.load(history.recent(age));
@@ -41,8 +41,7 @@ Checkpointer::Saved Checkpointer::save(Activation& activation, History& history)
   const std::int64_t start_ns = timed ? clock_.now_ns() : 0;
   const std::optional<std::size_t> bytes = history.checkpoint();
   if (!bytes) activation.out_of_memory(history.state_bytes());
-  const double cost_ns =
-      timed ? static_cast<double>(clock_.now_ns() - start_ns) : estimated_copy_ns(*bytes);
+  const double cost_ns = timed ? static_cast<double>(clock_.now_ns() - start_ns) : estimated_copy_ns(*bytes);
   const double rollback_rate = static_cast<double>(counts_.rollbacks + 1) / static_cast<double>(counts_.processed);
   history.adapt_interval({cost_ns, handlers_.mean_event_ns(), rollback_rate});
   return {*bytes, static_cast<std::int64_t>(cost_ns)};
