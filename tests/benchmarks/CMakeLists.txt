@@ -24,3 +24,5 @@ install(PROGRAMS $<TARGET_FILE:transport_benchmark> ${part_benchmarks}
 add_subdirectory(workloads EXCLUDE_FROM_ALL)
 
 tw_add_pytests()
+# It builds in this tree.
+set_tests_properties(benchmarks.bench.slow PROPERTIES RUN_SERIAL ON)

@@ -19,7 +19,9 @@ from speed import growth, speed
 from user_models import workloads
 from windows import windows
 
-BENCHMARKS = {each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)}
+BENCHMARKS = {
+    each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)
+}
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.
 PART_PROGRAMS = {"transports": ["transport_benchmark"], "micro": MICRO_PROGRAMS}
 

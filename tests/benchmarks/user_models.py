@@ -6,7 +6,16 @@ import statistics
 from harness import KINDS, SEQUENTIAL
 from measuring import AGAINST, Cell, Plan, Table, against, compare, median, rate_ratio
 
-END_TIMES = {"fabric": 1000, "circuit": 4000, "cache": 2200, "epidemic": 1000, "jobshop": 5000, "dispatch": 160_000, "gossip": 8000, "supply": 1200}
+END_TIMES = {
+    "fabric": 1000,
+    "circuit": 4000,
+    "cache": 2200,
+    "epidemic": 1000,
+    "jobshop": 5000,
+    "dispatch": 160_000,
+    "gossip": 8000,
+    "supply": 1200,
+}
 STORM_SIDE = 224
 PARALLEL = ["fabric", "circuit", "storm", "cache", "epidemic", "jobshop", "gossip", "supply"]
 # It has no parallelism and shows only whether cores do harm, so the mean leaves it out.

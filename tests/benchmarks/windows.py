@@ -1,9 +1,8 @@
 """What safe windows cost where they are wrong, and what a logged event and a tight memory limit cost."""
 
-from harness import RANKS, SEQUENTIAL, THREADS, Layout, program
-from measuring import Cell, Plan, Table, compare, contender, median, median_ratio, figures, rate_ratio
-
 from builds import our_program
+from harness import RANKS, SEQUENTIAL, THREADS, Layout, program
+from measuring import Cell, Plan, Table, compare, contender, figures, median, median_ratio, rate_ratio
 
 SURPRISES = {
     "None": "none",
@@ -19,7 +18,9 @@ TIGHT_LIMITS = [(THREADS, "104M"), (RANKS, "75M")]
 def surprise_row(plan: Plan, name: str, layout: Layout) -> dict[str, Cell]:
     end_time = 15_000 * plan.scale
     options = f"--end-time {end_time} --surprise {SURPRISES[name].format(late=0.8 * end_time, often=end_time / 10)}"
-    choices = {each: contender(program("surprises"), layout, f"{options} --safe-window {each}") for each in ("auto", "off")}
+    choices = {
+        each: contender(program("surprises"), layout, f"{options} --safe-window {each}") for each in ("auto", "off")
+    }
     runs = compare(choices, plan.rounds or 5)
     return {
         "Surprise": name,
@@ -32,7 +33,10 @@ def surprise_row(plan: Plan, name: str, layout: Layout) -> dict[str, Cell]:
 
 def against_sequential(plan: Plan, name: str, options: str, layout: Layout, mode: str) -> float:
     model = our_program(name)
-    contenders = {"ours": contender(model, layout, f"{options} {mode}"), "sequential": contender(model, SEQUENTIAL, options)}
+    contenders = {
+        "ours": contender(model, layout, f"{options} {mode}"),
+        "sequential": contender(model, SEQUENTIAL, options),
+    }
     runs = compare(contenders, plan.rounds or 5)
     return rate_ratio(runs["ours"], runs["sequential"])
 
@@ -52,6 +56,7 @@ def windows(plan: Plan) -> list[Table]:
     jobs = f"--end-time {1500 * plan.scale}"
     logged: dict[str, Cell] = {
         "Workload": "jobshop",
-        "Time ÷ a sequential event's": 1 / against_sequential(plan, "jobshop", jobs, Layout(threads=1), "--checkpoint full"),
+        "Time ÷ a sequential event's": 1
+        / against_sequential(plan, "jobshop", jobs, Layout(threads=1), "--checkpoint full"),
     }
     return [Table("Wrong guesses", surprises), Table("A tight memory limit", tight), Table("A logged event", [logged])]

@@ -36,3 +36,5 @@ set_target_properties(plugin PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_
 add_dependencies(model_scenarios plugin)
 
 tw_add_pytests()
+# What the engine decides in these depends on having the cores to itself.
+set_tests_properties(programs.placement programs.preemption PROPERTIES RUN_SERIAL ON)

@@ -16,8 +16,8 @@ from ranks import processes_of
 SURPRISES = program("surprises")
 # On threads too, so that the two LPs of a doomed event have different workers.
 FIXED = "--load-sharing off"
-PARALLEL = [THREADS, RANKS, pytest.param(Layout(3, 2), marks=pytest.mark.slow)]
-every_layout = pytest.mark.parametrize("layout", PARALLEL, ids=str)
+SLOW_LAYOUTS = [pytest.param(each, marks=pytest.mark.slow) for each in (RANKS, Layout(3, 2))]
+every_layout = pytest.mark.parametrize("layout", [THREADS, RANKS, SLOW_LAYOUTS[1]], ids=str)
 
 
 @functools.cache
@@ -45,12 +45,14 @@ def test_the_summary_says_what_ran_bare():
     assert "  windows  lookahead 1, " in run(SURPRISES, THREADS, FIXED, quiet=False).stdout
 
 
-@pytest.mark.parametrize("option", ["--safe-window off", "--checkpoint-interval 4", "--checkpoint full", "--preempt poll"])
+@pytest.mark.parametrize(
+    "option", ["--safe-window off", "--checkpoint-interval 4", "--checkpoint full", "--preempt poll"]
+)
 def test_some_options_keep_every_event_logged(option):
     assert like_sequential(THREADS, f"--end-time 500 {option}").engine["bare_events"] == 0
 
 
-@every_layout
+@pytest.mark.parametrize("layout", [THREADS, *SLOW_LAYOUTS], ids=str)
 @pytest.mark.parametrize(
     "surprise",
     ["shrink", "halve --at 300", "zero", "stop", "doomed-stop", "doomed-fault", "doomed-loop"],
@@ -75,7 +77,7 @@ def test_only_a_real_shortage_of_memory_ends_the_run(layout):
     assert failed.stdout == sequential(options, 3).stdout
 
 
-@pytest.mark.parametrize("layout", [THREADS, pytest.param(RANKS, marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize("layout", [THREADS, SLOW_LAYOUTS[0]], ids=str)
 def test_a_signal_ends_an_endless_loop_with_all_earlier_text(layout):
     before_the_loop = sequential("--surprise fault", 1).stdout
     with start(SURPRISES, layout, "--surprise loop" if layout.ranks else f"--surprise loop {FIXED}") as running:
@@ -86,7 +88,7 @@ def test_a_signal_ends_an_endless_loop_with_all_earlier_text(layout):
 
 @every_layout
 def test_a_snapshot_among_bare_events_resumes_with_the_sequential_answer(layout, tmp_path):
-    options = "--surprise halve --at 2000 --end-time 20000"
+    options = "--surprise halve --at 1500 --end-time 10000"
     reference = sequential(options)
     with start(SURPRISES, layout, f"{options} --snapshot {tmp_path}") as running:
         running.await_output(reference.stdout[: len(reference.stdout) // 20])

@@ -42,7 +42,9 @@ set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained mi
             low-memory-runs shuffled-runs rank-migrations pilots folded-runs resumed-runs failed-runs stopped-runs
             runs-with-safe-windows recoveries recoveries-by-restart)
 list(TRANSFORM reached PREPEND --reach=)
-tw_add_simulated_test(cluster cluster ${reached} 1..3500)
+tw_add_simulated_test(cluster cluster ${reached} 1..2000)
+tw_add_simulated_test(cluster.slow cluster 2001..3500)
+set_property(TEST simulated.cluster.slow APPEND PROPERTY LABELS slow)
 # Seeds that once failed. 12484: an avalanche of rollbacks behind a backlog of short packets. 1938: an
 # anti-message that chased its message for ever. 1798233736502: pauses so frequent that the lead never adapted.
 # A seed takes another course when the engine's timing changes, so tests/engine also tests each cure directly.

@@ -68,10 +68,10 @@ def fingerprint(unit: Unit, source: Path) -> str:
     return digest.hexdigest()
 
 
-def invoke(unit: Unit, source: Path, *options: str) -> str:
+def invoke(unit: Unit, source: Path) -> str:
     """What clang-tidy finds in the unit's own files."""
     own_files = json.dumps([{"name": str(file)} for file in unit.files])
-    command = ["clang-tidy", "--quiet", f"--config-file={CONFIG}", f"--line-filter={own_files}", *options, str(source)]
+    command = ["clang-tidy", "--quiet", f"--config-file={CONFIG}", f"--line-filter={own_files}", str(source)]
     done = subprocess.run([*command, "--", *unit.flags, "-w"], capture_output=True, text=True, check=False)
     return "" if done.returncode == 0 else done.stdout or done.stderr or f"clang-tidy died on {unit.files}"
 
@@ -81,11 +81,10 @@ def findings(unit: Unit, cache: Path) -> str:
     clean = cache / fingerprint(unit, source)
     if clean.exists():
         return ""
-    # Two files may each have a private name that the other has too. A pass with one cheap check shows it.
-    if len(unit.files) > 1 and invoke(unit, source, "--checks=-*,google-build-using-namespace"):
+    found = invoke(unit, source)
+    # Two files may each have a private name that the other has too.
+    if len(unit.files) > 1 and "clang-diagnostic-error" in found:
         found = "".join(findings(half, cache) for half in unit.halves())
-    else:
-        found = invoke(unit, source)
     if not found:
         clean.touch()
     return found
