@@ -5,7 +5,7 @@
 #include <tw/tw.hpp>
 #include <unordered_map>
 
-#include "hash.hpp"
+#include "../../programs/models/support.hpp"
 
 struct Setup {
   tw::LpId servers = 32;

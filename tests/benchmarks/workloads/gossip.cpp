@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "hash.hpp"
+#include "../../programs/models/support.hpp"
 
 constexpr int kLinks = 4;
 constexpr std::size_t kRemembered = 256;

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <tw/tw.hpp>
 
-#include "hash.hpp"
+#include "../../programs/models/support.hpp"
 
 constexpr tw::Time kStay = 16;
 
