@@ -37,6 +37,8 @@ constexpr std::int64_t kLaterTrial = 32;
 /// workers.
 constexpr double kBusyShareForFewer = 0.4;
 constexpr double kBusyForOne = 0.8;
+/// Where the samples show parallelism, that must have lasted this long, pauses left out.
+constexpr double kIdleBeforeTrialNs = 2.5e8;
 
 int workers_in(const Boundaries& blocks) { return static_cast<int>(blocks.size()) - 1; }
 
@@ -145,20 +147,23 @@ std::optional<Boundaries> LoadBalancer::even_out(const Period& period, const Bou
 std::optional<Boundaries> LoadBalancer::begin_trial(const Period& period, const Boundaries& current) {
   const int active = workers_in(current);
   const double event_ns = period.total_work_ns / period.committed;
+  // How many workers the committed work would keep busy.
+  const auto recent_total_ns = std::accumulate(recent_work_ns_.begin(), recent_work_ns_.end(), std::uint64_t{0});
+  const double parallelism =
+      std::max(period.total_work_ns / period.elapsed_ns, static_cast<double>(recent_total_ns) / recent_elapsed_ns_);
+  // Little commits at the start, and after a pause, while pages are touched and speculation builds up again.
+  const bool mostly_idle = active > 1 && parallelism < kBusyShareForFewer * active;
+  idle_ns_ = mostly_idle ? idle_ns_ + period.elapsed_ns : 0;
+  const bool has_lasted = !expects_parallelism_ || idle_ns_ >= kIdleBeforeTrialNs;
+
   const bool model_changed =
       event_ns > kChangedLength * event_ns_at_trial_ || kChangedLength * event_ns < event_ns_at_trial_;
   const std::int64_t gap_ns = active == 1 && !expects_parallelism_ ? kLaterTrial * trial_gap_ns_ : trial_gap_ns_;
   if (then_.now_ns - last_trial_ns_ < (model_changed ? gap_ns / kSoonerTrial : gap_ns)) return std::nullopt;
 
-  // Every run is slow at first, while pages are touched, the lead grows and the lookahead is learned.
-  if (expects_parallelism_ && then_.now_ns - start_ns_ < kFirstTrialGapNs) return std::nullopt;
-
-  // How many workers the committed work would keep busy.
-  const auto recent_total_ns = std::accumulate(recent_work_ns_.begin(), recent_work_ns_.end(), std::uint64_t{0});
-  const double parallelism =
-      std::max(period.total_work_ns / period.elapsed_ns, static_cast<double>(recent_total_ns) / recent_elapsed_ns_);
   int wanted = active;
-  if (active > 1 && parallelism < kBusyShareForFewer * active) {
+  if (mostly_idle) {
+    if (!has_lasted) return std::nullopt;
     wanted = parallelism < kBusyForOne ? 1 : (active + 1) / 2;
   } else if (active < workers_) {
     wanted = std::min(2 * active, workers_);

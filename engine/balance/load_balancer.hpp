@@ -48,6 +48,7 @@ class LoadBalancer {
     recent_work_ns_.clear();
     recent_elapsed_ns_ = 0;
     candidate_.reset();
+    idle_ns_ = 0;
   }
 
  private:
@@ -86,6 +87,8 @@ class LoadBalancer {
   std::int64_t last_trial_ns_ = 0;
   std::int64_t trial_gap_ns_ = 0;
   double event_ns_at_trial_ = 0;
+  /// The periods in a row in which most workers had too little to do.
+  double idle_ns_ = 0;
   bool expects_parallelism_ = true;
 };
 

@@ -35,8 +35,9 @@ constexpr double kWaitPerPlanning = 200;
 /// A plan must promise this, which is more than the error of its estimate. Work is sampled less exactly than messages.
 constexpr double kWorthAdopting = 0.92;
 constexpr double kWorthAdoptingForLoad = 0.85;
-/// A migration writes, carries and reads every LP, and meanwhile holds this many times their memory.
-constexpr double kMigrationNsPerByte = 2;
+/// A migration writes, carries and reads every LP, into pages that are all touched afresh. Meanwhile it holds this many
+/// times their memory.
+constexpr double kMigrationNsPerByte = 6;
 constexpr std::uint64_t kMigrationCopies = 4;
 /// A run is folded only if it would fill at most one part in this many of the memory, and is unfolded if it has come to
 /// fill twice that.

@@ -108,6 +108,15 @@ TEST(LoadBalancer, ASlowStartFoldsOnlyAModelThatShowsNoParallelism) {
   }
 }
 
+TEST(LoadBalancer, OneSlowPeriodAfterAMoveDoesNotFoldARun) {
+  LoadBalancer policy{2};
+  policy.restart({0, 0, {0, 0}, 0});
+  ASSERT_FALSE(policy.consider({500'000'000, 10'000, {450'000'000, 450'000'000}, 0}, {0, 1, 2}));
+  policy.forget_work();
+  EXPECT_FALSE(policy.consider({560'000'000, 11'000, {455'000'000, 455'000'000}, 0}, {0, 1, 2}));
+  EXPECT_TRUE(policy.consider({800'000'000, 12'000, {475'000'000, 475'000'000}, 0}, {0, 1, 2}));
+}
+
 TEST(LoadBalancer, ADearPauseDoesNotPutOffAFoldThatIsSureToPay) {
   EXPECT_GT(play(std::vector<std::uint64_t>(64, 30), 2, 20'000, 0.1, 2'000'000'000).folded, 0.8);
 }
