@@ -169,11 +169,9 @@ Placer::Report Placer::collect_report(const RankState& rank, WorkerSet& workers,
   std::int64_t rollback_ns = 0;
   for (const std::unique_ptr<Worker>& worker : workers.all()) {
     report.samples.merge(worker->records().sampler.take());
-    // Checkpoints are spaced to cost as much as coasting does.
-    const WorkerTime time = worker->time_spent();
-    rollback_ns += time.undone_ns + 2 * time.coasting_ns;
+    rollback_ns += worker->rollback_ns();
   }
-  report.rollback_ns = static_cast<double>(rollback_ns - std::exchange(rollback_ns_here_, rollback_ns));
+  report.rollback_ns = std::max(0.0, static_cast<double>(rollback_ns - std::exchange(rollback_ns_here_, rollback_ns)));
   report.committed = workers.committed();
   report.new_committed = report.committed - std::exchange(committed_here_, report.committed);
   report.used_bytes = rank.budget.used();

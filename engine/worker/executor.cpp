@@ -311,10 +311,12 @@ std::optional<Halt> Executor::cut() {
   const Key bound = commit_bound();
   // The model did not cause these rollbacks, so they are left out of the figures.
   const EngineCounts counts = records_.counts;
+  const std::int64_t undone_before_ns = undone_ns();
   while (fibers_.has_parked()) abandon(fibers_.most_urgent());
   halts_.clear();
   log_.cut(bound);
   records_.counts = counts;
+  cut_ns_ += undone_ns() - undone_before_ns;
   return certain;
 }
 

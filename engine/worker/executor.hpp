@@ -132,6 +132,8 @@ class Executor {
   /// Time in handlers, and the part of it that was undone.
   [[nodiscard]] std::int64_t event_ns() const { return event_ns_; }
   [[nodiscard]] std::int64_t undone_ns() const { return abandoned_ns_ + log_.undone_ns(); }
+  /// The part of that which pauses undid.
+  [[nodiscard]] std::int64_t cut_ns() const { return cut_ns_; }
 
  private:
   struct Logged {};
@@ -232,6 +234,7 @@ class Executor {
   HaltSet halts_;
   std::int64_t event_ns_ = 0;
   std::int64_t abandoned_ns_ = 0;
+  std::int64_t cut_ns_ = 0;
   /// Guessed events run in the order of their keys.
   Key last_guessed_ = kFirstKey;
   Key warned_about_ = kLastKey;

@@ -150,6 +150,13 @@ WorkerTime Worker::time_spent() const {
   return time;
 }
 
+std::int64_t Worker::rollback_ns() const {
+  // Checkpoints are spaced to cost as much as coasting does. Pauses cause their share of both.
+  const auto undone_ns = static_cast<double>(executor_.undone_ns());
+  const double models_share = 1 - static_cast<double>(executor_.cut_ns()) / (undone_ns + 1);
+  return static_cast<std::int64_t>(models_share * (undone_ns + 2 * static_cast<double>(executor_.coasting_ns())));
+}
+
 void Worker::drop_checkpoints() {
   recovery_point_.drop();
   tidy_pending();

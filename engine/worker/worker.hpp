@@ -53,6 +53,8 @@ class alignas(128) Worker {
   [[nodiscard]] const Router& router() const { return router_; }
   WorkerRecords& records() { return records_; }
   [[nodiscard]] WorkerTime time_spent() const;
+  /// About what stragglers and anti-messages have cost, which a better placement might save.
+  [[nodiscard]] std::int64_t rollback_ns() const;
 
  private:
   /// Whether nothing waits for a pass of the control program.
