@@ -23,6 +23,7 @@ History& HistoryTable::open(LpId lp) {
         new History(space_.open(lps_.partition().group_of(lp), record.state, lps_.layout(record.type).block_bytes));
     entry(lp) = {history, &history->memory()};
     record.has_history = true;
+    if (!was_used()) used_.store(true, std::memory_order_relaxed);
     budget_.charge(sizeof(History));
   }
   return of(lp);

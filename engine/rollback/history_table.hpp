@@ -1,6 +1,8 @@
 // The histories of one rank's LPs.
 #pragma once
 
+#include <atomic>
+
 #include "engine/lp/lp_table.hpp"
 #include "engine/queue/pending_set.hpp"
 #include "engine/rollback/history.hpp"
@@ -22,6 +24,8 @@ class HistoryTable {
   [[nodiscard]] LpMemory& memory_of(LpId lp) const { return *entry(lp).memory; }
   /// Null if the LP has none.
   [[nodiscard]] History* find(LpId lp) const { return lps_.record(lp).has_history ? entry(lp).history : nullptr; }
+  /// In a pause: whether any LP has ever had one. If not, there is no need to walk them all.
+  [[nodiscard]] bool was_used() const { return used_.load(std::memory_order_relaxed); }
   /// Makes the history if there is none yet.
   History& open(LpId lp);
   /// Frees the LP's arena with its history.
@@ -44,6 +48,8 @@ class HistoryTable {
   Mapping entries_;
   StateSpace& space_;
   MemoryBudget& budget_;
+  /// Relaxed: the pause orders it.
+  std::atomic<bool> used_{false};
 };
 
 }  // namespace tw::engine

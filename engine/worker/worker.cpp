@@ -160,10 +160,11 @@ std::int64_t Worker::rollback_ns() const {
 void Worker::drop_checkpoints() {
   recovery_point_.drop();
   tidy_pending();
-  for_each_id(ids_, [&](LpId lp) {
+  const auto drop = [&](LpId lp) {
     History* history = rank_.histories.find(lp);
     if (history != nullptr && !history->stale()) history->forget(records_.account);
-  });
+  };
+  if (rank_.histories.was_used()) for_each_id(ids_, drop);
   records_.account.flush();
 }
 

@@ -30,9 +30,9 @@ std::optional<Halt> WorkerSet::least_halt(const std::function<std::optional<Halt
 }
 
 std::optional<Halt> WorkerSet::coast_forward() {
-  return least_halt([](Worker& worker) {
+  return least_halt([this](Worker& worker) {
     worker.drop_checkpoints();
-    return worker.walker().coast_forward();
+    return rank_.histories.was_used() ? worker.walker().coast_forward() : std::nullopt;
   });
 }
 
