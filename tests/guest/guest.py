@@ -13,9 +13,12 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from harness import ENVIRONMENT, ROOT, Run
 from kernel import Kernel
@@ -23,16 +26,21 @@ from kernel import Kernel
 MACHINE = """qemu-system-x86_64 -accel tcg,thread=multi -cpu max -smp 2,sockets=2 -m 2G
     -object memory-backend-ram,id=m0,size=1G -numa node,nodeid=0,cpus=0,memdev=m0
     -object memory-backend-ram,id=m1,size=1G -numa node,nodeid=1,cpus=1,memdev=m1
-    -nodefaults -nic none -display none -no-reboot -serial file:console -serial file:results -initrd root.cpio"""
+    -nodefaults -nic none -display none -no-reboot -serial file:console -serial file:results -initrd root.cpio
+    -monitor stdio"""
 # no_timer_check: the boot's test of the timer fails when the host is too busy to run the emulator on time.
 # tsc=reliable: otherwise each reading of the clock is a system call and an emulated device access.
 # clearcpuid=cx16: QEMU 7.2's cmpxchg16b can leave an earlier instruction's operand in the flags. The kernel's allocator
 # branches next, so an interrupt there saves that operand, trap flag and all. Open MPI needs the instruction, so it
 # stays in the CPU; there the flags are overwritten before any branch.
+# maxcpus=1: before QEMU 8.1, one CPU can keep a stale translation of code that another patches, and the kernel patches
+# thousands of places as it boots. So `init` starts the second CPU.
 COMMAND_LINE = (
-    "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 no_timer_check tsc=reliable clearcpuid=cx16 tw_guest"
+    "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 no_timer_check tsc=reliable clearcpuid=cx16 "
+    "maxcpus=1 tw_guest"
 )
-BOOT_TIMEOUT_S = 180
+# The console names each job as it starts. A guest is stuck if it is silent for this much longer than a job may take.
+GRACE_S = 60
 
 # The taints of clearcpuid, of a module from outside the tree, and of an unsigned one. Any other is a complaint.
 EXPECTED_TAINT = 1 << 2 | 1 << 12 | 1 << 13
@@ -54,7 +62,7 @@ class GuestFailure(Exception):
 class Job:
     command: str
     user: str = "member"
-    timeout_s: int = 600
+    timeout_s: int = 120
 
 
 # udevadm applies the shipped rule, as the daemon would.
@@ -115,14 +123,29 @@ def host_tsc_khz() -> int:
     return round(float(bogomips) * 500)  # Linux reports twice the counter's megahertz.
 
 
-def emulate(folder: Path, kernel: Kernel, timeout_s: float) -> dict[str, str]:
+def await_end(qemu: "subprocess.Popen[str]", console: Path, silence_s: float) -> str:
+    """Returns what QEMU said. For a guest that is stuck, that includes where each CPU is."""
+    size, deadline = 0, time.monotonic() + silence_s
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            qemu.wait(1)
+            return qemu.communicate()[0]
+        if console.exists() and console.stat().st_size != size:
+            size, deadline = console.stat().st_size, time.monotonic() + silence_s
+    try:
+        said = qemu.communicate("info registers -a\nquit\n", timeout=GRACE_S)[0]
+    except subprocess.TimeoutExpired:
+        qemu.kill()
+        return f"silent for {silence_s:g} s, and QEMU itself does not answer"
+    return "\n".join([f"silent for {silence_s:g} s, with the CPUs at", *re.findall(r"[ER]IP=.*", said)])
+
+
+def emulate(folder: Path, kernel: Kernel, silence_s: float) -> dict[str, str]:
     """Returns the files of the guest's /results."""
     command_line = f"{COMMAND_LINE} tsc_early_khz={host_tsc_khz()}"
     command = [*MACHINE.split(), "-kernel", str(kernel.folder / "vmlinuz"), "-append", command_line]
-    try:
-        errors = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=timeout_s).stderr
-    except subprocess.TimeoutExpired:
-        errors = f"stopped after {timeout_s:g} s"
+    with subprocess.Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True) as qemu:
+        errors = await_end(qemu, folder / "console", silence_s)
     console = (folder / "console").read_text(errors="replace") if (folder / "console").exists() else ""
     print(console)
     try:
@@ -160,5 +183,5 @@ def boot(kernel: Kernel, jobs: Iterable[Job], files: Iterable[Path] = ()) -> dic
     contents = with_libraries(contents) | {"tw_preempt.ko": kernel.module(), "bin/sh": contents["bin/busybox"]}
     with tempfile.TemporaryDirectory() as scratch:
         pack(Path(scratch), contents, ACCOUNTS | {"jobs": script(jobs)})
-        results = emulate(Path(scratch), kernel, BOOT_TIMEOUT_S + sum(job.timeout_s for job in jobs))
+        results = emulate(Path(scratch), kernel, GRACE_S + max(job.timeout_s for job in jobs))
     return {job: read_outcome(job, f"{i}/", results) for i, job in enumerate(jobs)}
