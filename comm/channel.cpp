@@ -15,11 +15,11 @@ std::string seconds_text(int ticks) { return std::to_string(ticks / kTicksPerSec
 
 }  // namespace
 
-Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch)
+Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, int first_window)
     : link_(std::move(link)),
       latch_(latch),
       rank_(rank),
-      window_frames_(window_frames(ranks)),
+      window_frames_(first_window),
       peers_(ranks, Peer{.credit = window_frames_}),
       liveness_(ranks, limit_ticks) {}
 

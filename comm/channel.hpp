@@ -20,7 +20,9 @@ namespace tw::comm {
 /// withheld.
 class Channel {
  public:
-  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch);
+  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch)
+      : Channel(std::move(link), rank, ranks, limit_ticks, latch, window_frames(ranks)) {}
+  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, int first_window);
 
   /// The credit that each peer starts with. It shrinks as ranks are added, so that the sum hardly grows.
   static int window_frames(int ranks);

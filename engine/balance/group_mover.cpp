@@ -108,7 +108,8 @@ std::optional<MoveReason> GroupMover::move(WorkerSet& workers) {
   if (!wants_pause()) return std::nullopt;
   const std::optional<MoveReason> reason = std::exchange(reason_, std::nullopt);
   Partition& partition = rank_.lps.partition();
-  Assignment next = forced_ ? forced_(partition.groups()) : assignment_of(blocks_);
+  Assignment next = forced_moves_left_ > 0 ? forced_(partition.groups()) : assignment_of(blocks_);
+  forced_moves_left_ = std::max(forced_moves_left_ - 1, 0);
 
   // This brings home any anti-message that waits aside for its twin, so that it moves with its LP.
   workers.each([](Worker& worker) { worker.tidy_pending(); });

@@ -29,13 +29,17 @@ class GroupMover {
   /// The share of the time that the last plan left to messages between workers.
   [[nodiscard]] double crossing_cost() const { return crossing_cost_; }
 
-  [[nodiscard]] bool wants_pause() const { return reason_ || (forced_ && rank_.partition().groups() != 0); }
+  [[nodiscard]] bool wants_pause() const { return reason_ || (forced_moves_left_ > 0 && rank_.partition().groups() != 0); }
   /// In a pause, of this rank or of all: carries out the plan. Returns why, if any group moved.
   std::optional<MoveReason> move(WorkerSet& workers);
   [[nodiscard]] std::uint64_t groups_moved() const { return groups_moved_; }
 
-  /// For tests: wants a pause at every chance, and takes what `choose(groups)` gives in place of any plan.
-  void force_moves(std::function<Assignment(std::uint32_t)> choose) { forced_ = std::move(choose); }
+  /// For tests: wants a pause at every chance, so many `times`, and takes what `choose(groups)` gives in place of any
+  /// plan.
+  void force_moves(std::function<Assignment(std::uint32_t)> choose, int times) {
+    forced_ = std::move(choose);
+    forced_moves_left_ = times;
+  }
 
  private:
   [[nodiscard]] LoadBalancer::Observation observe(std::uint64_t committed) const;
@@ -53,6 +57,7 @@ class GroupMover {
   /// Set while the workers have yet to adopt `blocks_`.
   std::optional<MoveReason> reason_;
   std::function<Assignment(std::uint32_t)> forced_;
+  int forced_moves_left_ = 0;
   std::uint64_t groups_moved_ = 0;
 
   /// The plan being made, and the number of workers that it is for.

@@ -140,6 +140,7 @@ void Placer::start_sampling(WorkerSet& workers, std::int64_t gap_ns, std::uint64
 
 bool Placer::wants_pause(std::int64_t now_ns, std::uint64_t committed) const {
   if (job_.cluster.rank() != 0) return false;
+  if (pause_is_wanted_) return pause_is_wanted_();
   if (forced_) return true;
   if (plan_.valid()) return is_ready(plan_);
   const bool of_use = may_move() || job_.settings.threads > 1;

@@ -64,6 +64,8 @@ class Placer {
 
   /// For tests: wants a pause at every chance, and takes what `choose()` gives on rank 0 in place of any plan.
   void force_changes(std::function<std::optional<PlacementChange>()> choose) { forced_ = std::move(choose); }
+  /// For tests: `wanted()` alone decides when to pause.
+  void pause_only_if(std::function<bool()> wanted) { pause_is_wanted_ = std::move(wanted); }
 
  private:
   struct Report;
@@ -106,6 +108,7 @@ class Placer {
   bool may_change_ = false;
   bool movable_ = false;
   std::function<std::optional<PlacementChange>()> forced_;
+  std::function<bool()> pause_is_wanted_;
   /// This rank's, at the last survey.
   std::uint64_t committed_here_ = 0;
   std::int64_t rollback_ns_here_ = 0;

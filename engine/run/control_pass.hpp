@@ -19,6 +19,7 @@ class ControlPass final : public nic::Host, private GvtEngine::Client {
 
   nic::ControlProgram& card() { return card_; }
   GvtEngine& gvt() { return gvt_; }
+  [[nodiscard]] const GvtEngine& gvt() const { return gvt_; }
   /// While paused, where there are several ranks.
   RemoteRouter& remote() { return *remote_; }
   /// Ends a pause, before the workers prepare to run.

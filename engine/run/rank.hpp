@@ -1,6 +1,7 @@
 // One rank's run under one placement: construct, simulate, pause and go on, and then finish or hand over.
 #pragma once
 
+#include <climits>
 #include <optional>
 
 #include "engine/run/carryover.hpp"
@@ -22,12 +23,15 @@ class Rank {
   std::optional<Result> run();
 
   /// For tests: asks for a pause at every chance, and takes the assignment that `choose(groups)` gives.
-  void force_migrations(std::function<Assignment(std::uint32_t)> choose) { mover_.force_moves(std::move(choose)); }
+  void force_migrations(std::function<Assignment(std::uint32_t)> choose, int times = INT_MAX) {
+    mover_.force_moves(std::move(choose), times);
+  }
   /// For tests: `unreleased_bytes` is set once this object has been destroyed.
   void audit_memory(std::int64_t& unreleased_bytes) { state_.budget.audit(unreleased_bytes); }
   // For tests.
   [[nodiscard]] const RankState& state() const { return state_; }
   [[nodiscard]] ExecutionMode mode() const { return mode_; }
+  [[nodiscard]] std::uint64_t committed() const { return control_.gvt().committed(); }
   Carryover& carryover() { return carryover_; }
 
  private:

@@ -1,10 +1,13 @@
 # The simulated cluster. Its own copies of the mailboxes and ports take the place of the engine's, and let threads be
 # switched on the way into and out of each of their functions.
 set(shared_by_threads ${PROJECT_SOURCE_DIR}/engine/queue/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
-set_source_files_properties(${shared_by_threads} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(${shared_by_threads} PROPERTIES
   COMPILE_OPTIONS "-finstrument-functions;-finstrument-functions-exclude-file-list=.hpp,/c++/")
+add_library(tw_switch_points OBJECT ${shared_by_threads})
+tw_own_target(tw_switch_points)
+target_link_libraries(tw_switch_points PRIVATE tw_engine)
 file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp)
-add_library(tw_simulated_machine OBJECT ${sources} ${shared_by_threads})
+add_library(tw_simulated_machine OBJECT ${sources})
 tw_own_target(tw_simulated_machine)
 target_link_libraries(tw_simulated_machine PUBLIC tw_engine)
 target_link_options(tw_simulated_machine INTERFACE LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
@@ -18,7 +21,7 @@ file(GLOB sources CONFIGURE_DEPENDS tester/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/model\\.cpp$")
 add_executable(tw-simulated ${sources})
 tw_own_target(tw-simulated)
-target_link_libraries(tw-simulated PRIVATE tw_simulated_machine tw_simulated_model)
+target_link_libraries(tw-simulated PRIVATE tw_simulated_machine tw_switch_points tw_simulated_model)
 target_link_options(tw-simulated PRIVATE $<TARGET_PROPERTY:tw_simulated_model,LINK_OPTIONS>)
 set_target_properties(tw_simulated_machine tw-simulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Higher levels take much longer to compile, and gain little.
@@ -28,7 +31,7 @@ target_compile_options(tw-simulated PRIVATE -O1)
 # Small models, each made to show one behaviour. Time is virtual here, so their figures are exact.
 add_executable(scenario_test scenario_test.cpp placing_test.cpp safe_window_test.cpp)
 tw_own_target(scenario_test)
-target_link_libraries(scenario_test PRIVATE tw_simulated_machine GTest::gtest_main)
+target_link_libraries(scenario_test PRIVATE tw_simulated_machine tw_switch_points GTest::gtest_main)
 target_compile_options(scenario_test PRIVATE -O1)
 add_test(NAME simulated.scenarios COMMAND scenario_test)
 set_tests_properties(simulated.scenarios PROPERTIES TIMEOUT 300 LABELS simulated)

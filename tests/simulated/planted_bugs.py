@@ -86,7 +86,7 @@ def compile_with(bug: Bug, build: Path, scratch: Path) -> tuple[str, str]:
     source = str(ROOT / (bug.user or bug.file))
     entries = [each for each in json.loads((build / "compile_commands.json").read_text()) if each["file"] == source]
     # The simulated machine has its own copies of some files.
-    entry = max(entries, key=lambda each: "tw_simulated_machine" in each["command"])
+    entry = max(entries, key=lambda each: "tw_switch_points" in each["command"])
     compiler, *options = shlex.split(entry["command"])
     replaced = options[options.index("-o") + 1]
     planted = str(scratch / "planted.o")

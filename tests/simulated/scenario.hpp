@@ -14,10 +14,11 @@ struct Parcel {
   std::array<std::byte, 20'000> bytes;
 };
 
-/// What the LPs of a scenario do: `start` in the constructor, and `tick` for each Tick.
+/// What the LPs of a scenario do: `start` in the constructor, `tick` for each Tick, and `finish` at the end.
 struct Script {
   std::function<void(Context&)> start;
   std::function<void(Context&)> tick;
+  std::function<void(Context&)> finish = [](Context& /*ctx*/) {};
 };
 
 template <bool Movable>
@@ -27,6 +28,7 @@ struct Scripted {
   Scripted(Context& ctx, const Script* its_script) : script(its_script) { script->start(ctx); }
   void on(Context& ctx, const Tick& /*event*/) const { script->tick(ctx); }
   static void on(Context& /*ctx*/, const Parcel& /*event*/) {}
+  void finish(Context& ctx) const { script->finish(ctx); }
   template <class Archive>
   void serialize(Archive& /*archive*/) {}
 
@@ -51,7 +53,8 @@ class Scenario : public testing::Test, public engine::test::NullSink {
     const auto job_for = [&](comm::Cluster& cluster) {
       return engine::Job{settings_, population, 0, 0, 0, false, cluster, *this, signal_};
     };
-    engine::Result result = run_machine(machine_, job_for, probes_).ranks.front().result;
+    report_ = run_machine(machine_, job_for, probes_);
+    const engine::Result& result = report_.ranks.front().result;
     EXPECT_EQ(result.status, expected_status_) << result.message;
     return result;
   }
@@ -65,6 +68,8 @@ class Scenario : public testing::Test, public engine::test::NullSink {
   [[nodiscard]] std::size_t backlog_bytes() const override { return backlog_bytes_; }
 
   Machine machine_;
+  /// Of the last run.
+  MachineReport report_;
   engine::Settings settings_;
   bool movable_ = false;
   int expected_status_ = 0;

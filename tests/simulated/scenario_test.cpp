@@ -103,7 +103,7 @@ TEST_F(Scenario, ARankWhosePacketsWaitIsHeldBackForCredit) {
                         tick_soon(ctx);
                       }};
   machine_.ranks = 2;
-  machine_.costs.credit_packets = 1;
+  machine_.costs.credit_frames = 1;
   machine_.costs.latency_ns = 20'000;
   settings_.threads = 1;
   settings_.end_time = 500;

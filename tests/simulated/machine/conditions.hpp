@@ -17,13 +17,14 @@ struct Costs {
   /// It also waits this share of the time since any event began, which makes a long lull cheap to simulate.
   double idle_share_of_lull = 0;
 
-  /// To the sender, and again to the receiver.
+  /// For each frame and each of its bytes: to the sender, and again to the receiver.
   std::int64_t packet_ns = 200;
+  double packing_ns_per_byte = 0;
   std::int64_t latency_ns = 2'000;
   double bytes_per_ns = 10;
-  std::size_t batch_bytes = 8192;
-  /// How many packets one rank may have on their way to another.
-  int credit_packets = 64;
+  std::size_t batch_bytes = 4024;
+  /// The credit that each peer starts with, or 0 for what a real channel gives.
+  int credit_frames = 0;
 
   std::int64_t interrupt_latency_ns = 2'000;
   /// To the sender of an IPI, and to the thread that takes an IPI or a tick.
@@ -38,6 +39,7 @@ struct Faults {
   double packet_delay_chance = 0;
   std::int64_t longest_packet_delay_ns = 0;
   double credit_refusal_chance = 0;
+  double busy_link_chance = 0;
 
   /// At each switch point, for the thread that reaches it and for its whole rank.
   double thread_stall_chance = 0;

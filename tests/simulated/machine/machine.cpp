@@ -20,9 +20,8 @@ void run_rank(Site& site, Endpoint& endpoint, std::deque<Bell>& bells, const eng
     if (probes.before_run) probes.before_run(index, rank);
   };
   if (probes.before_receiving) endpoint.inspect = std::bind_front(probes.before_receiving, index);
-  report.result =
-      engine::run_placements(job, {node, node, endpoint.size() > 1 ? &endpoint : nullptr, preemption, on_placement});
-  report.traffic = endpoint.traffic();
+  const std::unique_ptr<comm::Transport> transport = endpoint.size() > 1 ? endpoint.connect({}) : nullptr;
+  report.result = engine::run_placements(job, {node, node, transport.get(), preemption, on_placement});
 }
 
 }  // namespace
@@ -38,12 +37,17 @@ MachineReport run_machine(const Machine& machine, const std::function<engine::Jo
   for (RankReport& its : report.ranks) {
     Endpoint& endpoint =
         endpoints.emplace_back(scheduler, machine.costs, machine.faults, endpoints, static_cast<int>(endpoints.size()));
-    scheduler.start([&] { run_rank(site, endpoint, bells, job_for(endpoint), probes, its); });
+    scheduler.start([&] { run_rank(site, endpoint, bells, job_for(endpoint), probes, its); }, endpoint.rank());
   }
 
   const std::int64_t start_ns = scheduler.now_ns();
   scheduler.run();
-  if (!std::ranges::all_of(endpoints, &Endpoint::drained)) fail_run("the run ended with a message on its way");
+  std::uint64_t undelivered = 0;
+  for (const Endpoint& endpoint : endpoints) {
+    const Traffic& traffic = report.ranks[static_cast<std::size_t>(endpoint.rank())].traffic = endpoint.traffic();
+    undelivered += traffic.packets - traffic.delivered_packets + (endpoint.awaits_collectives() ? 1 : 0);
+  }
+  if (undelivered != 0) fail_run("the run ended with a message on its way");
   report.elapsed_ns = scheduler.now_ns() - start_ns;
   report.turns = scheduler.turns();
   return report;

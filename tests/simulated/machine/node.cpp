@@ -14,7 +14,7 @@ Node::Node(Site& site, const engine::Settings& settings)
   progress_core_.thread->data = &progress_core_;
   for (int worker = 0; worker < settings.threads; ++worker) {
     Core& core = cores_.emplace_back(*this);
-    core.thread = &scheduler_.start([this, worker] { serve(worker); });
+    core.thread = &scheduler_.start([this, worker] { serve(worker); }, progress_core_.thread->rank);
     core.thread->data = &core;
   }
 }
@@ -92,6 +92,7 @@ std::int64_t Node::idle_ns() const {
 void Node::spend(std::int64_t ns) {
   const Faults& faults = site_.faults;
   Dice& dice = scheduler_.dice();
+  ns += std::exchange(static_cast<Core*>(scheduler_.current().data)->charged_ns, 0);
   if (dice.chance(faults.thread_stall_chance)) ns += dice.up_to(faults.longest_stall_ns);
   if (dice.chance(faults.rank_stall_chance)) {
     stalled_until_ns_ = scheduler_.now_ns() + dice.up_to(faults.longest_stall_ns);
@@ -162,6 +163,10 @@ void compute(std::int64_t ns) {
   preempt::set_application(false);
   static_cast<Node::Core*>(Scheduler::running()->current().data)->compute(ns);
   preempt::set_application(true);
+}
+
+void charge(std::int64_t ns) {
+  if (auto* const core = static_cast<Node::Core*>(Scheduler::running()->current().data)) core->charged_ns += ns;
 }
 
 }  // namespace tw::simulated

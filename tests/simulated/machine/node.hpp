@@ -14,6 +14,8 @@ namespace tw::simulated {
 /// For a handler: takes this much virtual time without calling the engine. Other threads run meanwhile, and a tick or
 /// an IPI preempts it as it would real work.
 void compute(std::int64_t ns);
+/// The same for work too short to interrupt. It is far cheaper, since the time passes only at the next switch point.
+void charge(std::int64_t ns);
 
 /// What the nodes of one run share.
 struct Site {
@@ -52,6 +54,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
 
  private:
   friend void compute(std::int64_t ns);
+  friend void charge(std::int64_t ns);
 
   struct Core final : preempt::Line {
     explicit Core(Node& its_node) : node(its_node) {}
@@ -66,6 +69,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
     /// Null outside `run`.
     nic::Port* port = nullptr;
     std::set<std::int64_t> interrupts_ns;
+    std::int64_t charged_ns = 0;
     std::int64_t tick_period_ns = 0;
     std::int64_t next_tick_ns = Scheduler::kForever;
   };

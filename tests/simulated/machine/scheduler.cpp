@@ -86,7 +86,7 @@ void fail_run(std::string_view why) {
 
 Scheduler* Scheduler::running() { return running_scheduler; }
 
-Scheduler::Thread& Scheduler::start(std::function<void()> body) {
+Scheduler::Thread& Scheduler::start(std::function<void()> body, int rank) {
   const auto serve = [this, body = std::move(body)](boost::context::fiber&& home) {
     home_ = std::move(home);
     try {
@@ -100,6 +100,8 @@ Scheduler::Thread& Scheduler::start(std::function<void()> body) {
     return std::move(home_);
   };
   Thread& thread = threads_.emplace_back();
+  thread.number = threads_.size() - 1;
+  thread.rank = rank;
   thread.fiber = {std::allocator_arg, KeptStacks{}, serve};
   ++unfinished_;
   wake(thread);
@@ -117,6 +119,7 @@ void Scheduler::run() {
     current_ = next.thread;
     current_->due_ns = kForever;
     next.thread->fiber = std::move(next.thread->fiber).resume();
+    current_ = nullptr;
   }
   running_scheduler = nullptr;
   if (unfinished_ != 0) fail_run(fmt::format("deadlock: {} threads wait for one another", unfinished_));

@@ -26,6 +26,9 @@ class Scheduler {
     boost::context::fiber fiber;
     /// When it next runs. Entries of the agenda that say otherwise are out of date.
     std::int64_t due_ns = kForever;
+    /// In the order of starting.
+    std::size_t number = 0;
+    int rank = 0;
     /// The owner's.
     void* data = nullptr;
   };
@@ -36,12 +39,13 @@ class Scheduler {
   /// Null outside `run`.
   static Scheduler* running();
 
-  Thread& start(std::function<void()> body);
+  Thread& start(std::function<void()> body, int rank);
   /// Until every thread has returned.
   void run();
 
   [[nodiscard]] std::int64_t now_ns() const { return now_ns_; }
   [[nodiscard]] std::uint64_t turns() const { return turns_; }
+  [[nodiscard]] bool is_in_a_thread() const { return current_ != nullptr; }
   [[nodiscard]] Thread& current() const { return *current_; }
   Dice& dice() { return dice_; }
 

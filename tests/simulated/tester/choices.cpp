@@ -70,7 +70,7 @@ Machine choose_machine(Dice& dice, const Plan& plan) {
   costs.idle_share_of_lull = 0.1;
   costs.packet_ns = dice.up_to(200);
   costs.batch_bytes = dice.one_of<std::size_t>({200, 512, 8192});
-  costs.credit_packets = dice.one_of({1, 3, 64});
+  costs.credit_frames = dice.one_of({1, 3, 0});
   costs.interrupt_latency_ns = dice.up_to(5'000);
   costs.tick_period_ns = 5'000 + event_ns / dice.between(1, 8);
 
@@ -78,6 +78,7 @@ Machine choose_machine(Dice& dice, const Plan& plan) {
   faults.packet_delay_chance = dice.one_of({0.0, 0.05, 0.5});
   faults.longest_packet_delay_ns = costs.latency_ns * dice.one_of({10, 300});
   faults.credit_refusal_chance = dice.one_of({0.0, 0.0, 0.2, 0.8});
+  faults.busy_link_chance = dice.one_of({0.0, 0.0, 0.3});
   faults.thread_stall_chance = dice.one_of({0.0, 0.003, 0.03, 0.2});
   faults.rank_stall_chance = dice.one_of({0.0, 0.0, 0.001});
   faults.longest_stall_ns = unit_ns * dice.one_of({10, 100, 1'000});
