@@ -11,22 +11,31 @@ constexpr int kFramesPerPoll = 256;
 /// Bounds the copies that a rank holds when it sends a large event to every other.
 constexpr std::size_t kMostLargeBytesWaiting = kMaxPacketBytes;
 
+/// The peers' first windows add up to about this, and so does the reserve.
+constexpr int kSharedFrames = 2048;
+/// One widening takes at most one part in this many of what is left of the reserve.
+constexpr int kPartsOfReserve = 16;
+/// A window narrows, by a frame for each packet, once this many of the widest have come without a wait.
+constexpr int kCalmWindows = 4;
+
 std::string seconds_text(int ticks) { return std::to_string(ticks / kTicksPerSecond) + " s"; }
 
 }  // namespace
 
-Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, int first_window)
+Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, const Windows& windows)
     : link_(std::move(link)),
       latch_(latch),
       rank_(rank),
-      window_frames_(first_window),
-      peers_(ranks, Peer{.credit = window_frames_}),
+      windows_(windows),
+      reserve_frames_(kSharedFrames),
+      peers_(ranks, Peer{.credit = windows.first, .window = static_cast<std::int16_t>(windows.first)}),
       liveness_(ranks, limit_ticks) {}
 
-int Channel::window_frames(int ranks) { return std::clamp(2048 / ranks, 4, 256); }
+int Channel::window_frames(int ranks) { return std::clamp(kSharedFrames / ranks, 4, 256); }
 
 bool Channel::try_send(int rank, std::span<const std::byte> packet) {
   Peer& peer = peers_.at(rank);
+  peer.starved = peer.starved || peer.credit <= 0;
   if (peer.credit <= 0) return false;
   if (packet.size() > kUnfragmentedBytes && backlog_.large_bytes() >= kMostLargeBytesWaiting) return false;
   send_packet(rank, false, packet);
@@ -67,7 +76,7 @@ FrameHeader Channel::header_for(int rank, FrameKind kind, bool urgent) {
   // A peer is owed at most the window and one further packet.
   static_assert(frames_for(kMaxPacketBytes) < std::numeric_limits<std::uint16_t>::max() / 2);
   const int credit = withholding_ ? 0 : std::exchange(peer.owed, 0);
-  return {rank_, static_cast<std::uint16_t>(credit), kind, urgent};
+  return {rank_, static_cast<std::uint16_t>(credit), kind, urgent, std::exchange(peer.starved, false)};
 }
 
 std::size_t Channel::poll(Transport::Receiver& receiver) {
@@ -107,6 +116,7 @@ bool Channel::accept(std::span<const std::byte> frame, Transport::Receiver* rece
   const auto header = take<FrameHeader>(frame);
   if (header.source < 0 || header.source >= std::ssize(peers_)) throw LinkFailure("a frame came from no known rank");
   peers_[header.source].credit += header.credit;
+  if (header.starved) widen(header.source);
   liveness_.heard(header.source);
 
   std::optional<Bytes> whole;
@@ -140,10 +150,31 @@ bool Channel::accept(std::span<const std::byte> frame, Transport::Receiver* rece
 void Channel::deliver(int rank, bool urgent, std::span<const std::byte> packet, Transport::Receiver& receiver) {
   if (!urgent) {
     Peer& peer = peers_[rank];
-    peer.owed += frames_for(packet.size());
-    if (peer.owed >= window_frames_ / 2 && !std::exchange(peer.due, true)) due_.push_back(rank);
+    const bool narrows = peer.window > windows_.first && peer.calm_packets == kCalmWindows * windows_.widest;
+    if (narrows) {
+      --peer.window;
+      ++reserve_frames_;
+    } else if (peer.window > windows_.first) {
+      ++peer.calm_packets;
+    }
+    owe(rank, frames_for(packet.size()) - (narrows ? 1 : 0));
   }
   receiver.receive(rank, packet);
+}
+
+void Channel::widen(int rank) {
+  Peer& peer = peers_[rank];
+  const int more = std::min({int{peer.window}, windows_.widest - peer.window, reserve_frames_ / kPartsOfReserve});
+  peer.calm_packets = 0;
+  peer.window = static_cast<std::int16_t>(peer.window + more);
+  reserve_frames_ -= more;
+  owe(rank, more);
+}
+
+void Channel::owe(int rank, int frames) {
+  Peer& peer = peers_[rank];
+  peer.owed += frames;
+  if (peer.owed >= peer.window / 2 && !std::exchange(peer.due, true)) due_.push_back(rank);
 }
 
 void Channel::withhold_credit(bool on) {

@@ -18,11 +18,20 @@ namespace tw::comm {
 /// Credit is counted in frames, since each takes a whole buffer. A packet may be sent on one credit, leaving the
 /// count negative. So a packet larger than the window gets through, and one that was accepted arrives even if credit is
 /// withheld.
+///
+/// Among many ranks each peer starts with little credit, since any might use it. But most ranks talk to few others. So a
+/// peer that has had to wait gets twice as much, from a reserve that they share, and slowly returns what it stops needing.
 class Channel {
  public:
+  /// A peer's credit when none of its frames is on the way: at first, and at most.
+  struct Windows {
+    int first;
+    int widest = 256;
+  };
+
   Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch)
-      : Channel(std::move(link), rank, ranks, limit_ticks, latch, window_frames(ranks)) {}
-  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, int first_window);
+      : Channel(std::move(link), rank, ranks, limit_ticks, latch, {window_frames(ranks)}) {}
+  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, const Windows& windows);
 
   /// The credit that each peer starts with. It shrinks as ranks are added, so that the sum hardly grows.
   static int window_frames(int ranks);
@@ -54,8 +63,12 @@ class Channel {
  private:
   struct Peer {
     int credit;
-    int owed = 0;
+    /// What it may have on its way here, and the packets that it has sent since it last had to wait.
+    std::int16_t window;
+    std::int16_t calm_packets = 0;
+    std::uint16_t owed = 0;
     bool due = false;
+    bool starved = false;
   };
   struct Kept {
     int rank;
@@ -70,13 +83,16 @@ class Channel {
   std::size_t advance(Transport::Receiver* receiver);
   bool accept(std::span<const std::byte> frame, Transport::Receiver* receiver);
   void deliver(int rank, bool urgent, std::span<const std::byte> packet, Transport::Receiver& receiver);
+  void widen(int rank);
+  void owe(int rank, int frames);
   void return_credit();
   void fail(const LinkFailure& failure);
 
   std::unique_ptr<Link> link_;
   FailureLatch& latch_;
   int rank_;
-  int window_frames_;
+  Windows windows_;
+  int reserve_frames_;
   std::vector<Peer> peers_;
   /// Peers that are owed so much credit that it is returned at once, and not with the next packet.
   std::vector<int> due_;

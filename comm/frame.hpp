@@ -21,7 +21,9 @@ struct FrameHeader {
   std::uint16_t credit;
   FrameKind kind;
   /// Outside flow control.
-  bool urgent;
+  bool urgent : 1;
+  /// `source` has had to wait for credit since it last said so.
+  bool starved : 1;
 };
 
 /// Follows the FrameHeader of a fragment.

@@ -11,6 +11,11 @@ namespace tw::comm {
 
 using Bytes = std::vector<std::byte>;
 
+struct Parcel {
+  int rank;
+  Bytes bytes;
+};
+
 /// Ranks numbered from 0, arranged in a tree whose root is rank 0. Each subtree holds consecutive ranks, starting at
 /// its own root, so a reduction merges in rank order. In one pass over the tree, no rank exchanges more than
 /// kRadix - 1 messages for each level.
@@ -36,14 +41,22 @@ class Group {
   Bytes first_nonempty(std::span<const std::byte> mine);
   /// Returns the total on every rank, so it is also a barrier.
   std::int64_t sum(std::int64_t mine);
+  /// Returns the total of the lower ranks in this rank's block. Blocks have `block_size` ranks, a power of kRadix.
+  std::int64_t sum_before(std::int64_t mine, int block_size);
   /// Returns every rank's bytes, by rank, on rank 0, and nothing on the others. The result grows with the ranks, so
   /// prefer a reduction whose result does not.
   std::vector<Bytes> gather(std::span<const std::byte> mine);
   /// The same, but on every rank.
   std::vector<Bytes> gather_everywhere(std::span<const std::byte> mine);
-  /// Every rank sends every other what `bytes_for` gives, and calls `take` with what each has sent it. Ranks meet in
-  /// pairs, so each holds only one message at a time.
-  void exchange(const std::function<Bytes(int rank)>& bytes_for, const std::function<void(const Bytes&)>& take);
+  /// Takes each parcel to its rank, and returns those that were for this one. A parcel makes one hop for each digit of
+  /// the distance, in base kRadix, so a rank sends no more messages than in a pass over the tree.
+  std::vector<Bytes> exchange(std::vector<Parcel> parcels);
+
+  // A stream up the tree. Every rank but 0 pushes pieces, and then an empty one; its parent pulls them all. No rank has
+  // more than one piece on its way.
+  [[nodiscard]] std::vector<int> children() const;
+  void push(std::span<const std::byte> piece);
+  Bytes pull(int child);
 
  protected:
   /// Messages from one rank to another arrive in order. `send` may wait for the matching `receive`.

@@ -28,7 +28,7 @@ void Heartbeat::wait(int peer, const std::function<bool()>& done) {
       }
       if (peer != kNoPeer) own_.watch(peer);
       own_.poll(*this);
-      for (Channel* channel : channels_) channel->make_progress();
+      on_each_channel(&Channel::make_progress);
     }
     // A nap is a small share of the time already waited, so it adds little delay.
     const auto waited = std::chrono::steady_clock::now() - start;
@@ -63,7 +63,7 @@ void Heartbeat::tick() {
   own_.watch((rank_ + 1) % ranks_);
   for (int i = 0; i < kPollsPerTick; ++i) own_.poll(*this);
   own_.tick();
-  for (Channel* channel : channels_) channel->tick();
+  on_each_channel(&Channel::tick);
   if (latch_.failed() && !std::exchange(failure_forwarded_, true)) {
     for (int reporter = 0; reporter < std::min(rank_, FailureLatch::kReportingRanks); ++reporter) {
       // A frozen rank would repeat the message, since a launcher wakes ranks before it ends them.
@@ -71,6 +71,13 @@ void Heartbeat::tick() {
     }
   }
   latch_.tick();
+}
+
+void Heartbeat::on_each_channel(void (Channel::*call)()) {
+  for (const auto& [channel, own_lock] : channels_) {
+    const auto guard = own_lock != nullptr ? std::unique_lock(*own_lock) : std::unique_lock<std::mutex>();
+    (channel->*call)();
+  }
 }
 
 void Heartbeat::receive(int /*rank*/, std::span<const std::byte> packet) {

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -10,7 +11,7 @@
 
 namespace tw::comm {
 
-/// Owns the lock that every call into a communication library holds, and a thread that ticks all open channels. So
+/// Owns the lock that every call into MPI holds, and a thread that ticks all open channels. So
 /// a rank that is busy reading input, saving, or blocked on its output still answers pings. The heartbeat's own
 /// channel watches the next rank of a ring, so that every dead rank and every partition is noticed, and carries
 /// failures to the ranks that report them.
@@ -31,15 +32,17 @@ class Heartbeat final : private Transport::Receiver {
   [[nodiscard]] std::vector<int> peers() const;
 
   std::mutex& lock() { return lock_; }
-  /// The caller of the following must hold the lock.
   FailureLatch& latch() { return latch_; }
+  // The caller of the following must hold the lock.
   Channel& own_channel() { return own_; }
-  void add(Channel& channel) { channels_.push_back(&channel); }
-  void remove(Channel& channel) { std::erase(channels_, &channel); }
+  /// `own_lock` is null for a channel whose users take this object's.
+  void add(Channel& channel, std::mutex* own_lock) { channels_.emplace(&channel, own_lock); }
+  void remove(Channel& channel) { channels_.erase(&channel); }
 
  private:
   void run(const std::stop_token& stop);
   void tick();
+  void on_each_channel(void (Channel::*call)());
   void receive(int rank, std::span<const std::byte> packet) override;
 
   int rank_;
@@ -48,7 +51,7 @@ class Heartbeat final : private Transport::Receiver {
   FailureLatch latch_;
   bool failure_forwarded_ = false;
   Channel own_;
-  std::vector<Channel*> channels_;
+  std::map<Channel*, std::mutex*> channels_;
   /// Declared last, so that it stops before the other members are destroyed.
   std::jthread thread_;
 };

@@ -7,10 +7,10 @@ namespace {
 
 class MonitoredTransport final : public Transport {
  public:
-  MonitoredTransport(std::unique_ptr<Channel> channel, Heartbeat& heartbeat, MpiGroup& world)
-      : channel_(std::move(channel)), heartbeat_(heartbeat), world_(world) {
+  MonitoredTransport(std::unique_ptr<Channel> channel, bool uses_mpi, Heartbeat& heartbeat, MpiGroup& world)
+      : channel_(std::move(channel)), heartbeat_(heartbeat), world_(world), lock_(uses_mpi ? heartbeat.lock() : own_lock_) {
     const std::lock_guard guard(heartbeat_.lock());
-    heartbeat_.add(*channel_);
+    heartbeat_.add(*channel_, uses_mpi ? nullptr : &own_lock_);
   }
   MonitoredTransport(const MonitoredTransport&) = delete;
   MonitoredTransport& operator=(const MonitoredTransport&) = delete;
@@ -19,23 +19,23 @@ class MonitoredTransport final : public Transport {
   [[nodiscard]] std::size_t batch_bytes() const override { return kUnfragmentedBytes; }
 
   bool try_send(int rank, std::span<const std::byte> packet) override {
-    const std::lock_guard guard(heartbeat_.lock());
+    const std::lock_guard guard(lock_);
     return channel_ && channel_->try_send(rank, packet);
   }
 
   void send_urgent(int rank, std::span<const std::byte> packet) override {
-    const std::lock_guard guard(heartbeat_.lock());
+    const std::lock_guard guard(lock_);
     if (channel_) channel_->send_urgent(rank, packet);
   }
 
   std::size_t poll(Receiver& receiver) override {
-    const std::lock_guard guard(heartbeat_.lock());
+    const std::lock_guard guard(lock_);
     heartbeat_.latch().throw_if_due();
     return channel_ ? channel_->poll(receiver) : 0;
   }
 
   void withhold_credit(bool on) override {
-    const std::lock_guard guard(heartbeat_.lock());
+    const std::lock_guard guard(lock_);
     if (channel_) channel_->withhold_credit(on);
   }
 
@@ -57,12 +57,15 @@ class MonitoredTransport final : public Transport {
   std::unique_ptr<Channel> channel_;
   Heartbeat& heartbeat_;
   MpiGroup& world_;
+  /// The other libraries' channels have nothing in common, so they may run at once.
+  std::mutex own_lock_;
+  std::mutex& lock_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> monitor_transport(std::unique_ptr<Channel> channel, Heartbeat& heartbeat, MpiGroup& world) {
-  return std::make_unique<MonitoredTransport>(std::move(channel), heartbeat, world);
+std::unique_ptr<Transport> monitor_transport(std::unique_ptr<Channel> channel, bool uses_mpi, Heartbeat& heartbeat, MpiGroup& world) {
+  return std::make_unique<MonitoredTransport>(std::move(channel), uses_mpi, heartbeat, world);
 }
 
 void open_connections(Channel& channel, const std::vector<int>& peers, Heartbeat& heartbeat, MpiGroup& world) {

@@ -9,12 +9,19 @@
 namespace tw::nic {
 
 ControlProgram::ControlProgram(Clock& clock, comm::Transport* transport, Host& host, int workers,
-                               const Escalation& escalation)
-    : clock_(clock), transport_(transport), host_(host), doorbells_(escalation.doorbells) {
+                               const Escalation& escalation, int channels)
+    : clock_(clock), transport_(transport), host_(host), doorbells_(escalation.doorbells), peek_counts_(static_cast<std::size_t>(channels)) {
   for (int i = 0; i < workers; ++i) watchdog_.watch(ports_.emplace_back(clock, escalation, transport != nullptr));
 }
 
 bool ControlProgram::step(Caller caller) {
+  bool moved = pass(caller);
+  for (int channel = 1; caller == Caller::progress_thread && channel < std::ssize(peek_counts_); ++channel)
+    moved = step_channel(channel) || moved;
+  return moved;
+}
+
+bool ControlProgram::pass(Caller caller) {
   // Acquire and release hand the pass's state from thread to thread.
   if (in_pass_.load(std::memory_order_relaxed) || in_pass_.exchange(true, std::memory_order_acquire)) return false;
   // An exception leaves the lock held, which keeps other threads off a transport that has failed.
@@ -27,9 +34,20 @@ bool ControlProgram::step(Caller caller) {
   return moved;
 }
 
-void ControlProgram::peek(int worker, const void* message) {
-  ++peeks_;
-  if (port(worker).peek(comm::timestamp_of(message))) ++peek_hits_;
+void ControlProgram::peek(int worker, const void* message, int channel) {
+  PeekCounts& counts = peek_counts_[static_cast<std::size_t>(channel)];
+  ++counts.peeks;
+  if (port(worker).peek(comm::timestamp_of(message))) ++counts.hits;
+}
+
+void ControlProgram::force_all() {
+  for (Port& each : ports_) each.force();
+}
+
+std::uint64_t ControlProgram::sum(std::uint64_t PeekCounts::*count) const {
+  std::uint64_t all = 0;
+  for (const PeekCounts& each : peek_counts_) all += each.*count;
+  return all;
 }
 
 std::int64_t ControlProgram::supervise() {

@@ -1,5 +1,7 @@
 #include "nic-offload/port.hpp"
 
+#include <mutex>
+
 namespace tw::nic {
 namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
@@ -18,8 +20,8 @@ void full_fence() {
 }  // namespace
 
 void Port::connect(preempt::Line* line, const std::atomic<std::uint32_t>* unpreemptible_count) {
-  line_ = line;
-  unpreemptible_count_ = unpreemptible_count;
+  line_.store(line, kRelaxed);
+  unpreemptible_count_.store(unpreemptible_count, kRelaxed);
 }
 
 Port::Flag& Port::arm(const RunningEvent& event) {
@@ -54,30 +56,38 @@ void Port::check(double timestamp) {
 
 bool Port::peek(double timestamp) {
   full_fence();
-  if (!slots_.peek(timestamp)) return false;
+  if (arming_.load(std::memory_order_acquire) % 2 == 0) return false;
+  if (const std::scoped_lock held{reader_}; !slots_.peek(timestamp)) return false;
   escalate();
   return true;
 }
 
+void Port::end_pass() {
+  if (!slots_.any_is_shut_down()) return;
+  const std::scoped_lock held{reader_};
+  slots_.end_pass();
+}
+
 void Port::escalate() {
   const std::uint64_t arming = armings();
-  if (!escalation_.send_ipis || line_ == nullptr || arming % 2 == 0 || interrupted_arming_.load(kRelaxed) == arming)
+  preempt::Line* const line = line_.load(kRelaxed);
+  if (!escalation_.send_ipis || line == nullptr || arming % 2 == 0 || interrupted_arming_.load(kRelaxed) == arming)
     return;
 
   const bool wanted = escalation_.worth_an_ipi(expected_ns(), clock_.now_ns() - start_ns_.load(kRelaxed));
   // Under a guard an IPI could do nothing; the raised flag squashes the event as it leaves the guard.
-  if (!wanted || unpreemptible_count_->load(kRelaxed) != 0) {
+  if (!wanted || unpreemptible_count_.load(kRelaxed)->load(kRelaxed) != 0) {
     ipis_skipped_.fetch_add(1, kRelaxed);
     return;
   }
   if (interrupted_arming_.exchange(arming, kRelaxed) == arming) return;
   ipis_sent_.fetch_add(1, kRelaxed);
-  line_->interrupt();
+  line->interrupt();
 }
 
 void Port::force() {
   flag_.load(kRelaxed)->store(1, kRelaxed);
-  if (line_ != nullptr) line_->interrupt();
+  if (preempt::Line* const line = line_.load(kRelaxed)) line->interrupt();
 }
 
 }  // namespace tw::nic

@@ -6,6 +6,7 @@
 
 #include "comm/doorbells.hpp"
 #include "nic-offload/clock.hpp"
+#include "nic-offload/spin_lock.hpp"
 #include "nic-offload/watch_slots.hpp"
 #include "preempt/interrupter.hpp"
 
@@ -56,7 +57,7 @@ class alignas(128) Port {
 
   // Called by the worker.
 
-  /// `line` may be null, and both must outlive every call from another thread.
+  /// Both are of the thread that is to run it. `line` may be null, and both must outlive every call from another thread.
   void connect(preempt::Line* line, const std::atomic<std::uint32_t>* unpreemptible_count);
   /// Returns the flag to poll. The worker must then look at its inbox before it runs the event.
   Flag& arm(const RunningEvent& event);
@@ -75,7 +76,7 @@ class alignas(128) Port {
   void check(double timestamp);
   /// The control program compares a message with the watch slots. Returns whether it raised the flag.
   bool peek(double timestamp);
-  void end_pass() { slots_.end_pass(); }
+  void end_pass();
 
   // Called by the watchdog.
 
@@ -97,9 +98,8 @@ class alignas(128) Port {
   Clock& clock_;
   Escalation escalation_;
   bool watched_;
-  bool watches_doorbell_ = false;
-  preempt::Line* line_ = nullptr;
-  const std::atomic<std::uint32_t>* unpreemptible_count_ = nullptr;
+  std::atomic<preempt::Line*> line_{nullptr};
+  std::atomic<const std::atomic<std::uint32_t>*> unpreemptible_count_{nullptr};
 
   // The control table of the running event.
   /// Odd while armed.
@@ -110,12 +110,15 @@ class alignas(128) Port {
   /// The arming for which an IPI has been sent.
   std::atomic<std::uint64_t> interrupted_arming_{0};
   std::atomic<Flag*> flag_{&own_flag_};
+  bool watches_doorbell_ = false;
 
   alignas(64) Flag own_flag_{0};
   std::atomic<std::uint64_t> heartbeat_{0};
 
   alignas(64) std::atomic<std::uint64_t> ipis_sent_{0};
   std::atomic<std::uint64_t> ipis_skipped_{0};
+  /// The slots allow one reader, and a rank may have several channels.
+  SpinLock reader_;
   WatchSlots slots_;
 };
 

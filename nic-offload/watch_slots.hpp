@@ -1,6 +1,7 @@
 // The card's memory for one worker: what `peek` compares incoming timestamps with.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -53,6 +54,13 @@ class BasicWatchSlots {
     if (timestamp > static_cast<double>(slots_[index].clock)) return false;
     slots_[index].inconsistency_flag.store(1, std::memory_order_relaxed);
     return true;
+  }
+
+  /// Whether `end_pass` has anything to do. Relaxed: a slot that is missed is freed by the next.
+  [[nodiscard]] bool any_is_shut_down() const {
+    return std::ranges::any_of(control_flag_, [](const std::atomic<ControlFlag>& flag) {
+      return flag.load(std::memory_order_relaxed) == ControlFlag::shut_down;
+    });
   }
 
   /// Called by the control program, at the end of each pass.

@@ -54,7 +54,7 @@ auto EngineOptions::add(const char* flag, T& variable, const char* help) -> Opti
 
 void EngineOptions::declare_run() {
   direct_.end_time = model_.default_end_time;
-  direct_.threads = 0;
+  direct_.threads = direct_.channels = 0;
   limit(add("--end-time", direct_.end_time, "Events at or after this time do not run"), 0);
   limit(add("--warmup", direct_.warmup, "Counters and tallies ignore events before this time"), 0);
   add("--seed", direct_.seed, "Seed of the random numbers");
@@ -71,6 +71,8 @@ void EngineOptions::declare_modes() {
   limit(add("--ipi-beta", direct_.ipi_beta, "Factor on the least time left that is worth an interrupt"), 1, 1e6);
   add("--interrupts", interrupts_, "What delivers ticks and IPIs").choices = {"auto", "signal", "kmod"};
   add("--transport", transport, "What carries events between ranks").choices = {"mpi", "ucx", "ofi"};
+  limit(add("--channels", direct_.channels, "Channels from each rank to the others; by default one for 16 workers"), 1,
+        kMaxChannels);
   add("--checkpoint", checkpoint, "How state is saved").choices = {"auto", "full", "diff", "pages", "hooks", "pebs"};
   limit(add("--checkpoint-interval", direct_.checkpoint_interval, "Events between checkpoints; by default adaptive"),
         1);

@@ -14,6 +14,7 @@ namespace tw::engine {
 class EngineOptions {
  public:
   static constexpr int kMaxThreads = 1024;
+  static constexpr int kMaxChannels = 64;
 
   explicit EngineOptions(detail::Declarations& model);
   EngineOptions(const EngineOptions&) = delete;
@@ -24,7 +25,7 @@ class EngineOptions {
   /// `--version` it sets only `answer`. Throws InputError.
   void parse(const std::vector<std::string>& arguments);
 
-  /// All but what depends on the host; `threads` and `memory_limit_bytes` are 0 unless given. Throws InputError for
+  /// All but what depends on the host; `threads`, `channels` and `memory_limit_bytes` are 0 unless given. Throws InputError for
   /// options that do not go together, or not with this many ranks.
   [[nodiscard]] Settings settings(int ranks) const;
   [[nodiscard]] std::vector<std::filesystem::path> results_files() const;

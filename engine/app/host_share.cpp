@@ -123,13 +123,17 @@ std::string share_host(comm::Cluster& cluster, const Host& host, Settings& setti
     memory_is_pooled = neighbours.limited_alike && std::isinf(room.address_space_bytes);
   }
   if (settings.sync == Sync::sequential) {
-    settings.threads = 1;
+    settings.threads = settings.channels = 1;
     return "";
   }
   const bool networked = cluster.size() > 1;
   if (settings.threads == 0) {
     settings.threads = least_of_all_ranks(cluster, default_threads(neighbours.ranks, neighbours.mine, networked));
   }
+  // The time that one channel needs for the events of more workers than this would leave it no room to spare.
+  constexpr int kWorkersPerChannel = 16;
+  if (settings.channels == 0) settings.channels = (settings.threads - 1) / kWorkersPerChannel + 1;
+  settings.channels = networked ? std::min(settings.channels, settings.threads) : 1;
   const CorePlan plan = plan_cores(neighbours.ranks, neighbours.mine, settings.threads, networked);
   settings.host = describe_host(cluster, neighbours, settings.threads, memory_is_pooled);
   settings.oversubscribed = plan.oversubscribed;

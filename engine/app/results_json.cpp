@@ -97,6 +97,7 @@ Json engine_figures(const Report& report) {
                {"faults_contained", counts.faults_contained},
                {"checkpoint_bytes", counts.checkpoint_bytes},
                {"migrations", counts.migrations},
+               {"steals", counts.steals},
                {"pages_moved", counts.pages_moved},
                {"bare_events", counts.bare},
                {"lookahead", real(windows.lookahead)},
@@ -197,7 +198,7 @@ Json moves(const Result& result) {
   constexpr std::array kKinds{"start", "groups", "migration", "restart"};
   constexpr std::array kReasons{"uneven_load",           "crossing_messages",    "fewer_workers",
                                 "more_workers",          "trial_undone",         "no_parallelism",
-                                "ranks_outnumber_cores", "parallelism_appeared", "memory"};
+                                "ranks_outnumber_cores", "parallelism_appeared", "memory", "stealing_began", "stealing_ended"};
   const Time start = result.profile.progress.empty() ? 0 : result.profile.progress.front().gvt;
   Json all = Json::array();
   for (const Move& move : result.profile.moves) {

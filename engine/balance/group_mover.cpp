@@ -21,6 +21,7 @@ GroupMover::GroupMover(RankState& rank, ThreadPool& threads)
     : rank_(rank),
       threads_(threads),
       balancer_(rank.job.settings.load_sharing ? rank.job.settings.threads : 1),
+      stealing_(rank.job.settings.threads, rank.workers),
       order_(rank.partition().groups()) {
   const Assignment& first = rank.partition().assignment();
   for (std::uint32_t group = 0; group < order_.size(); ++group) rank.space.assign(group, first.worker_of_group[group]);
@@ -53,8 +54,25 @@ LoadBalancer::Observation GroupMover::observe(std::uint64_t committed) const {
   return observation;
 }
 
+StealingPolicy::Progress GroupMover::progress(std::uint64_t committed) const {
+  StealingPolicy::Progress sums{rank_.clock.now_ns(), committed};
+  for (const std::uint32_t group : order_) sums.work_ns += rank_.lps.work_ns(group);
+  return sums;
+}
+
+void GroupMover::restart(std::uint64_t committed) {
+  balancer_.restart(observe(committed));
+  stealing_.restart(progress(committed));
+}
+
 void GroupMover::consider(std::int64_t now_ns, std::uint64_t committed) {
   if (wants_pause()) return;
+  const bool may_steal = rank_.workers > rank_.job.settings.threads && !balancer_.on_trial();
+  if (may_steal && stealing_.due(now_ns, committed) && stealing_.consider(progress(committed))) {
+    reason_ = stealing_.stealing() ? MoveReason::stealing_began : MoveReason::stealing_ended;
+    balancer_.forget_work();
+  }
+  if (reason_ || stealing_.stealing()) return;
   if (is_ready(plan_) && !balancer_.on_trial()) {
     adopt(plan_.get());
     if (!reason_)
@@ -73,7 +91,7 @@ void GroupMover::consider(std::int64_t now_ns, std::uint64_t committed) {
 
 void GroupMover::plan_from(const LoadSamples& samples, double mean_event_ns, double rollback_share) {
   const int threads = rank_.job.settings.threads;
-  if (threads == 1) return;
+  if (threads == 1 || stealing_.stealing()) return;
   balancer_.expect_parallelism(slack_of(samples, mean_event_ns) >= FoldingPolicy::kLeastSlackNs);
   const std::int64_t now_ns = rank_.clock.now_ns();
   if (plan_.valid() || now_ns < next_plan_ns_ || order_.size() <= static_cast<std::size_t>(threads)) return;
@@ -108,15 +126,16 @@ std::optional<MoveReason> GroupMover::move(WorkerSet& workers) {
   if (!wants_pause()) return std::nullopt;
   const std::optional<MoveReason> reason = std::exchange(reason_, std::nullopt);
   Partition& partition = rank_.lps.partition();
-  Assignment next = forced_moves_left_ > 0 ? forced_(partition.groups()) : assignment_of(blocks_);
+  const Boundaries blocks = stealing_.stealing() ? even_blocks(partition.groups(), rank_.workers) : blocks_;
+  Assignment next = forced_moves_left_ > 0 ? forced_(partition.groups()) : assignment_of(blocks);
   forced_moves_left_ = std::max(forced_moves_left_ - 1, 0);
 
   // This brings home any anti-message that waits aside for its twin, so that it moves with its LP.
   workers.each([](Worker& worker) { worker.tidy_pending(); });
   for (std::uint32_t group = 0; group < partition.groups(); ++group) {
-    if (next.worker_of_group[group] == partition.assignment().worker_of_group[group]) continue;
-    rank_.space.assign(group, next.worker_of_group[group]);
-    ++groups_moved_;
+    // In a pool a group has no thread of its own, so its pages stay where they are.
+    if (next.active_workers <= rank_.job.settings.threads) rank_.space.assign(group, next.worker_of_group[group]);
+    if (next.worker_of_group[group] != partition.assignment().worker_of_group[group]) ++groups_moved_;
   }
   partition.assign(std::move(next));
   workers.each([](Worker& worker) { worker.adopt_assignment(); });

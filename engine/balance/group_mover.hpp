@@ -7,12 +7,14 @@
 
 #include "engine/balance/load_balancer.hpp"
 #include "engine/balance/planner.hpp"
+#include "engine/balance/stealing_policy.hpp"
 #include "engine/worker/worker_set.hpp"
 
 namespace tw::engine {
 
 /// The groups stand in an order, and each worker has a block of it. The LoadBalancer shifts the borders of the blocks
 /// as the load shifts. A measured plan changes the order, so that groups which talk to each other are in one block.
+/// While the StealingPolicy wants a pool, the blocks are smaller and fixed, and the threads even the load out themselves.
 ///
 /// Used by the progress thread alone. `committed` is the rank's count of committed events.
 class GroupMover {
@@ -20,7 +22,7 @@ class GroupMover {
   GroupMover(RankState& rank, ThreadPool& threads);
 
   /// As the workers start, after every pause.
-  void restart(std::uint64_t committed) { balancer_.restart(observe(committed)); }
+  void restart(std::uint64_t committed);
   /// From time to time while they run.
   void consider(std::int64_t now_ns, std::uint64_t committed);
   /// In a pause: begins to plan from this rank's samples, in the background, unless it is still planning, or lately did
@@ -43,6 +45,7 @@ class GroupMover {
 
  private:
   [[nodiscard]] LoadBalancer::Observation observe(std::uint64_t committed) const;
+  [[nodiscard]] StealingPolicy::Progress progress(std::uint64_t committed) const;
   [[nodiscard]] Assignment assignment_of(const Boundaries& blocks) const;
   /// Sorts the groups by owner, and returns the blocks.
   Boundaries order_by(const std::vector<std::uint32_t>& owners, int workers);
@@ -52,6 +55,7 @@ class GroupMover {
   RankState& rank_;
   ThreadPool& threads_;
   LoadBalancer balancer_;
+  StealingPolicy stealing_;
   std::vector<std::uint32_t> order_;
   Boundaries blocks_;
   /// Set while the workers have yet to adopt `blocks_`.

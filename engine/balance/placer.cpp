@@ -20,6 +20,8 @@ constexpr std::uint64_t kFewestEvents = 1024;
 constexpr std::uint64_t kWorkSamples = 16'384;
 constexpr std::uint64_t kMessageSamples = 16'384;
 constexpr std::uint64_t kFewestSamplesEach = 256;
+/// A rank plans for its own workers from all of their samples. Rank 0 gets at most this many times those wanted in all.
+constexpr std::uint64_t kMostSamplesPerWanted = 3;
 
 // Placing each LP by itself finds locality that the ids hide. It is tried where messages between owners still take
 // `kCrossingCostToRefine` of the time, if sampling and planning fit in `kShareForPlanning` of the rest of the run.
@@ -130,7 +132,8 @@ void Placer::sample_afresh(WorkerSet& workers) {
 void Placer::start_sampling(WorkerSet& workers, std::int64_t gap_ns, std::uint64_t messages) {
   surveyed_ns_ = clock_.now_ns();
   next_survey_ns_ = surveyed_ns_ + gap_ns;
-  const std::uint64_t all = unfolded_ranks_.size() * workers.size();
+  const std::uint64_t all = unfolded_ranks_.size() * static_cast<std::size_t>(job_.settings.threads);
+  messages_wanted_ = messages;
   // A short burst comes midway, to be fresh. A long one needs all the time that there is.
   const LoadSampler::Quota quota{std::max(kWorkSamples / all, kFewestSamplesEach),
                                  std::max(messages / all, kFewestSamplesEach),
@@ -183,6 +186,7 @@ Placer::Report Placer::collect_report(const RankState& rank, WorkerSet& workers,
     mover.plan_from(report.samples, report.work_ns() / static_cast<double>(report.new_committed),
                     report.rollback_share());
   }
+  report.samples.thin_to(kMostSamplesPerWanted * std::max(kWorkSamples, messages_wanted_) / rank.partition().awake_ranks().size() + 1);
   return report;
 }
 

@@ -109,6 +109,8 @@ class Placer {
   bool movable_ = false;
   std::function<std::optional<PlacementChange>()> forced_;
   std::function<bool()> pause_is_wanted_;
+  /// For the next survey, over all ranks.
+  std::uint64_t messages_wanted_ = 0;
   /// This rank's, at the last survey.
   std::uint64_t committed_here_ = 0;
   std::int64_t rollback_ns_here_ = 0;

@@ -7,6 +7,8 @@ namespace {
 
 /// The progress thread begins a round at most this often, since each takes cache lines from every worker.
 constexpr std::int64_t kPolledRoundNs = 5'000;
+/// Nor do workers begin one until this has passed for each of them beyond two. A scan takes about half of that.
+constexpr std::int64_t kRoundNsPerWorker = 40;
 
 Reduction reduction_among(const std::vector<int>& ranks, int own) {
   return {static_cast<int>(std::ranges::lower_bound(ranks, own) - ranks.begin()), static_cast<int>(ranks.size())};
@@ -18,7 +20,9 @@ GvtEngine::GvtEngine(RankState& rank, Client& client)
     : rank_(rank),
       client_(client),
       several_ranks_(rank.others_are_awake()),
-      reduction_(reduction_among(rank.partition().awake_ranks(), rank.job.cluster.rank())) {}
+      reduction_(reduction_among(rank.partition().awake_ranks(), rank.job.cluster.rank())),
+      // The outboxes come last, and stay empty where no other rank is awake.
+      sights_(several_ranks_ ? rank.mailboxes.size() : static_cast<std::size_t>(rank.workers)) {}
 
 void GvtEngine::restart() {
   in_flight_.forget();
@@ -40,7 +44,10 @@ bool GvtEngine::step(nic::Caller caller) {
   const bool moved = conclude_round();
   // A worker runs a batch before it joins the next round; otherwise the round would report the same minimum.
   const bool too_soon = was_waiting && caller == nic::Caller::worker && result_.pause == 0;
-  if (reduction_.waiting() || too_soon || stopped_ || !round_is_due(caller)) return moved;
+  if (reduction_.waiting() || too_soon || stopped_) return moved;
+  round_is_due_ = round_is_due_ || round_is_due(caller);
+  if (!round_is_due_ || !client_.hold_channels()) return moved;
+  round_is_due_ = false;
   reduction_.contribute(survey());
   return conclude_round() || moved;
 }
@@ -52,10 +59,16 @@ bool GvtEngine::round_is_due(nic::Caller caller) {
     last_round_ns_ = now_ns;
     return true;
   }
+  if (const int further_workers = rank_.active_threads() - 2; further_workers > 0) {
+    const std::int64_t now_ns = rank_.clock.now_ns();
+    if (now_ns - last_scan_ns_ < kRoundNsPerWorker * further_workers) return false;
+    last_scan_ns_ = now_ns;
+  }
   if (several_ranks_) return true;
-  std::uint32_t versions = 0;
-  for (const Mailbox& mailbox : rank_.mailboxes) versions += mailbox.version();
-  return std::exchange(versions_seen_, versions) != versions;
+  for (std::size_t i = 0; i < sights_.size(); ++i) {
+    if (rank_.mailboxes[i].has_changed(sights_[i])) return true;
+  }
+  return false;
 }
 
 RoundSummary GvtEngine::survey() {
@@ -64,11 +77,13 @@ RoundSummary GvtEngine::survey() {
   const int paused = rank_.paused_workers.load(std::memory_order_acquire);
   summary.still_sending = paused < rank_.partition().active_workers() ? 1 : 0;
 
-  // The outbox is the last mailbox, and stays empty where there is one rank.
-  const std::size_t scanned = rank_.mailboxes.size() - (several_ranks_ ? 0 : 1);
-  for (std::size_t i = 0; i < scanned; ++i) rank_.mailboxes[i].begin_scan();
-  for (std::size_t i = 0; i < scanned; ++i) {
-    const LocalMinimum minimum = rank_.mailboxes[i].end_scan();
+  // The lines are in other cores' caches, and asking for several at once overlaps the waits.
+  constexpr std::size_t kFetchedAhead = 4;
+  for (std::size_t i = 0; i < std::min(kFetchedAhead, sights_.size()); ++i) rank_.mailboxes[i].prefetch();
+  rank_.scans.begin_scan();
+  for (std::size_t i = 0; i < sights_.size(); ++i) {
+    if (i + kFetchedAhead < sights_.size()) rank_.mailboxes[i + kFetchedAhead].prefetch();
+    const LocalMinimum minimum = rank_.mailboxes[i].scan(sights_[i]);
     lower(summary.floor, minimum.floor);
     lower(summary.halt, minimum.halt);
     lower(summary.output_floor, minimum.output_floor);
@@ -76,7 +91,8 @@ RoundSummary GvtEngine::survey() {
     summary.processed += minimum.processed;
     summary.running.add(minimum.running);
     summary.least_delay = std::min(summary.least_delay, minimum.least_delay);
-    if (i + 1 == rank_.mailboxes.size()) summary.least_undelivered = minimum.floor.time;
+    if (i >= rank_.owner_of_channel(0))
+      summary.least_undelivered = std::min(summary.least_undelivered, minimum.floor.time);
   }
   summary.horizon = summary.floor.time;
   committed_here_.store(summary.committed, std::memory_order_relaxed);
@@ -91,6 +107,7 @@ bool GvtEngine::conclude_round() {
     client_.send(rank_.partition().awake_ranks()[static_cast<std::size_t>(rank)], token);
   });
   if (!all) return false;
+  ++rounds_;
   const bool valid = in_flight_.conclude(*all);
   committed_.store(all->committed, std::memory_order_relaxed);
   running_ns_.store(all->running.all_ns, std::memory_order_relaxed);
@@ -105,7 +122,8 @@ bool GvtEngine::conclude_round() {
   }
   note_delay(all->least_delay);
   stopped_ = !client_.conclude(*all, valid, result_);
-  rank_.gvt_result.post(result_);
+  // Posting takes the line from every worker.
+  if (result_ != before) rank_.gvt_result.post(result_);
   return stopped_ || before.gvt < result_.gvt || before.horizon < result_.horizon ||
          before.safe_before < result_.safe_before;
 }

@@ -4,12 +4,14 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "engine/gvt/in_flight.hpp"
 #include "engine/gvt/reduction.hpp"
 #include "engine/lp/shortest_delays.hpp"
 #include "engine/worker/rank_state.hpp"
 #include "nic-offload/control_program.hpp"
+#include "nic-offload/spin_lock.hpp"
 
 namespace tw::engine {
 
@@ -24,6 +26,8 @@ class GvtEngine {
    public:
     virtual ~Client() = default;
     virtual void send(int rank, const Token& token) = 0;
+    /// Before a scan. Returns whether no packet can be sent or received until `contribute` has returned.
+    virtual bool hold_channels() = 0;
     /// Adds to this rank's summary, once the mailboxes have been scanned and before the packets are counted.
     virtual void contribute(RoundSummary& mine) = 0;
     /// With the summary of all ranks; `valid` says that it counted every packet. May add to `result`, which the
@@ -49,6 +53,8 @@ class GvtEngine {
   [[nodiscard]] const Key& gvt() const { return result_.gvt; }
   /// When the progress thread last began a round.
   [[nodiscard]] std::int64_t last_round_ns() const { return last_round_ns_; }
+  /// Within a pass, or in a pause.
+  [[nodiscard]] std::uint64_t rounds() const { return rounds_; }
   // The events of this rank and of all, as of the last round. Relaxed: outside a pause they only guide load sharing.
   [[nodiscard]] std::uint64_t committed_here() const { return committed_here_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t committed() const { return committed_.load(std::memory_order_relaxed); }
@@ -76,14 +82,18 @@ class GvtEngine {
   Reduction reduction_;
   GvtResult result_;
   bool stopped_ = true;
-  std::uint32_t versions_seen_ = 0;
+  bool round_is_due_ = false;
+  std::uint64_t rounds_ = 0;
+  std::vector<Mailbox::Sight> sights_;
+  /// When anyone last began a round, if that was timed, and when the progress thread did.
+  std::int64_t last_scan_ns_ = 0;
   std::int64_t last_round_ns_ = 0;
-  std::atomic<std::uint64_t> committed_here_{0};
+  alignas(64) std::atomic<std::uint64_t> committed_here_{0};
   std::atomic<std::uint64_t> committed_{0};
   std::atomic<std::int64_t> running_ns_{0};
   std::atomic<std::int64_t> useful_ns_{0};
   std::atomic<Time> gvt_time_{-1};
-  SpinLock delays_lock_;
+  nic::SpinLock delays_lock_;
   ShortestDelays delays_;
   /// Relaxed: it only spares most rounds the lock.
   std::atomic<Time> delays_admit_below_{kNever};

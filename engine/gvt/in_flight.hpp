@@ -34,14 +34,15 @@ class InFlight {
   }
   void output_sent(const Key& key) { lower(current_.output, key); }
 
-  /// Adds this rank's packets to its contribution. No packet begun before may grow afterwards.
+  /// Adds these packets to the rank's contribution. A packet may grow after its colour has passed: a round that counts
+  /// that colour waits for it, and any earlier one has the least key of what was added.
   void contribute(RoundSummary& summary) {
     if (std::exchange(last_was_valid_, false)) {
       ++colour_;
       last_ = std::exchange(current_, {});
     }
-    summary.balance = balance_;
-    summary.old_balance = balance_of(colour_ - 2);
+    summary.balance += balance_;
+    summary.old_balance += balance_of(colour_ - 2);
     for (const Least& least : {last_, current_}) {
       lower(summary.floor, least.event);
       summary.least_undelivered = std::min(summary.least_undelivered, least.event.time);

@@ -35,6 +35,8 @@ struct EngineCounts {
   std::uint64_t checkpoint_bytes = 0;
   std::uint64_t pebs_missed_chunks = 0;
   std::uint64_t migrations = 0;
+  /// How often a thread took over a worker that another had run.
+  std::uint64_t steals = 0;
   std::uint64_t pages_moved = 0;
   /// Under the last placement: the events committed, and the events sent to another worker of the rank and to another
   /// rank.
@@ -181,6 +183,8 @@ enum class MoveReason : std::uint8_t {
   ranks_outnumber_cores,
   parallelism_appeared,
   memory,
+  stealing_began,
+  stealing_ended,
 };
 
 struct Move {

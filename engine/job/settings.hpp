@@ -35,6 +35,8 @@ struct Settings {
   std::vector<int> worker_cpus;
   std::vector<int> worker_nodes;
   comm::TransportKind transport = comm::TransportKind::mpi;
+  /// How many transports each rank has open to the others.
+  int channels = 1;
   std::uint64_t memory_limit_bytes = std::numeric_limits<std::uint64_t>::max();
 
   Preempt preempt = Preempt::automatic;

@@ -6,7 +6,23 @@ namespace {
 /// Where LPs seldom send to each other, a burst ends after this many events for each message of its quota.
 constexpr std::uint64_t kMostEventsPerMessage = 16;
 
+/// Keeps `most` of them, evenly spaced. Returns the share that is left.
+template <class Sample>
+double thin(std::vector<Sample>& samples, std::size_t most) {
+  const std::size_t all = samples.size();
+  if (all <= most) return 1;
+  for (std::size_t i = 0; i < most; ++i) samples[i] = samples[(2 * i + 1) * all / (2 * most)];
+  samples.resize(most);
+  return static_cast<double>(most) / static_cast<double>(all);
+}
+
 }  // namespace
+
+void LoadSamples::thin_to(std::size_t most) {
+  const auto share_of_work = static_cast<float>(thin(work, most));
+  for (WorkSample& sample : work) sample.ns /= share_of_work;
+  sending_events = static_cast<std::uint64_t>(thin(messages, most) * static_cast<double>(sending_events));
+}
 
 void LoadSampler::start(const Quota& quota) {
   quota_ = quota;

@@ -44,6 +44,8 @@ struct LoadSamples {
     messages.insert(messages.end(), more.messages.begin(), more.messages.end());
     sending_events += more.sending_events;
   }
+  /// Keeps at most `most` of each kind, which then stand for all.
+  void thin_to(std::size_t most);
   template <class Archive>
   void serialize(Archive& archive) {
     archive(work, messages, sending_events);

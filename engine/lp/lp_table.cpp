@@ -17,7 +17,7 @@ LpTable::LpTable(const detail::Population& population, Partition partition, Memo
   for (const detail::LpType& type : population.types()) {
     const std::size_t offset = round_up(LpRecord::kHeaderBytes, type.alignment);
     layouts_.push_back({offset, round_up(offset + type.size, 16), std::max<std::size_t>(type.alignment, 16)});
-    most_handlers_ = std::max(most_handlers_, type.handlers.size());
+    durations_per_lp_ = std::max(durations_per_lp_, type.handlers.size());
     std::vector<std::uint8_t>& handled = handled_.emplace_back(event_types().size());
     for (const auto& handler : type.handlers) handled[handler.event_type] = 1;
     for (std::size_t event = 0; event < handled.size(); ++event) handled_by_all_[event] &= handled[event] ? 1 : 0;
@@ -31,7 +31,10 @@ LpTable::LpTable(const detail::Population& population, Partition partition, Memo
   const std::size_t slots = partition_.slots();
   if (!budget.try_charge(slots * sizeof(LpRecord))) throw std::bad_alloc();
   records_ = Mapping{slots * sizeof(LpRecord)};
-  durations_ = Mapping{slots * most_handlers_ * sizeof(float), Mapping::Use::sparse};
+  // Where groups are too short to fill a cache line, each LP gets whole ones. Short events never touch them.
+  constexpr std::size_t kPerLine = 64 / sizeof(float);
+  if (slots < kPerLine * partition_.groups()) durations_per_lp_ = round_up(durations_per_lp_, kPerLine);
+  durations_ = Mapping{slots * durations_per_lp_ * sizeof(float), Mapping::Use::sparse};
 }
 
 LpTable::~LpTable() { budget_.release(partition_.slots() * sizeof(LpRecord)); }

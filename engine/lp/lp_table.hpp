@@ -58,7 +58,7 @@ class LpTable {
   [[nodiscard]] LpRecord& record(LpId lp) const { return records_.data<LpRecord>()[index_of(lp)]; }
   /// The LP's mean duration for its handler number `handler`, or 0 while unknown.
   [[nodiscard]] float& mean_duration_ns(LpId lp, std::size_t handler) const {
-    return durations_.data<float>()[index_of(lp) * most_handlers_ + handler];
+    return durations_.data<float>()[index_of(lp) * durations_per_lp_ + handler];
   }
 
   /// For an LP of any rank.
@@ -76,13 +76,18 @@ class LpTable {
   /// Committed work, written by the group's owner. Relaxed: it only guides load sharing.
   void add_work(LpId lp, std::uint64_t ns) {
     const std::uint32_t group = partition_.group_of(lp);
-    work_ns_[group].store(work_ns(group) + ns, std::memory_order_relaxed);
+    work_ns_[group].ns.store(work_ns(group) + ns, std::memory_order_relaxed);
   }
   [[nodiscard]] std::uint64_t work_ns(std::uint32_t group) const {
-    return work_ns_[group].load(std::memory_order_relaxed);
+    return work_ns_[group].ns.load(std::memory_order_relaxed);
   }
 
  private:
+  /// Neighbouring groups may have different owners.
+  struct alignas(64) GroupWork {
+    std::atomic<std::uint64_t> ns{0};
+  };
+
   [[nodiscard]] std::size_t index_of(LpId lp) const { return static_cast<std::size_t>(partition_.slot_of(lp)); }
 
   Mapping records_;
@@ -91,8 +96,8 @@ class LpTable {
   const detail::Population& population_;
   MemoryBudget& budget_;
   Mapping durations_;
-  std::size_t most_handlers_ = 0;
-  std::vector<std::atomic<std::uint64_t>> work_ns_;
+  std::size_t durations_per_lp_ = 0;
+  std::vector<GroupWork> work_ns_;
 
   std::vector<LpLayout> layouts_;
   std::vector<std::uint8_t> handled_by_all_;

@@ -128,9 +128,11 @@ std::vector<IdRange> Partition::ids_of_chunks(Wanted wanted) const {
   return ranges;
 }
 
-std::vector<IdRange> Partition::ids_of_worker(int worker) const {
-  return ids_of_chunks(
-      [&](std::size_t chunk) { return assignment_.worker_of_group[group_of_chunk_[chunk]] == worker; });
+std::vector<IdRange> Partition::ids_of_workers(int first, int end) const {
+  return ids_of_chunks([&](std::size_t chunk) {
+    const int worker = assignment_.worker_of_group[group_of_chunk_[chunk]];
+    return worker >= first && worker < end;
+  });
 }
 
 std::vector<IdRange> Partition::local_ids() const {

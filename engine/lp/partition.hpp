@@ -15,7 +15,7 @@ enum class Slot : std::uint32_t {};
 /// Which worker runs each of a rank's groups.
 struct Assignment {
   std::vector<std::uint16_t> worker_of_group;
-  /// The first so many workers run, and the others sleep.
+  /// The first so many workers run, and the others sleep. If they outnumber the threads, they form a pool.
   int active_workers = 1;
 };
 
@@ -68,7 +68,7 @@ class Partition {
   [[nodiscard]] const std::vector<int>& awake_ranks() const { return awake_ranks_; }
 
   // Both lists ascend, and no two of their ranges touch.
-  [[nodiscard]] std::vector<IdRange> ids_of_worker(int worker) const;
+  [[nodiscard]] std::vector<IdRange> ids_of_workers(int first, int end) const;
   [[nodiscard]] std::vector<IdRange> local_ids() const;
 
   /// Only while every worker is paused.

@@ -5,10 +5,6 @@ namespace {
 
 constexpr std::size_t kMostSpareLinks = 64;
 
-/// A packet takes a whole credit however short it is. If only bytes counted, anti-messages could wait behind thousands
-/// of short packets while the events that they cancel cause more wrong events.
-std::size_t weight_of(std::size_t packet_bytes) { return std::max<std::size_t>(packet_bytes, 4096); }
-
 }  // namespace
 
 Links::Links(comm::Transport& transport, int ranks, InFlight& in_flight, Account& account, comm::Doorbells* doorbells)
@@ -40,11 +36,17 @@ comm::PacketWriter& Links::begin_packet(int rank) {
   return link->open;
 }
 
+bool Links::try_send_open(int rank, Link& link) {
+  if (!link.waiting.empty() || !transport_.try_send(rank, link.open.bytes())) return false;
+  link.open.truncate(0);
+  return true;
+}
+
 bool Links::seal(int rank, Link& link) {
-  const bool sent = link.waiting.empty() && transport_.try_send(rank, link.open.bytes());
+  const bool sent = try_send_open(rank, link);
   if (!sent) {
     link.waiting.emplace_back(link.open.bytes().begin(), link.open.bytes().end());
-    waiting_bytes_ += weight_of(link.open.size());
+    waiting_bytes_ += link.open.size();
     account_.charge(link.open.size());
   }
   link.open.truncate(0);
@@ -90,14 +92,15 @@ bool Links::flush() {
   std::erase_if(unflushed_, [&](int rank) {
     Link& link = *links_[static_cast<std::size_t>(rank)];
     for (; !link.waiting.empty() && transport_.try_send(rank, link.waiting.front()); link.waiting.pop_front()) {
-      waiting_bytes_ -= weight_of(link.waiting.front().size());
+      waiting_bytes_ -= link.waiting.front().size();
       account_.release(link.waiting.front().size());
       sent = true;
     }
-    if (link.open.size() != 0) sent = seal(rank, link) || sent;
+    if (link.open.size() != 0)
+      sent = (link.open.size() < batch_bytes_ ? try_send_open(rank, link) : seal(rank, link)) || sent;
     const Time earliest = std::exchange(link.earliest, kNever);
     if (doorbells_ != nullptr) doorbells_->ring_if_watched(rank, earliest);
-    if (!link.waiting.empty()) return false;
+    if (!link.waiting.empty() || link.open.size() != 0) return false;
     std::unique_ptr<Link> idle = std::move(links_[static_cast<std::size_t>(rank)]);
     if (spares_.size() < kMostSpareLinks) spares_.push_back(std::move(idle));
     return true;

@@ -32,10 +32,10 @@ class Links {
   void send(int rank, const Token& token);
   /// At once, and outside flow control. It is not counted as in flight.
   void send_notice(int rank, std::uint16_t requests);
-  /// Sends every packet that may go. Returns whether any did.
+  /// Sends every packet that may go, and returns whether any did. One that may not stays open to further messages.
   bool flush();
 
-  /// Of the packets that wait for credit, short ones rounded up.
+  /// Of the full packets that wait for credit.
   [[nodiscard]] std::size_t waiting_bytes() const { return waiting_bytes_; }
 
  private:
@@ -54,6 +54,8 @@ class Links {
     return fits ? link->open : begin_packet(rank);
   }
   comm::PacketWriter& begin_packet(int rank);
+  /// Both return whether the open packet was sent. If not, the second adds it to those that wait.
+  bool try_send_open(int rank, Link& link);
   bool seal(int rank, Link& link);
   std::unique_ptr<Link> spare_link();
 

@@ -13,19 +13,20 @@ constexpr std::size_t kFullMailboxEvents = 65536;
 
 }  // namespace
 
-RemoteRouter::RemoteRouter(RankState& rank, comm::Transport& transport, nic::ControlProgram& card, GvtEngine& gvt,
-                           OrderedWriter& writer)
+RemoteRouter::RemoteRouter(RankState& rank, int channel, comm::Transport& transport, nic::ControlProgram& card,
+                           InFlight& in_flight, const std::optional<Readers>& readers)
     : rank_(rank),
+      channel_(channel),
       transport_(transport),
       card_(card),
-      gvt_(gvt),
-      writer_(writer),
-      outbox_(rank.mailboxes.back()),
-      pool_(rank.pools.back()),
+      in_flight_(in_flight),
+      readers_(readers),
+      outbox_(rank.mailboxes[rank.owner_of_channel(channel)]),
+      pool_(rank.pools[rank.owner_of_channel(channel)]),
       event_types_(event_types().size()),
-      account_(rank.budget, &rank.payload_pools.back()),
-      links_(transport, rank.job.cluster.size(), gvt.in_flight(), account_, card.doorbells()),
-      arrivals_(static_cast<std::size_t>(rank.job.settings.threads)) {}
+      account_(rank.budget, &rank.payload_pools[rank.owner_of_channel(channel)]),
+      links_(transport, rank.job.cluster.size(), in_flight, account_, card.doorbells()),
+      arrivals_(static_cast<std::size_t>(rank.workers)) {}
 
 RemoteRouter::~RemoteRouter() {
   for (const Chunk* chunk = outbox_.take(); chunk != nullptr; chunk = chunk->next) {
@@ -34,9 +35,16 @@ RemoteRouter::~RemoteRouter() {
 }
 
 void RemoteRouter::receive(std::span<const std::byte> packet) {
+  // MPI's channels share one lock, which is held now. A copy frees it sooner than taking many events apart would.
+  if (rank_.job.settings.channels == 1 || packet.size() > transport_.batch_bytes()) return take_apart(packet);
+  packets_.insert(packets_.end(), packet.begin(), packet.end());
+  packet_sizes_.push_back(packet.size());
+}
+
+void RemoteRouter::take_apart(std::span<const std::byte> packet) {
   const Partition& partition = rank_.partition();
   comm::PacketReader reader{packet};
-  if (reader.tag() != Links::kNoColour) gvt_.in_flight().packet_received(reader.tag());
+  if (reader.tag() != Links::kNoColour) in_flight_.packet_received(reader.tag());
   while (!reader.done()) {
     const comm::Message message = reader.next();
     if (message.kind == kEventMessage) {
@@ -45,23 +53,36 @@ void RemoteRouter::receive(std::span<const std::byte> packet) {
       Batch& batch = arrivals_[static_cast<std::size_t>(worker)];
       if (batch.empty()) undelivered_.push_back(worker);
       batch.add(event, pool_);
-    } else if (message.kind == kOutputMessage) {
-      writer_.add({message.body.begin(), message.body.end()});
-    } else if (message.kind == kNoticeMessage && message.body.size() == sizeof noticed_requests_) {
-      ++notices_received_;
-      noticed_requests_ |= unpack<std::uint16_t>(message.body);
-    } else if (message.kind != kTokenMessage || !gvt_.receive(decode_token(message))) {
-      throw comm::NetworkError("another rank sent a message out of turn");
+    } else {
+      read_control_message(message);
     }
   }
 }
 
+void RemoteRouter::read_control_message(const comm::Message& message) {
+  if (readers_ && message.kind == kOutputMessage) {
+    readers_->writer.add({message.body.begin(), message.body.end()});
+  } else if (message.kind == kNoticeMessage && message.body.size() == sizeof noticed_requests_) {
+    const auto requests = unpack<std::uint16_t>(message.body);
+    --net_notices_sent_;
+    noticed_requests_ |= requests;
+    called_ = called_ || requests == kCallToPause;
+  } else if (!readers_ || message.kind != kTokenMessage || !readers_->gvt.receive(decode_token(message))) {
+    throw comm::NetworkError("another rank sent a message out of turn");
+  }
+}
+
 void RemoteRouter::deliver() {
+  std::span<const std::byte> left = packets_;
+  for (const std::size_t size : packet_sizes_) take_apart(std::exchange(left, left.subspan(size)).first(size));
+  packets_.clear();
+  packet_sizes_.clear();
+
   for (const int worker : undelivered_) {
     // The earliest message of a batch decides for all.
     const Key earliest = arrivals_[static_cast<std::size_t>(worker)].least();
     rank_.mailboxes[static_cast<std::size_t>(worker)].push(arrivals_[static_cast<std::size_t>(worker)]);
-    card_.peek(worker, &earliest);
+    card_.peek(worker, &earliest, channel_);
   }
   undelivered_.clear();
 }
@@ -84,9 +105,8 @@ bool RemoteRouter::take_outbox() {
 
 bool RemoteRouter::congested() const { return links_.waiting_bytes() > kCongestedBytes; }
 
-void RemoteRouter::update_credit(bool workers_are_running) {
-  const auto is_full = [](const Mailbox& mailbox) { return mailbox.waiting() > kFullMailboxEvents; };
-  transport_.withhold_credit(workers_are_running && std::ranges::any_of(rank_.mailboxes, is_full));
+bool RemoteRouter::a_mailbox_is_full() const {
+  return std::ranges::any_of(rank_.mailboxes, [](const Mailbox& each) { return each.waiting() > kFullMailboxEvents; });
 }
 
 }  // namespace tw::engine

@@ -10,16 +10,24 @@
 
 namespace tw::engine {
 
-/// Used within a pass of the control program, and only where there are several ranks.
+/// One channel's. Used within a pass of that channel, and only where there are several ranks.
 class RemoteRouter {
  public:
-  RemoteRouter(RankState& rank, comm::Transport& transport, nic::ControlProgram& card, GvtEngine& gvt,
-               OrderedWriter& writer);
+  /// Who takes what is not an event. Only channel 0 carries any of that.
+  struct Readers {
+    GvtEngine& gvt;
+    OrderedWriter& writer;
+  };
+  /// A notice that asks for nothing.
+  static constexpr std::uint16_t kCallToPause = 0;
+
+  RemoteRouter(RankState& rank, int channel, comm::Transport& transport, nic::ControlProgram& card, InFlight& in_flight,
+               const std::optional<Readers>& readers);
   RemoteRouter(const RemoteRouter&) = delete;
   RemoteRouter& operator=(const RemoteRouter&) = delete;
   ~RemoteRouter();
 
-  /// Takes a packet apart. Its events wait for `deliver`. Throws comm::NetworkError if it is malformed.
+  /// `deliver` must follow. Either throws comm::NetworkError if the packet is malformed.
   void receive(std::span<const std::byte> packet);
   /// Pushes the events that have arrived into their workers' mailboxes, and has the control program peek at them.
   void deliver();
@@ -28,9 +36,15 @@ class RemoteRouter {
   /// To rank 0.
   void send(const OutputBatch& output) { links_.send(output); }
   void send(int rank, const Token& token) { links_.send(rank, token); }
-  /// Between rank 0 and a rank that sleeps, which may ask for a pause.
-  void send_notice(int rank, std::uint16_t requests) { links_.send_notice(rank, requests); }
-  [[nodiscard]] std::int64_t notices_received() const { return notices_received_; }
+  /// To or from a rank that sleeps, which may ask for a pause or be called to one.
+  void send_notice(int rank, std::uint16_t requests) {
+    ++net_notices_sent_;
+    links_.send_notice(rank, requests);
+  }
+  /// Those sent less those received.
+  [[nodiscard]] std::int64_t net_notices_sent() const { return net_notices_sent_; }
+  /// Whether a call to a pause has come since this was last asked.
+  bool take_call() { return std::exchange(called_, false); }
   /// What the notices have asked for since the last call.
   std::uint16_t take_noticed_requests() { return std::exchange(noticed_requests_, 0); }
   /// Transmits every packet that has credit. Returns whether any went.
@@ -39,26 +53,34 @@ class RemoteRouter {
   [[nodiscard]] bool has_unsent_events() const { return !outbox_.empty(); }
   /// Whether so many packets wait for credit that this rank should make no more.
   [[nodiscard]] bool congested() const;
-  /// Stops giving credit while a worker has much unread mail. A worker that has paused reads none, and the pause must
-  /// still drain, so credit flows unless `workers_are_running`.
-  void update_credit(bool workers_are_running);
+  /// Whether some worker has so much unread mail that other ranks should be given no credit.
+  [[nodiscard]] bool a_mailbox_is_full() const;
+  void withhold_credit(bool on) { transport_.withhold_credit(on); }
 
  private:
+  void take_apart(std::span<const std::byte> packet);
+  void read_control_message(const comm::Message& message);
+
   RankState& rank_;
+  int channel_;
   comm::Transport& transport_;
   nic::ControlProgram& card_;
-  GvtEngine& gvt_;
-  OrderedWriter& writer_;
+  InFlight& in_flight_;
+  std::optional<Readers> readers_;
   Mailbox& outbox_;
   ChunkPool& pool_;
   std::size_t event_types_;
 
   Account account_;
   Links links_;
+  /// The packets that have yet to be taken apart, end to end, and their sizes.
+  comm::Bytes packets_;
+  std::vector<std::size_t> packet_sizes_;
   /// For each worker, and which of them hold something.
   std::vector<Batch> arrivals_;
   std::vector<int> undelivered_;
-  std::int64_t notices_received_ = 0;
+  std::int64_t net_notices_sent_ = 0;
+  bool called_ = false;
   std::uint16_t noticed_requests_ = 0;
 };
 

@@ -98,6 +98,12 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (descriptor_ < 0) fail(path_, errno);
 }
 
+OutputFile::OutputFile(fs::path path, std::uint64_t offset)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail(path_, errno);
+  if (::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) error_ = errno;
+}
+
 OutputFile::~OutputFile() {
   ::close(descriptor_);
   if (!hidden_.empty()) ::unlink(hidden_.c_str());

@@ -19,6 +19,8 @@ void sync_folder(const std::filesystem::path& folder);
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);
+  /// Writes directly, from `offset` on, into a file whose other parts others may be writing.
+  OutputFile(std::filesystem::path path, std::uint64_t offset);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();

@@ -9,7 +9,7 @@
 
 namespace tw::engine {
 
-class OutputQueue {
+class alignas(64) OutputQueue {
  public:
   /// Empties `batch`.
   void push(OutputBatch& batch) {
@@ -28,7 +28,7 @@ class OutputQueue {
     return waiting_.least;
   }
 
-  // Relaxed: a worker leaves its text before it publishes in its mailbox, and that lock orders the two.
+  // Relaxed: a worker leaves its text before it publishes in its mailbox, which orders the two.
   [[nodiscard]] bool empty() const { return bytes_.load(std::memory_order_relaxed) == 0; }
   /// Whether the control program is not keeping up.
   [[nodiscard]] bool full() const { return bytes_.load(std::memory_order_relaxed) > kFullBytes; }

@@ -6,7 +6,7 @@
 
 #include "engine/job/profile.hpp"
 #include "engine/queue/chunk.hpp"
-#include "engine/queue/spin_lock.hpp"
+#include "engine/queue/sequence_lock.hpp"
 
 namespace tw::engine {
 
@@ -20,7 +20,7 @@ struct LocalMinimum {
   Key output_floor = kLastKey;
   std::uint64_t committed = 0;
   std::uint64_t processed = 0;
-  /// Of its messages to other workers. A scan sees each such figure once.
+  /// Of its messages to other workers. A scan sees each such figure at most once, and never misses the least.
   Time least_delay = kNever;
   RunningTime running = {};
 };
@@ -33,6 +33,7 @@ class Batch {
     if (event.key.time <= least_.time) lower(least_, event.key);
   }
   [[nodiscard]] bool empty() const { return events_.empty(); }
+  [[nodiscard]] std::size_t size() const { return events_.size(); }
   [[nodiscard]] const Key& least() const { return least_; }
 
  private:
@@ -41,41 +42,80 @@ class Batch {
   Key least_ = kLastKey;
 };
 
-/// A sender raises its own floor only after it has pushed, and taking lowers the owner's floor in the same step. So
-/// at every instant each unprocessed message is covered by some mailbox. An observer cannot read them all in one
-/// instant, so it calls `begin_scan` on all and then `end_scan` on all: each then gives its least value over a
-/// stretch of time, and all the stretches share the instant between the two passes. No owner has to take part.
+/// Numbers the scans of one rank's mailboxes.
+class alignas(64) ScanCounter {
+ public:
+  void begin_scan();
+  [[nodiscard]] std::uint64_t current() const;
+
+ private:
+  std::atomic<std::uint64_t> scans_{0};
+};
+
+/// A sender raises its own floor only after it has pushed, and the owner lowers its floor before it takes. So at every
+/// instant each unprocessed message is covered by some mailbox. An observer cannot read them all in one instant, so it
+/// begins a scan, and each mailbox gives a value from no later than that: an owner that publishes during a scan keeps
+/// its earlier floor beside the new one. The observer writes nothing here, and no owner has to take part.
+///
+/// The atomics that name no order are sequentially consistent. Of a sender that pushes and then reads the scan's number,
+/// and an observer that changes that number and then reads the mailbox, at least one must see the other.
 class alignas(128) Mailbox {
  public:
-  Mailbox() = default;
+  /// What the observer remembers of one mailbox.
+  struct Sight {
+    std::uint64_t version = 0;
+    std::uint64_t delays = 0;
+  };
+
+  explicit Mailbox(const ScanCounter& scans) : scans_(scans) { record_.post(own_); }
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
 
   /// Empties the batch.
   void push(Batch& batch);
-  /// The least timestamp waiting, or `kNever`. Relaxed: a hint, ordered where it matters by the card's fences.
+  /// The least timestamp waiting, or `kNever`. Relaxed: GVT's results and the card's fences order it where that matters.
   [[nodiscard]] Time least_time() const { return least_time_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool empty() const { return least_time() == kNever; }
+  /// About how many events wait.
   [[nodiscard]] std::size_t waiting() const { return waiting_.load(std::memory_order_relaxed); }
 
-  /// By the owner, who returns the chunks to their pools when it has read them.
+  /// By the owner, who returns the chunks to their pools when it has read them, and must then publish.
   Chunk* take();
   void publish(const LocalMinimum& minimum);
-  /// Differs after each `publish`. Relaxed: it only saves the observer a scan that would find nothing new.
-  [[nodiscard]] std::uint32_t version() const { return version_.load(std::memory_order_relaxed); }
 
-  void begin_scan();
-  LocalMinimum end_scan();
+  // By the observer.
+  void prefetch() const;
+  /// Whether the owner has published since that scan.
+  [[nodiscard]] bool has_changed(const Sight& sight) const { return record_.version() != sight.version; }
+  LocalMinimum scan(Sight& sight) const;
 
  private:
-  SpinLock lock_;
-  std::atomic<std::uint32_t> version_{0};
+  struct Record {
+    LocalMinimum minimum;
+    /// The scan during which the owner last published, and its floor when that began.
+    std::uint64_t scan = 0;
+    Key floor_at_scan = kLastKey;
+    /// How many figures `minimum.least_delay` has held.
+    std::uint64_t delays = 0;
+  };
+
+  void link(Chunk* first);
+  void lower_least_time(Time time);
+  bool clear_least_time(Time& least);
+  [[nodiscard]] Time read_least_time() const;
+  void lower_floor(const Key& key);
+
+  const ScanCounter& scans_;
+
+  // Senders write these.
+  alignas(64) std::atomic<Chunk*> chunks_{nullptr};
   std::atomic<Time> least_time_{kNever};
   std::atomic<std::size_t> waiting_{0};
-  Chunk* chunks_ = nullptr;
-  Key least_waiting_ = kLastKey;
-  Key least_in_scan_ = kLastKey;
-  LocalMinimum minimum_;
+
+  SequenceLock<Record> record_;
+  // The owner's copy.
+  Record own_;
+  std::uint64_t own_delay_scan_ = 0;
 };
 
 }  // namespace tw::engine

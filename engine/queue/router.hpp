@@ -1,4 +1,4 @@
-// Takes one worker's messages to its own queue, another worker's mailbox, or the rank's outbox.
+// Takes one worker's messages to its own queue, another worker's mailbox, or its channel's outbox.
 #pragma once
 
 #include <array>
@@ -14,14 +14,20 @@ namespace tw::engine {
 
 class Router {
  public:
-  /// `mailboxes` has one for each worker, then the outbox.
-  Router(int worker, const Partition& partition, PendingSet& pending, ChunkPool& pool, std::deque<Mailbox>& mailboxes)
+  /// `all` begins with one for each of the `workers`, and has this worker's outbox at `outbox`.
+  struct Mailboxes {
+    std::deque<Mailbox>& all;
+    std::size_t workers;
+    std::size_t outbox;
+  };
+
+  Router(int worker, const Partition& partition, PendingSet& pending, ChunkPool& pool, const Mailboxes& mailboxes)
       : worker_(worker),
         partition_(partition),
         pending_(pending),
         pool_(pool),
         mailboxes_(mailboxes),
-        batches_(mailboxes.size()) {}
+        batches_(mailboxes.workers + 1) {}
 
   /// For what an event at time `now` has sent.
   void send(const Event& event, const Time& now) {
@@ -52,16 +58,29 @@ class Router {
   [[nodiscard]] std::uint64_t between_workers() const { return static_cast<std::uint64_t>(crossings_[0]); }
   [[nodiscard]] std::uint64_t between_ranks() const { return static_cast<std::uint64_t>(crossings_[1]); }
 
-  [[nodiscard]] bool flushed() const { return unflushed_.empty(); }
+  /// Whether nothing has been batched since the last `flush`.
+  [[nodiscard]] bool flushed() const { return flushed_; }
 
-  /// Delivers every batch. With a `card`, also checks each against the event that its receiver is running.
-  void flush(nic::ControlProgram* card) {
-    for (const std::size_t to : unflushed_) {
-      const Time least = batches_[to].least().time;
-      mailboxes_[to].push(batches_[to]);
-      if (card != nullptr && to + 1 < batches_.size()) card->port(static_cast<int>(to)).check(least);
-    }
-    unflushed_.clear();
+  /// Delivers the batches. With a `card`, also checks each against the event that its receiver is running.
+  ///
+  /// Among many workers each batch would hold about one event. So there a short one waits to grow while no receiver
+  /// can need it, which is while all of it is after `needed_through`.
+  void flush(nic::ControlProgram* card, Time needed_through = kNever) {
+    constexpr std::size_t kFewBatches = 4;
+    const bool may_wait = unflushed_.size() > kFewBatches;
+    std::erase_if(unflushed_, [&](std::size_t to) {
+      Batch& batch = batches_[to];
+      const Time least = batch.least().time;
+      if (to == mailboxes_.workers) {
+        mailboxes_.all[mailboxes_.outbox].push(batch);
+        return true;
+      }
+      if (may_wait && least > needed_through && batch.size() < Chunk::kCapacity) return false;
+      mailboxes_.all[to].push(batch);
+      if (card != nullptr) card->port(static_cast<int>(to)).check(least);
+      return true;
+    });
+    flushed_ = true;
   }
 
  private:
@@ -69,20 +88,22 @@ class Router {
     const bool remote = owner == Partition::kOtherRank;
     // What leaves a worker is an event or its anti-message, and the two cancel out.
     crossings_[remote ? 1 : 0] += event.key.kind() == Kind::event ? 1 : -1;
-    batch(event, remote ? batches_.size() - 1 : static_cast<std::size_t>(owner));
+    batch(event, remote ? mailboxes_.workers : static_cast<std::size_t>(owner));
   }
   void batch(const Event& event, std::size_t to) {
     if (batches_[to].empty()) unflushed_.push_back(to);
     batches_[to].add(event, pool_);
+    flushed_ = false;
   }
 
   int worker_;
   const Partition& partition_;
   PendingSet& pending_;
   ChunkPool& pool_;
-  std::deque<Mailbox>& mailboxes_;
+  Mailboxes mailboxes_;
   std::vector<Batch> batches_;
   std::vector<std::size_t> unflushed_;
+  bool flushed_ = true;
   std::array<std::int64_t, 2> crossings_{};
   Time least_delay_ = kNever;
 };

@@ -12,19 +12,28 @@ constexpr std::int64_t kPauseTimeoutNs = 200'000;
 }  // namespace
 
 ControlPass::ControlPass(RankState& rank, PauseCoordinator& pauses, const MemoryPressure& memory, OutputRelay& output,
-                         comm::Transport* transport, const nic::Escalation& escalation)
+                         Transports transports, const nic::Escalation& escalation)
     : rank_(rank),
       pauses_(pauses),
       memory_(memory),
       output_(output),
-      card_(rank.clock, transport, *this, rank.job.settings.threads, escalation),
+      card_(rank.clock, transports.empty() ? nullptr : transports.front().get(), *this, rank.workers, escalation,
+            rank.job.settings.channels),
       gvt_(rank, *this) {
-  if (transport != nullptr) remote_.emplace(rank, *transport, card_, gvt_, output_.writer());
+  if (transports.empty()) return;
+  remote_.emplace(rank, 0, *transports.front(), card_, gvt_.in_flight(), RemoteRouter::Readers{gvt_, output_.writer()});
+  for (std::size_t channel = 1; channel < transports.size(); ++channel)
+    side_channels_.emplace_back(rank, static_cast<int>(channel), *transports[channel], card_);
 }
 
 void ControlPass::resume(ExecutionMode mode, const std::optional<SafeTime>& safe_time) {
   mode_ = mode;
-  pauses_.only_this_rank_has_paused() ? gvt_.resume() : gvt_.restart();
+  if (pauses_.only_this_rank_has_paused()) {
+    gvt_.resume();
+  } else {
+    gvt_.restart();
+    for (SideChannel& channel : side_channels_) channel.in_flight().forget();
+  }
   pauses_.resume(safe_time);
 }
 
@@ -37,12 +46,22 @@ std::int64_t ControlPass::watchdog_timeout_ns() const {
 void ControlPass::receive(int /*rank*/, std::span<const std::byte> packet) { remote_->receive(packet); }
 
 bool ControlPass::advance(nic::Caller caller) {
+  if (remote_) remote_->deliver();
   if (pauses_.paused()) return false;
   if (!remote_) return gvt_.step(caller);
-  remote_->deliver();
   const bool packed = remote_->take_outbox();
   const bool advanced = gvt_.step(caller);
   return remote_->flush() || packed || advanced;
+}
+
+bool ControlPass::advance_channel(int channel) {
+  return rank_.others_are_awake() && !pauses_.paused() && side_channels_[static_cast<std::size_t>(channel) - 1].step();
+}
+
+bool ControlPass::hold_channels() {
+  bool all = true;
+  for (SideChannel& channel : side_channels_) all = channel.hold() && all;
+  return all;
 }
 
 void ControlPass::contribute(RoundSummary& mine) {
@@ -53,12 +72,24 @@ void ControlPass::contribute(RoundSummary& mine) {
   mine.short_of_memory = memory_.is_short(rank_.budget.used()) ? 1 : 0;
   if (!remote_) return;
   if (remote_->has_unsent_events()) mine.still_sending = 1;
-  remote_->update_credit(pauses_.running());
+  // A worker that has paused reads no mail, and the pause must still drain.
+  const bool withholds_credit = pauses_.running() && remote_->a_mailbox_is_full();
+  remote_->withhold_credit(withholds_credit);
+  side_channel_is_congested_ = false;
+  for (SideChannel& channel : side_channels_) {
+    if (last_round_) channel.in_flight().conclude(*last_round_);
+    channel.in_flight().contribute(mine);
+    if (channel.router().has_unsent_events()) mine.still_sending = 1;
+    side_channel_is_congested_ = side_channel_is_congested_ || channel.router().congested();
+    channel.router().withhold_credit(withholds_credit);
+    channel.release();
+  }
 }
 
 bool ControlPass::conclude(const RoundSummary& all, bool valid, GvtResult& result) {
   result.short_of_memory = all.short_of_memory;
-  result.congested = remote_ && remote_->congested() ? 1 : 0;
+  if (!side_channels_.empty()) last_round_ = all;
+  result.congested = side_channel_is_congested_ || (remote_ && remote_->congested()) ? 1 : 0;
   // A pause must not wait for the sink, though it may have to wait for an event to end.
   result.output_backlog = pauses_.pause_is_near() ? 0 : all.output_backlog;
   output_.conclude_round(all, valid, result.gvt, gvt_.last_round_ns());

@@ -9,6 +9,9 @@ namespace tw::engine {
 namespace {
 
 constexpr std::size_t kCausesNamed = 10;
+/// On their way to rank 0, no more than so many are kept.
+constexpr std::size_t kMostCauses = 4096;
+constexpr std::size_t kMostMovesOfGroups = 1024;
 
 /// Items that travel between ranks as their bytes.
 template <class T>
@@ -25,11 +28,12 @@ struct PlainItems {
   }
 };
 
-/// Every rank's items in rank order, on rank 0.
+/// Every rank's items in rank order, on rank 0. `shorten` may drop some whenever those of more ranks are added.
 template <class T>
-std::vector<T> concatenate(comm::Cluster& cluster, std::vector<T> mine) {
-  const auto append = [](PlainItems<T>& all, const PlainItems<T>& more) {
+std::vector<T> concatenate(comm::Cluster& cluster, std::vector<T> mine, void (*shorten)(std::vector<T>&) = nullptr) {
+  const auto append = [&](PlainItems<T>& all, const PlainItems<T>& more) {
     all.items.insert(all.items.end(), more.items.begin(), more.items.end());
+    if (shorten != nullptr) shorten(all.items);
   };
   return combine_on_rank_0(cluster, PlainItems<T>{std::move(mine)}, append).items;
 }
@@ -47,30 +51,41 @@ std::vector<RollbackCause> summed(const std::vector<RollbackCause>& causes) {
   return worst;
 }
 
+void keep_worst(std::vector<RollbackCause>& causes) {
+  causes = summed(causes);
+  causes.resize(std::min(causes.size(), kMostCauses));
+}
+
+void keep_earliest(std::vector<Move>& moves) {
+  std::ranges::stable_sort(moves, {}, &Move::wall_seconds);
+  std::size_t of_groups = 0;
+  std::erase_if(moves, [&](const Move& move) { return move.kind == MoveKind::groups && ++of_groups > kMostMovesOfGroups; });
+}
+
 }  // namespace
 
-void add_to_profile(Profile& mine, std::span<const std::unique_ptr<Worker>> workers, std::int64_t start_ns) {
-  mine.workers.resize(workers.size());
-  for (const std::unique_ptr<Worker>& worker : workers) {
+void add_to_profile(Profile& mine, const WorkerSet& workers, std::int64_t start_ns) {
+  const std::vector<WorkerTime> times = workers.time_spent();
+  mine.workers.resize(times.size());
+  for (std::size_t thread = 0; thread < times.size(); ++thread) mine.workers[thread].merge(times[thread]);
+  for (const std::unique_ptr<Worker>& worker : workers.all()) {
     const Tracer& tracer = worker->records().tracer;
-    mine.workers[static_cast<std::size_t>(worker->index())].merge(worker->time_spent());
     mine.causes.insert(mine.causes.end(), tracer.causes().begin(), tracer.causes().end());
     for (TimelineRecord record : tracer.timeline()) {
       record.start_ns -= start_ns;
       mine.timeline.push_back(record);
     }
   }
-  mine.causes = summed(mine.causes);
+  keep_worst(mine.causes);
 }
 
 Profile gather_profile(comm::Cluster& cluster, const Profile& mine) {
   Profile all;
   all.workers = concatenate(cluster, mine.workers);
-  all.causes = summed(concatenate(cluster, mine.causes));
+  all.causes = concatenate(cluster, mine.causes, keep_worst);
   all.causes.resize(std::min(all.causes.size(), kCausesNamed));
   all.timeline = concatenate(cluster, mine.timeline);
-  all.moves = concatenate(cluster, mine.moves);
-  std::ranges::stable_sort(all.moves, {}, &Move::wall_seconds);
+  all.moves = concatenate(cluster, mine.moves, keep_earliest);
   all.placement = combine_on_rank_0(cluster, mine.placement, [](IdsByWorker& ids, const IdsByWorker& more) {
     ids.insert(ids.end(), more.begin(), more.end());
   });

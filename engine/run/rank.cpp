@@ -20,7 +20,7 @@ constexpr std::size_t kMostMovesListed = 256;
 
 }  // namespace
 
-Rank::Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
+Rank::Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& threads, Transports transports,
            const PreemptionPlan& preemption)
     : job_(job),
       carryover_(carryover),
@@ -29,7 +29,7 @@ Rank::Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& 
       memory_(state_.budget.limit()),
       pauses_(state_, carryover.pilot_events, carryover.replay_through),
       output_(state_, carryover.writer, carryover.series),
-      control_(state_, pauses_, memory_, output_, transport, preemption.escalation),
+      control_(state_, pauses_, memory_, output_, transports, preemption.escalation),
       workers_(state_, threads, control_.card(), preemption.tick_period_ns),
       sleepers_(state_, pauses_, control_, threads),
       windows_(state_, carryover, workers_, control_.gvt()) {}
@@ -130,7 +130,8 @@ void Rank::run_workers() {
   const WindowPlan& windows = windows_.current();
   control_.resume(mode_, windows.window > 0 ? std::optional{SafeTime{windows.window, windows.until}} : std::nullopt);
   const auto active_workers = static_cast<std::uint64_t>(state_.partition().active_workers());
-  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers, carryover_.start_ns, windows.window};
+  const ExecutionPlan plan{mode_, memory_.speculation_bytes() / active_workers, carryover_.start_ns, windows.window,
+                           state_.is_pooled()};
   workers_.each([&](Worker& worker) { worker.prepare_to_run(plan); });
   resumed_ns_ = state_.clock.now_ns();
   if (!std::exchange(pause_was_routine_, false)) mover_.restart(workers_.committed());
@@ -166,7 +167,7 @@ void Rank::request_pauses() {
 bool Rank::move_groups() {
   const std::optional<MoveReason> reason = mover_.move(workers_);
   if (!reason) return false;
-  note_move(MoveKind::groups, *reason, static_cast<std::size_t>(state_.partition().active_workers()));
+  note_move(MoveKind::groups, *reason, static_cast<std::size_t>(state_.active_threads()));
   return groups_moved_ = true;
 }
 
@@ -293,7 +294,7 @@ void Rank::retire(MoveKind arrival) {
 void Rank::add_figures_to_carryover() {
   add(carryover_.counts, count_rank(state_, workers_, control_.card()));
   carryover_.counts.migrations += mover_.groups_moved();
-  add_to_profile(carryover_.profile, workers_.all(), carryover_.start_ns);
+  add_to_profile(carryover_.profile, workers_, carryover_.start_ns);
 }
 
 std::optional<Ending> Rank::coast_forward() {
@@ -381,9 +382,7 @@ Result Rank::conclude(Ending ending) {
   result.message = ending.error.message;
   result.end_time = now;
   result.saved = carryover_.snapshots.has_saved();
-  for (const std::unique_ptr<Worker>& worker : workers_.all()) {
-    if (job_.settings.reports_placement) carryover_.profile.placement.push_back(worker->ids());
-  }
+  if (job_.settings.reports_placement) carryover_.profile.placement = workers_.ids();
   result.profile = gather_profile(job_.cluster, carryover_.profile);
   result.profile.windows = carryover_.windows.figures();
   result.profile.awake_ranks = static_cast<int>(state_.partition().awake_ranks().size());

@@ -16,7 +16,7 @@ namespace tw::engine {
 class Rank {
  public:
   /// Involves no other rank. Throws InputError for a mode that cannot be had, and std::bad_alloc.
-  Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& threads, comm::Transport* transport,
+  Rank(const Job& job, Carryover& carryover, nic::Clock& clock, ThreadPool& threads, Transports transports,
        const PreemptionPlan& preemption);
 
   /// By every rank together. Gives nothing if the run is to go on under the carryover's new placement.
@@ -32,6 +32,7 @@ class Rank {
   [[nodiscard]] const RankState& state() const { return state_; }
   [[nodiscard]] ExecutionMode mode() const { return mode_; }
   [[nodiscard]] std::uint64_t committed() const { return control_.gvt().committed(); }
+  [[nodiscard]] std::uint64_t gvt_rounds() const { return control_.gvt().rounds(); }
   Carryover& carryover() { return carryover_; }
 
  private:

@@ -6,6 +6,13 @@
 
 namespace tw::engine {
 
+std::vector<std::unique_ptr<comm::Transport>> connect_channels(const Job& job) {
+  std::vector<std::unique_ptr<comm::Transport>> transports;
+  for (int channel = 0; job.cluster.size() > 1 && channel < job.settings.channels; ++channel)
+    transports.push_back(job.cluster.connect(job.settings.transport));
+  return transports;
+}
+
 Error setup_error(const Job& job) {
   try {
     throw;
@@ -38,7 +45,7 @@ Result run_placements(const Job& job, const RankParts& parts) {
     std::unique_ptr<Rank> rank;
     Error error;
     try {
-      rank = std::make_unique<Rank>(job, carryover, parts.clock, parts.threads, parts.transport, parts.preemption);
+      rank = std::make_unique<Rank>(job, carryover, parts.clock, parts.threads, parts.transports, parts.preemption);
     } catch (...) {
       error = setup_error(job);
     }

@@ -8,13 +8,15 @@ namespace tw::engine {
 struct RankParts {
   nic::Clock& clock;
   ThreadPool& threads;
-  /// Null where there is one rank.
-  comm::Transport* transport;
+  Transports transports;
   PreemptionPlan preemption;
   /// For tests: sees each Rank before it runs.
   std::function<void(Rank&)> on_placement = {};
   SharedDataMonitor* monitor = nullptr;
 };
+
+/// By every rank together. Gives none where there is one rank. Throws comm::Unavailable.
+std::vector<std::unique_ptr<comm::Transport>> connect_channels(const Job& job);
 
 /// The error for an exception that setting a run up has thrown, which must be the one being handled. Throws any other.
 Error setup_error(const Job& job);

@@ -59,11 +59,11 @@ bool SafeWindows::wants_pause(std::int64_t now_ns) {
 
 SafeWindows::Report SafeWindows::report(bool has_run) {
   WorkerTime sum;
-  for (const std::unique_ptr<Worker>& worker : workers_.all()) sum.merge(worker->time_spent());
+  for (const WorkerTime& time : workers_.time_spent()) sum.merge(time);
   const WorkerTime before = std::exchange(reported_, sum);
   const auto gain = [&](auto figure) { return static_cast<double>(figure(sum) - figure(before)); };
 
-  Report mine{.survey = {}, .workers = rank_.partition().active_workers()};
+  Report mine{.survey = {}, .workers = rank_.active_threads()};
   WindowPolicy::Survey& survey = mine.survey;
   survey.awake_ns = gain([](const WorkerTime& time) { return time.busy_ns + time.waiting_ns; });
   survey.held_ns = gain([](const WorkerTime& time) {

@@ -24,12 +24,11 @@ std::unique_ptr<ThreadPool> start_thread_pool(const Settings& settings,
 }  // namespace
 
 Result simulate(const Job& job) {
-  // The transport comes first: its libraries install signal handlers, and ours must be the last.
-  std::unique_ptr<comm::Transport> transport;
-  if (job.cluster.size() > 1) transport = job.cluster.connect(job.settings.transport);
+  // The transports come first: their libraries install signal handlers, and ours must be the last.
+  const std::vector<std::unique_ptr<comm::Transport>> transports = connect_channels(job);
 
   std::unique_ptr<comm::Doorbells> doorbells;
-  if (transport) doorbells = comm::Doorbells::join(job.cluster);
+  if (!transports.empty()) doorbells = comm::Doorbells::join(job.cluster);
 
   const HandlerHooks hooks{job.settings.threads};
   nic::SteadyClock clock;
@@ -52,14 +51,14 @@ Result simulate(const Job& job) {
   if (const Error first = first_error(job.cluster, error)) {
     result = failed_result(job, first);
   } else {
-    RankParts parts{clock, *thread_pool, transport.get(), plan_preemption(job.settings, *interrupter)};
+    RankParts parts{clock, *thread_pool, transports, plan_preemption(job.settings, *interrupter)};
     parts.preemption.escalation.doorbells = doorbells.get();
     parts.monitor = monitor.get();
     result = run_placements(*rank_job, parts);
     result.exit_hazard = monitor->exit_hazard();
   }
   result.interrupts = interrupter && job.settings.sync != Sync::sequential ? interrupter->name() : "none";
-  if (transport) transport->close();
+  for (const std::unique_ptr<comm::Transport>& transport : transports) transport->close();
   return result;
 }
 

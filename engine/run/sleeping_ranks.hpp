@@ -21,11 +21,11 @@ struct PauseFacts {
 };
 
 /// A sleeping rank takes no part in the GVT rounds, which it would only slow. It wakes every few milliseconds to see
-/// whether rank 0 has called it to a pause, and tells rank 0 if a signal has come for it.
+/// whether it has been called to a pause, and passes on word of any signal. The sleeping ranks hang in a tree below
+/// rank 0, down which the call goes, and up which requests do.
 class SleepingRanks {
  public:
-  SleepingRanks(const RankState& rank, const PauseCoordinator& pauses, ControlPass& control, ThreadPool& threads)
-      : rank_(rank), pauses_(pauses), control_(control), threads_(threads) {}
+  SleepingRanks(const RankState& rank, const PauseCoordinator& pauses, ControlPass& control, ThreadPool& threads);
 
   [[nodiscard]] bool this_rank_sleeps() const { return rank_.partition().active_workers() == 0; }
   [[nodiscard]] bool any() const { return std::ssize(rank_.partition().awake_ranks()) < rank_.job.cluster.size(); }
@@ -40,9 +40,8 @@ class SleepingRanks {
   const PauseCoordinator& pauses_;
   ControlPass& control_;
   ThreadPool& threads_;
-  /// The notices that this rank has sent, and those that it has waited for.
-  std::int64_t notices_sent_ = 0;
-  std::int64_t notices_awaited_ = 0;
+  int parent_ = 0;
+  std::vector<int> children_;
 };
 
 }  // namespace tw::engine

@@ -7,119 +7,121 @@
 namespace tw::engine {
 namespace {
 
-/// What the rank with the least key may send in one round, and what all the others may send together.
-constexpr std::size_t kRoundBytes = 2 * OutputRecord::kMaxTextBytes;
+/// A rank holds one piece from each of its children in the tree, and the one that it is filling.
+constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
 
-/// The least key that has yet to be read from a spool, on one rank or on several.
-struct Frontier {
-  Key key;
-  Error error;
+/// Records of text, in the order of their keys.
+class TextSource {
+ public:
+  virtual ~TextSource() = default;
+  /// Loads `next`, and returns false at the end.
+  virtual bool advance() = 0;
+  /// Appends `next` with its text.
+  virtual void take(comm::Bytes& piece) = 0;
 
-  void merge(const Frontier& other) {
-    lower(key, other.key);
-    if (!error) error = other.error;
-  }
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(key.time, key.depth, key.sender, key.serial_and_kind, error);
-  }
+  OutputRecord next{};
 };
 
-/// Merges one rank's spools.
-class SpoolReader {
+/// One worker's. The counts and observations among its text go to that worker's totals.
+class SpooledText final : public TextSource {
  public:
-  SpoolReader(WorkerSet& workers, const Key& bound) : workers_(workers), bound_(bound) {
-    for (const std::unique_ptr<Worker>& worker : workers.all()) keep_if_unread(worker->records());
+  SpooledText(WorkerRecords& records, const Key& bound) : records_(records), bound_(bound) {}
+
+  bool advance() override {
+    for (Spool& spool = records_.spool; spool.peek() && spool.peek()->key < bound_;) {
+      next = *spool.peek();
+      if (next.stream != Spool::kEffectsStream) return true;
+      effects_.clear();
+      spool.take(effects_);
+      records_.totals.apply({reinterpret_cast<const Effect*>(effects_.data()), effects_.size() / sizeof(Effect)});
+    }
+    return false;
   }
 
-  /// Reads text until one more record would make more than `most_bytes` wait here.
-  Frontier read(std::size_t most_bytes) {
-    while (!unread_.empty()) {
-      const OutputRecord record = *unread_.front()->spool.peek();
-      const bool is_text = record.stream != Spool::kEffectsStream;
-      if (is_text && text_.size() + record.total_bytes() > most_bytes) return {record.key, error()};
-      std::ranges::pop_heap(unread_, later);
-      WorkerRecords& records = *unread_.back();
-      unread_.pop_back();
-      is_text ? take_text(records.spool, record) : apply_effects(records);
-      keep_if_unread(records);
-    }
-    return {kLastKey, error()};
-  }
-
-  /// Gives up the text that was read, up to and including the key `last`.
-  std::string take_through(const Key& last) {
-    std::size_t bytes = 0;
-    while (bytes < text_.size()) {
-      const OutputRecord record = OutputRecord::at(std::span{text_}.subspan(bytes));
-      if (last < record.key) break;
-      bytes += record.total_bytes();
-    }
-    std::string taken{reinterpret_cast<const char*>(text_.data()), bytes};
-    text_.erase(text_.begin(), text_.begin() + static_cast<std::ptrdiff_t>(bytes));
-    return taken;
+  void take(comm::Bytes& piece) override {
+    const auto header = std::as_bytes(std::span{&next, 1});
+    piece.insert(piece.end(), header.begin(), header.end());
+    records_.spool.take(piece);
   }
 
  private:
-  static bool later(WorkerRecords* a, WorkerRecords* b) { return b->spool.peek()->key < a->spool.peek()->key; }
-
-  void keep_if_unread(WorkerRecords& records) {
-    const std::optional<OutputRecord>& next = records.spool.peek();
-    if (!next || bound_ <= next->key) return;
-    unread_.push_back(&records);
-    std::ranges::push_heap(unread_, later);
-  }
-
-  void take_text(Spool& spool, const OutputRecord& record) {
-    const auto header = std::as_bytes(std::span{&record, 1});
-    text_.insert(text_.end(), header.begin(), header.end());
-    spool.take(text_);
-  }
-
-  void apply_effects(WorkerRecords& records) {
-    effects_.clear();
-    records.spool.take(effects_);
-    records.totals.apply({reinterpret_cast<const Effect*>(effects_.data()), effects_.size() / sizeof(Effect)});
-  }
-
-  [[nodiscard]] Error error() const {
-    for (const std::unique_ptr<Worker>& worker : workers_.all()) {
-      const std::string& failure = worker->records().spool.failure();
-      if (!failure.empty()) return {kStatusNoResource, failure};
-    }
-    return {};
-  }
-
-  WorkerSet& workers_;
+  WorkerRecords& records_;
   Key bound_;
-  /// A heap, by the key of each spool's next record.
-  std::vector<WorkerRecords*> unread_;
-  std::vector<std::byte> text_;
   std::vector<std::byte> effects_;
 };
 
+/// That of a child in the tree of ranks, and of all ranks below it.
+class SubtreeText final : public TextSource {
+ public:
+  SubtreeText(comm::Cluster& cluster, int child) : cluster_(cluster), child_(child) {}
+
+  bool advance() override {
+    if (left_.empty()) left_ = piece_ = cluster_.pull(child_);
+    if (!left_.empty()) next = OutputRecord::at(left_);
+    return !left_.empty();
+  }
+
+  void take(comm::Bytes& piece) override {
+    const std::span record = left_.first(next.total_bytes());
+    piece.insert(piece.end(), record.begin(), record.end());
+    left_ = left_.subspan(record.size());
+  }
+
+ private:
+  comm::Cluster& cluster_;
+  int child_;
+  comm::Bytes piece_;
+  std::span<const std::byte> left_;
+};
+
+Error first_failure(comm::Cluster& cluster, WorkerSet& workers) {
+  Error mine;
+  for (const std::unique_ptr<Worker>& worker : workers.all()) {
+    Spool& spool = worker->records().spool;
+    // Reading begins by writing out what is buffered, which may fail too.
+    spool.peek();
+    if (!mine && !spool.failure().empty()) mine = {kStatusNoResource, spool.failure()};
+  }
+  return first_error(cluster, mine);
+}
+
+/// One key belongs to one spool, which keeps its records in order.
+void merge_up_the_tree(comm::Cluster& cluster, WorkerSet& workers, OrderedWriter& writer, const Key& bound) {
+  std::vector<std::unique_ptr<TextSource>> sources;
+  for (const std::unique_ptr<Worker>& worker : workers.all())
+    sources.push_back(std::make_unique<SpooledText>(worker->records(), bound));
+  for (const int child : cluster.children()) sources.push_back(std::make_unique<SubtreeText>(cluster, child));
+  std::erase_if(sources, [](const std::unique_ptr<TextSource>& source) { return !source->advance(); });
+
+  const auto later = [](const auto& a, const auto& b) { return b->next.key < a->next.key; };
+  std::ranges::make_heap(sources, later);
+  while (!sources.empty()) {
+    comm::Bytes piece;
+    while (!sources.empty() && piece.size() < kPieceBytes) {
+      std::ranges::pop_heap(sources, later);
+      sources.back()->take(piece);
+      sources.back()->advance() ? void(std::ranges::push_heap(sources, later)) : sources.pop_back();
+    }
+    if (cluster.rank() != 0) {
+      cluster.push(piece);
+    } else {
+      writer.add(std::move(piece));
+      writer.release_and_wait(kLastKey);
+    }
+  }
+  if (cluster.rank() != 0) cluster.push({});
+}
+
 }  // namespace
 
-// In each round, the ranks send what lies up to the least key that any has yet to read. Text with that very key may
-// go too, since one key belongs to one spool, which keeps it in order.
 Error commit_spooled_output(comm::Cluster& cluster, WorkerSet& workers, OrderedWriter& writer, const Key& bound) {
-  SpoolReader reader{workers, bound};
-  Frontier all{kFirstKey, {}};
-  for (bool has_least_key = false; all.key != kLastKey;) {
-    const Frontier mine = reader.read(kRoundBytes / (has_least_key ? 1 : static_cast<std::size_t>(cluster.size())));
-    all = combine(cluster, mine, [](Frontier& least, const Frontier& other) { least.merge(other); });
-    if (all.error) break;
-    has_least_key = mine.key == all.key;
-
-    const std::string records = combine_on_rank_0(cluster, reader.take_through(all.key),
-                                                  [](std::string& text, const std::string& more) { text += more; });
-    if (cluster.rank() != 0) continue;
-    const auto bytes = std::as_bytes(std::span{records});
-    writer.add({bytes.begin(), bytes.end()});
-    writer.release_and_wait(kLastKey);
+  Error error = first_failure(cluster, workers);
+  if (!error) {
+    merge_up_the_tree(cluster, workers, writer, bound);
+    error = first_failure(cluster, workers);
   }
   for (const std::unique_ptr<Worker>& worker : workers.all()) worker->records().spool.clear();
-  return all.error;
+  return error;
 }
 
 }  // namespace tw::engine

@@ -63,10 +63,10 @@ class Threads final : public ThreadPool {
     finish();
   }
 
-  void run(std::span<const std::unique_ptr<Worker>> workers, nic::ControlProgram& card,
+  void run(WorkerSteps& steps, nic::ControlProgram& card,
            const std::function<bool()>& go_on) override {
     const std::function<void(int)> task = [&](int index) {
-      if (static_cast<std::size_t>(index) < workers.size()) work(*workers[static_cast<std::size_t>(index)]);
+      if (index < steps.active_threads()) work(steps, index);
       if (at_work_.fetch_sub(1, std::memory_order_relaxed) == 1 && card.doorbells() != nullptr)
         card.doorbells()->ring_own();
     };
@@ -79,7 +79,7 @@ class Threads final : public ThreadPool {
     }
     // After a failure, a worker may be inside an event that never ends.
     while (!wait_for_workers(1ms)) {
-      for (std::size_t i = 0; failed() && i < workers.size(); ++i) card.port(static_cast<int>(i)).force();
+      if (failed()) card.force_all();
     }
     finish();
   }
@@ -87,15 +87,15 @@ class Threads final : public ThreadPool {
  private:
   [[nodiscard]] std::launch background_policy() const override { return std::launch::async; }
 
-  void work(Worker& worker) {
-    Idler idler{!worker.shares_core()};
+  void work(WorkerSteps& steps, int thread) {
+    Idler idler{!steps.shares_cores()};
     while (!failed()) {
-      const Worker::Activity activity = worker.step();
+      const Worker::Activity activity = steps.step(thread);
       if (activity == Worker::Activity::paused) return;
       if (activity == Worker::Activity::busy) {
         idler.reset();
       } else if (!idler.wait()) {
-        worker.rest();
+        steps.rest(thread);
         Idler::nap();
       }
     }
@@ -196,7 +196,7 @@ class Threads final : public ThreadPool {
   std::vector<std::thread> threads_;
   alignas(64) std::atomic<bool> failed_{false};
   /// Relaxed: it only tells the progress thread how to wait.
-  std::atomic<std::size_t> at_work_{0};
+  alignas(64) std::atomic<std::size_t> at_work_{0};
 
   alignas(64) std::mutex mutex_;
   std::condition_variable task_given_;

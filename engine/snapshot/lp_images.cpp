@@ -82,24 +82,17 @@ std::optional<Halt> send_lps(const RankState& rank, WorkerSet& workers, const Pl
     return halt;
   }
 
-  const auto threads = static_cast<std::uint32_t>(workers.size());
-  const auto images_for = [&](int other_rank) {
-    std::vector<LpImage> theirs;
-    for (Images& each : written) {
-      const std::uint32_t first = static_cast<std::uint32_t>(other_rank) * threads;
-      for (auto image = each.lower_bound(first); image != each.end() && image->first < first + threads;
-           image = each.erase(image)) {
-        image->second.worker = static_cast<int>(image->first - first);
-        theirs.push_back(std::move(image->second));
-      }
+  const auto threads = static_cast<std::uint32_t>(rank.job.settings.threads);
+  std::vector<comm::Parcel> parcels;
+  for (Images& each : written) {
+    while (!each.empty()) {
+      auto image = each.extract(each.begin());
+      image.mapped().worker = static_cast<int>(image.key() % threads);
+      parcels.push_back({static_cast<int>(image.key() / threads), pack(image.mapped())});
     }
-    return theirs;
-  };
-  images = images_for(rank.job.cluster.rank());
-  rank.job.cluster.exchange([&](int other_rank) { return pack(images_for(other_rank)); },
-                            [&](const comm::Bytes& bytes) {
-                              std::ranges::move(unpack<std::vector<LpImage>>(bytes), std::back_inserter(images));
-                            });
+  }
+  for (comm::Bytes& bytes : rank.job.cluster.exchange(std::move(parcels)))
+    images.push_back(unpack<LpImage>(std::exchange(bytes, {})));
   return std::nullopt;
 }
 

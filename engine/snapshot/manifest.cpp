@@ -51,14 +51,18 @@ std::string plain_name(const Json& json) {
   return name;
 }
 
-Manifest read_body(const Json& body) {
+Manifest read_body(const Json& body, int format) {
   Manifest manifest;
+  manifest.format = format;
   for (const Json& each : body.at("identity")) manifest.identity.push_back({each.at("what"), each.at("value")});
   for (const Json& each : body.at("event_types")) manifest.event_types.push_back({each.at("name"), each.at("size")});
   manifest.folder = plain_name(body.at("folder"));
   for (const Json& each : body.at("parts")) {
     manifest.parts.push_back({plain_name(each.at("file")), each.at("first_lp"), each.at("lps"), each.at("events"),
                               each.at("bytes"), hex_at(each, "checksum")});
+    // The checksum does not cover the number of the format.
+    if (each.contains("offset") != manifest.lists_ids()) throw std::runtime_error("snapshot.json is damaged: its format is wrong");
+    manifest.parts.back().offset = each.value("offset", std::uint64_t{0});
   }
   for (const Json& each : body.at("tables")) {
     manifest.tables.push_back({each.at("path"), each.at("bytes"), hex_at(each, "tail_checksum")});
@@ -98,6 +102,7 @@ std::string Manifest::text() const {
                              {"events", part.events},
                              {"bytes", part.bytes},
                              {"checksum", hex(part.checksum)}});
+    if (lists_ids()) body["parts"].back()["offset"] = part.offset;
   }
   for (const TableMark& table : tables) {
     body["tables"].push_back(
@@ -120,9 +125,7 @@ Manifest Manifest::parse(std::string_view text) try {
   if (hex_at(whole, "checksum") != checksum_of(whole.at("snapshot"))) {
     throw std::runtime_error("snapshot.json is damaged: its checksum is wrong");
   }
-  Manifest manifest = read_body(whole.at("snapshot"));
-  manifest.format = whole.at("format");
-  return manifest;
+  return read_body(whole.at("snapshot"), whole.at("format"));
 } catch (const Json::exception& error) {
   throw std::runtime_error(fmt::format("snapshot.json is damaged: {}", error.what()));
 }

@@ -12,7 +12,8 @@
 namespace tw::engine {
 
 struct Manifest {
-  /// In the first format each part holds consecutive ids. In the second it lists its ids.
+  /// In the first format each part is a file, and holds consecutive ids. In the second, parts share files and list their
+  /// ids.
   static constexpr int kConsecutiveFormat = 1;
   static constexpr int kListingFormat = 2;
   static constexpr const char* kFileName = "snapshot.json";
@@ -31,14 +32,16 @@ struct Manifest {
     std::uint64_t events;
     std::uint64_t bytes;
     std::uint64_t checksum;
+    /// Where it begins in its file.
+    std::uint64_t offset = 0;
 
     template <class Archive>
     void serialize(Archive& archive) {
-      archive(file, first_lp, lps, events, bytes, checksum);
+      archive(file, first_lp, lps, events, bytes, checksum, offset);
     }
   };
 
-  int format = kConsecutiveFormat;
+  int format = kListingFormat;
   std::vector<Fact> identity;
   std::vector<EventType> event_types;
   /// Holds the parts; beside the manifest.

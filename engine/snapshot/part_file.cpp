@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <fstream>
+#include <map>
 
 #include "engine/job/checksum.hpp"
 #include "engine/job/packing.hpp"
@@ -16,7 +17,9 @@ namespace fs = std::filesystem;
 
 class PartWriter {
  public:
-  explicit PartWriter(const fs::path& path) : file_(path) {}
+  /// Only counts the bytes.
+  PartWriter() = default;
+  PartWriter(const fs::path& path, std::uint64_t offset) : file_(std::in_place, path, offset) {}
 
   template <class Value>
   void put(const Value& value) {
@@ -29,22 +32,26 @@ class PartWriter {
     put_bytes(bytes);
   }
   void finish(Manifest::Part& part) {
-    file_.sync();
-    file_.publish();
-    part.bytes = file_.length();
+    const bool measured = part.bytes != 0;
+    if (file_) file_->sync();
+    if (std::exchange(part.bytes, bytes_) != bytes_ && measured)
+      throw std::runtime_error("an LP's serialize wrote other bytes the second time");
     part.checksum = checksum_.value();
   }
 
  private:
   [[gnu::noinline]] void put_bytes(std::span<const std::byte> bytes) {
+    bytes_ += bytes.size();
+    if (!file_) return;
     // In slices, since the file buffers all that it is given at once.
     constexpr std::size_t kSliceBytes = std::size_t{1} << 20;
     const std::string_view text{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-    for (std::size_t at = 0; at < text.size(); at += kSliceBytes) file_.write(text.substr(at, kSliceBytes));
+    for (std::size_t at = 0; at < text.size(); at += kSliceBytes) file_->write(text.substr(at, kSliceBytes));
     checksum_.add(text);
   }
 
-  OutputFile file_;
+  std::optional<OutputFile> file_;
+  std::uint64_t bytes_ = 0;
   Checksum checksum_;
   detail::ByteSink encoded_;
   detail::Writer encoder_{encoded_};
@@ -55,27 +62,27 @@ class PartReader {
   PartReader(const fs::path& folder, const Manifest::Part& part)
       : part_(part), file_(folder / part.file, std::ios::binary), left_(part.bytes) {
     if (!file_) throw std::runtime_error(fmt::format("its file {} is missing or unreadable", part.file));
-    if (std::error_code ignored; fs::file_size(folder / part.file, ignored) != part.bytes) verify();
+    file_.seekg(static_cast<std::streamoff>(part.offset));
   }
 
-  /// Reads the whole file, and throws if it is not as it was written.
+  /// Reads the whole part, and throws if it is not as it was written.
   void verify() {
     const std::streampos place = file_.tellg();
-    file_.seekg(0);
+    file_.seekg(static_cast<std::streamoff>(part_.offset));
     Checksum checksum;
     std::uint64_t bytes = 0;
-    for (std::string block(std::size_t{1} << 16, '\0'); file_;) {
-      file_.read(block.data(), static_cast<std::streamsize>(block.size()));
+    for (std::string block(std::size_t{1} << 16, '\0'); file_ && bytes < part_.bytes;) {
+      file_.read(block.data(), static_cast<std::streamsize>(std::min<std::uint64_t>(block.size(), part_.bytes - bytes)));
       checksum.add({block.data(), static_cast<std::size_t>(file_.gcount())});
       bytes += static_cast<std::uint64_t>(file_.gcount());
     }
-    if (bytes != part_.bytes) damaged(fmt::format("it has {} bytes, not {}", bytes, part_.bytes));
+    if (bytes != part_.bytes) damaged("it ends early");
     if (checksum.value() != part_.checksum) damaged("its checksum is wrong");
     file_.clear();
     file_.seekg(place);
   }
 
-  /// The list at the start of the file. It is read before the file is verified, so that a worker can pass over a part
+  /// The list at the start of the part. It is read before the part is verified, so that a worker can pass over a part
   /// that holds none of its LPs.
   std::vector<IdRange> get_ids(LpId lps) {
     constexpr std::size_t kRangeBytes = 8;
@@ -86,7 +93,7 @@ class PartReader {
       const IdRange range = ranges.emplace_back(get<IdRange>(kRangeBytes));
       ascending = range.first >= end && range.first < lps && range.count <= lps - range.first;
     }
-    if (ascending) return ranges;
+    if (ascending && !ranges.empty()) return ranges;
     verify();
     damaged("its list of LPs is malformed");
   }
@@ -193,18 +200,47 @@ void read_lps(PartReader& reader, Worker& worker, std::span<const IdRange> held,
   }
 }
 
-}  // namespace
-
-std::optional<Halt> write_part(Worker& worker, const fs::path& folder, bool lists_ids, Manifest::Part& part) {
+std::optional<Halt> write_to(PartWriter& writer, Worker& worker, Manifest::Part& part) {
   const std::vector<IdRange>& ids = worker.ids();
-  part = {fmt::format("{}.bin", ids.front().first), ids.front().first, count_ids(ids), 0, 0, 0};
-  PartWriter writer{folder / part.file};
-  if (lists_ids) writer.put(ids);
+  part.first_lp = ids.front().first;
+  part.lps = count_ids(ids);
+  writer.put(ids);
   part.events = write_events(writer, worker.tidy_pending());
   std::optional<Halt> halt =
       save_lps(worker, ids, [&](LpId /*lp*/, std::span<const std::byte> state) { writer.put_sized(state); });
   if (!halt) writer.finish(part);
   return halt;
+}
+
+}  // namespace
+
+std::optional<Halt> measure_part(Worker& worker, Manifest::Part& part) {
+  PartWriter writer;
+  return write_to(writer, worker, part);
+}
+
+std::optional<Halt> write_part(Worker& worker, const fs::path& folder, Manifest::Part& part) {
+  PartWriter writer{folder / part.file, part.offset};
+  return write_to(writer, worker, part);
+}
+
+void check_files(const fs::path& folder, std::span<const Manifest::Part> parts) {
+  std::map<std::string, std::uint64_t> lengths;
+  for (const Manifest::Part& part : parts) {
+    const std::uint64_t end = part.offset + std::min(part.bytes, UINT64_MAX - part.offset);
+    lengths[part.file] = std::max(lengths[part.file], end);
+  }
+  for (const auto& [file, length] : lengths) {
+    std::error_code error;
+    const std::uint64_t found = fs::file_size(folder / file, error);
+    if (error) throw std::runtime_error(fmt::format("its file {} is missing or unreadable", file));
+    if (found != length)
+      throw std::runtime_error(fmt::format("its file {} is damaged: it has {} bytes, not {}", file, found, length));
+  }
+}
+
+std::vector<IdRange> ids_in_part(const fs::path& folder, const Manifest& manifest, const Manifest::Part& part, LpId lps) {
+  return manifest.lists_ids() ? PartReader{folder, part}.get_ids(lps) : std::vector{IdRange{part.first_lp, part.lps}};
 }
 
 void read_parts(Worker& worker, const LpTable& lps, const fs::path& folder, const Manifest& manifest,

@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "engine/host/sizes.hpp"
 #include "engine/job/checksum.hpp"
 #include "engine/job/exit_status.hpp"
 #include "engine/lp/type_names.hpp"
@@ -17,6 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPartsPrefix = "tw-parts-";
+constexpr const char* kCannotSave = "cannot save a snapshot: ";
+/// A parallel file system bears few files better than many. Beyond this, neighbouring ranks share one.
+constexpr int kMostFiles = 256;
+/// Two hosts must not write to one page of a file, which each would cache whole.
+constexpr std::uint64_t kLargestPageBytes = std::uint64_t{64} << 10;
 
 Error attempt(int status, const std::string& prefix, const std::function<void()>& task) {
   try {
@@ -141,20 +147,45 @@ Error Snapshots::prepare() {
   if (Error error = attempt(kStatusBadInput, "", [&] { check_model(); })) return error;
 
   if (!settings.resume_dir.empty()) {
-    std::string text;
-    if (Error error = on_rank_0(kStatusBadInput, refusal(), [&] { text = open_manifest(); })) return error;
-    text = from_rank_0(job_.cluster, text);
+    std::string without_parts;
     const auto check = [&] {
-      resumed_ = Manifest::parse(text);
+      resumed_ = Manifest::parse(open_manifest());
       check_resumed();
+      std::vector<Manifest::Part> parts = std::exchange(resumed_.parts, {});
+      without_parts = resumed_.text();
+      resumed_.parts = std::move(parts);
     };
-    if (Error error = first_error(job_.cluster, attempt(kStatusBadInput, refusal(), check))) return error;
+    if (Error error = on_rank_0(kStatusBadInput, refusal(), check)) return error;
+    without_parts = from_rank_0(job_.cluster, without_parts);
+    if (job_.cluster.rank() != 0) resumed_ = Manifest::parse(without_parts);
   }
   if (settings.snapshot_dir.empty()) return {};
   return on_rank_0(kStatusBadInput, "cannot save snapshots: ", [&] {
     fs::create_directories(settings.snapshot_dir);
     OutputFile::check(settings.snapshot_dir / Manifest::kFileName);
   });
+}
+
+// No rank can afford to look into every part, so each looks into its share, and tells the ranks whose LPs it finds.
+Error Snapshots::deal_parts(const Partition& partition, const fs::path& folder) {
+  if (Error error = on_rank_0(kStatusBadInput, refusal(), [&] { check_files(folder, resumed_.parts); })) return error;
+  std::vector<comm::Parcel> parcels;
+  for (const Manifest::Part& part : std::exchange(resumed_.parts, {}))
+    parcels.push_back({static_cast<int>(std::ssize(parcels) % job_.cluster.size()), pack(part)});
+  const std::vector<comm::Bytes> share = job_.cluster.exchange(std::exchange(parcels, {}));
+
+  const auto find_owners = [&] {
+    for (const comm::Bytes& part : share) {
+      std::set<int> owners;
+      for_each_id(ids_in_part(folder, resumed_, unpack<Manifest::Part>(part), job_.population.size()),
+                  [&](LpId lp) { owners.insert(partition.rank_of(lp)); });
+      for (const int owner : owners) parcels.push_back({owner, part});
+    }
+  };
+  if (Error error = first_error(job_.cluster, attempt(kStatusBadInput, refusal(), find_owners))) return error;
+  for (const comm::Bytes& part : job_.cluster.exchange(std::move(parcels)))
+    resumed_.parts.push_back(unpack<Manifest::Part>(part));
+  return {};
 }
 
 Error Snapshots::load(const LpTable& lps, WorkerSet& workers) {
@@ -166,6 +197,7 @@ Error Snapshots::load(const LpTable& lps, WorkerSet& workers) {
     }
   }
   const fs::path folder = job_.settings.resume_dir / resumed_.folder;
+  if (Error error = deal_parts(lps.partition(), folder)) return error;
   const auto read = [&](Worker& worker) { read_parts(worker, lps, folder, resumed_, types); };
   if (Error error = on_workers(workers, kStatusBadInput, refusal(), read)) return error;
   parts_lock_.reset();
@@ -176,30 +208,44 @@ Error Snapshots::load(const LpTable& lps, WorkerSet& workers) {
   });
 }
 
+Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::vector<Manifest::Part>& parts) {
+  const auto on_each_part = [&](const std::function<std::optional<Halt>(Worker&, Manifest::Part&)>& task) {
+    std::vector<std::optional<Halt>> halts(workers.size());
+    const Error error = on_workers(workers, kStatusNoResource, kCannotSave, [&](Worker& worker) {
+      const auto index = static_cast<std::size_t>(worker.index());
+      if (!worker.ids().empty()) halts[index] = task(worker, parts[index]);
+    });
+    const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
+    if (error) return Error{error};
+    return first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
+  };
+
+  int ranks_per_file = 1;
+  while (job_.cluster.size() > kMostFiles * ranks_per_file) ranks_per_file *= comm::Group::kRadix;
+  parts.assign(workers.size(), {fmt::format("{}.bin", job_.cluster.rank() / ranks_per_file), 0, 0, 0, 0, 0});
+  // All write at once, so each must know where its part begins.
+  if (ranks_per_file > 1 || job_.settings.threads > 1) {
+    if (Error error = on_each_part(measure_part)) return error;
+    std::uint64_t bytes = 0;
+    for (Manifest::Part& part : parts) part.offset = std::exchange(bytes, bytes + part.bytes);
+    const std::int64_t start = job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
+    for (Manifest::Part& part : parts) part.offset += static_cast<std::uint64_t>(start);
+  }
+  return on_each_part([&](Worker& worker, Manifest::Part& part) { return write_part(worker, folder, part); });
+}
+
 Error Snapshots::save(WorkerSet& workers) {
   const fs::path& root = job_.settings.snapshot_dir;
-  const std::string prefix = "cannot save a snapshot: ";
   Manifest manifest;
   manifest.folder = from_rank_0(job_.cluster, fmt::format("{}{:08x}", kPartsPrefix, std::random_device{}()));
   const fs::path folder = root / manifest.folder;
-  Error error = on_rank_0(kStatusNoResource, prefix, [&] {
+  Error error = on_rank_0(kStatusNoResource, kCannotSave, [&] {
     if (!fs::create_directory(folder)) throw std::runtime_error(folder.string() + " exists");
   });
   if (error) return error;
 
-  const auto is_scattered = [](const std::unique_ptr<Worker>& worker) { return worker->ids().size() > 1; };
-  if (job_.cluster.sum(std::ranges::count_if(workers.all(), is_scattered)) != 0)
-    manifest.format = Manifest::kListingFormat;
-  std::vector<Manifest::Part> parts(workers.size());
-  std::vector<std::optional<Halt>> halts(workers.size());
-  error = on_workers(workers, kStatusNoResource, prefix, [&](Worker& worker) {
-    const auto index = static_cast<std::size_t>(worker.index());
-    if (!worker.ids().empty()) halts[index] = write_part(worker, folder, manifest.lists_ids(), parts[index]);
-  });
-  const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
-  if (!error)
-    error =
-        first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, prefix + (*halt)->message} : Error{});
+  std::vector<Manifest::Part> parts;
+  error = write_parts(workers, folder, parts);
 
   const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   std::erase_if(parts, [](const Manifest::Part& part) { return part.lps == 0; });
@@ -228,7 +274,7 @@ Error Snapshots::save(WorkerSet& workers) {
     sync_folder(root);
     remove_other_parts(root, manifest.folder);
   };
-  if (!error) error = on_rank_0(kStatusNoResource, prefix, publish);
+  if (!error) error = on_rank_0(kStatusNoResource, kCannotSave, publish);
   if (std::error_code ignored; job_.cluster.rank() == 0 && !replaced) fs::remove_all(folder, ignored);
   has_saved_ = has_saved_ || !error;
   return error;

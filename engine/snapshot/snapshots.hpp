@@ -29,12 +29,17 @@ class Snapshots {
   std::string open_manifest();
   void check_model() const;
   void check_resumed() const;
+  /// Leaves each rank the parts that hold any of its LPs.
+  Error deal_parts(const Partition& partition, const std::filesystem::path& folder);
+  /// Gives this rank's, by worker.
+  Error write_parts(WorkerSet& workers, const std::filesystem::path& folder, std::vector<Manifest::Part>& parts);
   [[nodiscard]] std::vector<Fact> identity() const;
   [[nodiscard]] std::string refusal() const;
   Error on_workers(WorkerSet& workers, int status, const std::string& prefix, const std::function<void(Worker&)>& task);
   Error on_rank_0(int status, const std::string& prefix, const std::function<void()>& task);
 
   const Job& job_;
+  /// Only rank 0 has its parts, until they are dealt.
   Manifest resumed_;
   /// On rank 0, until the parts are loaded. The run that saved them may be saving others meanwhile.
   std::optional<FolderLock> parts_lock_;

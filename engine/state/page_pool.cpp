@@ -26,15 +26,20 @@ PagePool::PagePool(MemoryBudget& budget, std::function<void(ByteRange)> on_map)
 PagePool::~PagePool() { trim(); }
 
 std::byte* PagePool::take(std::size_t bytes, int node, Charge charge) {
-  std::unique_lock lock{mutex_};
-  if (std::byte* warm = warm_by_node_[node].take(bytes)) return warm;
-  if (!charge_locked(bytes)) {
+  {
+    const std::lock_guard lock{mutex_};
+    if (std::byte* warm = warm_by_node_[node].take(bytes)) return warm;
+  }
+  if (!try_charge(bytes)) {
     if (charge == Charge::refusable) return nullptr;
     budget_.charge(bytes);
   }
-  std::byte* run = cold_.take(bytes);
-  if (run == nullptr && reserve(bytes)) run = cold_.take(bytes);
-  lock.unlock();
+  std::byte* run = take_cold(bytes);
+  if (run == nullptr) {
+    // Address space is limited, so the unused runs are unmapped.
+    trim();
+    run = take_cold(bytes);
+  }
   if (run == nullptr) {
     budget_.release(bytes);
   } else if (node != kAnyNode) {
@@ -53,54 +58,55 @@ std::byte* PagePool::take_huge_page() {
   return page;
 }
 
-void PagePool::give(ByteRange run, int node) {
+std::byte* PagePool::take_cold(std::size_t bytes) {
   const std::lock_guard lock{mutex_};
-  FreeRuns& warm = warm_by_node_[node];
-  if (run.size() <= kMaxStepBytes && warm.bytes() + run.size() <= warm_limit_bytes_ / warm_by_node_.size()) {
-    warm.add(run);
-  } else {
-    cool(run);
+  std::byte* const run = cold_.take(bytes);
+  return run == nullptr && reserve(bytes) ? cold_.take(bytes) : run;
+}
+
+void PagePool::give(ByteRange run, int node) {
+  {
+    const std::lock_guard lock{mutex_};
+    FreeRuns& warm = warm_by_node_[node];
+    if (run.size() <= kMaxStepBytes && warm.bytes() + run.size() <= warm_limit_bytes_ / warm_by_node_.size()) {
+      warm.add(run);
+      return;
+    }
   }
+  discard(run);
 }
 
 void PagePool::discard(ByteRange run) {
+  // Released first, so that a thread which finds no warm run left does not wait for the room.
+  budget_.release(run.size());
+  madvise(run.data(), run.size(), MADV_DONTNEED);
   const std::lock_guard lock{mutex_};
-  cool(run);
+  if (cold_.add(run).size() > 2 * kMaxStepBytes) unmap_cold(2 * kMaxStepBytes);
 }
 
 bool PagePool::try_charge(std::size_t bytes) {
-  if (budget_.try_charge(bytes)) return true;
-  const std::lock_guard lock{mutex_};
-  return charge_locked(bytes);
-}
-
-void PagePool::trim() {
-  const std::lock_guard lock{mutex_};
-  while (cool_one()) {
-  }
-  unmap_cold(kGranuleBytes);
-}
-
-bool PagePool::charge_locked(std::size_t bytes) {
   while (!budget_.try_charge(bytes)) {
     if (!cool_one()) return false;
   }
   return true;
 }
 
-bool PagePool::cool_one() {
-  for (auto& [node, warm] : warm_by_node_) {
-    if (warm.bytes() == 0) continue;
-    cool(warm.take_whole(1));
-    return true;
+void PagePool::trim() {
+  while (cool_one()) {
   }
-  return false;
+  const std::lock_guard lock{mutex_};
+  unmap_cold(kGranuleBytes);
 }
 
-void PagePool::cool(ByteRange run) {
-  madvise(run.data(), run.size(), MADV_DONTNEED);
-  budget_.release(run.size());
-  if (cold_.add(run).size() > 2 * kMaxStepBytes) unmap_cold(2 * kMaxStepBytes);
+bool PagePool::cool_one() {
+  ByteRange run;
+  {
+    const std::lock_guard lock{mutex_};
+    for (auto warm = warm_by_node_.begin(); run.empty() && warm != warm_by_node_.end(); ++warm)
+      run = warm->second.take_whole(1);
+  }
+  if (!run.empty()) discard(run);
+  return !run.empty();
 }
 
 void PagePool::unmap_cold(std::size_t least_bytes) {
@@ -130,14 +136,7 @@ bool PagePool::reserve(std::size_t bytes) {
     step = std::max(least, round_up(step / 2, kGranuleBytes));
     start = state_addresses.map(step);
   }
-  if (start == nullptr) {
-    // Address space is limited, so the unused runs are unmapped.
-    while (cool_one()) {
-    }
-    unmap_cold(kGranuleBytes);
-    start = state_addresses.map(step);
-    if (start == nullptr) return false;
-  }
+  if (start == nullptr) return false;
   on_map_({start, step});
   reserved_bytes_ += step;
   cold_.add({start, step});

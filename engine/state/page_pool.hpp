@@ -42,15 +42,18 @@ class PagePool {
   [[nodiscard]] MemoryBudget& budget() const { return budget_; }
 
  private:
-  bool charge_locked(std::size_t bytes);
+  /// Discards a warm run, and returns false if there is none.
   bool cool_one();
-  void cool(ByteRange run);
+  /// Null unless there is address space for it.
+  std::byte* take_cold(std::size_t bytes);
+  // These two need the mutex.
   void unmap_cold(std::size_t least_bytes);
   bool reserve(std::size_t bytes);
 
   MemoryBudget& budget_;
   std::function<void(ByteRange)> on_map_;
   std::size_t warm_limit_bytes_;
+  /// Never held while pages are given to the system, which takes long and stops every core that has used them.
   std::mutex mutex_;
   std::map<int, FreeRuns> warm_by_node_;
   FreeRuns cold_;

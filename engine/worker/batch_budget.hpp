@@ -1,6 +1,7 @@
 // How much a worker may run before it next looks at its mail.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace tw::engine {
@@ -19,6 +20,7 @@ class BatchBudget {
   void spend(std::int64_t ns) {
     if ((ns_left_ -= ns) <= 0) end();
   }
+  void shorten_to(std::int64_t ns) { ns_left_ = std::min(ns_left_, ns); }
   void end() { events_left_ = 0; }
 
  private:

@@ -30,6 +30,8 @@ struct ExecutionPlan {
   std::int64_t start_ns = 0;
   /// The length of a safe window.
   Time window = 0;
+  /// Whether the workers form a WorkerPool.
+  bool pooled = false;
 };
 
 }  // namespace tw::engine

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/worker/activation.hpp"
+#include "engine/worker/seat.hpp"
 #include "nic-offload/port.hpp"
 #include "nic-offload/tick_policy.hpp"
 
@@ -11,17 +12,21 @@ namespace tw::engine {
 
 class Interrupts {
  public:
-  /// `line` may be null; `tick_period_ns` is 0 for no ticks.
-  Interrupts(const Settings& settings, nic::Port& port, preempt::Line* line, std::int64_t tick_period_ns)
+  /// `tick_period_ns` is 0 for no ticks.
+  Interrupts(const Settings& settings, nic::Port& port, Seat& seat, std::int64_t tick_period_ns)
       : port_(port),
-        line_(line),
         preempts_(settings.preempt != Preempt::off),
-        tick_policy_(line != nullptr ? tick_period_ns : 0, settings.tick_alpha) {
-    port_.connect(line, &preempt::this_thread.guards);
+        tick_policy_(seat.line != nullptr ? tick_period_ns : 0, settings.tick_alpha) {
+    take_seat(seat);
   }
   Interrupts(const Interrupts&) = delete;
   Interrupts& operator=(const Interrupts&) = delete;
-  ~Interrupts() { stop_ticks(); }
+
+  /// Interrupts go to that seat's thread from now on.
+  void take_seat(Seat& seat) {
+    seat_ = &seat;
+    port_.connect(seat.line, seat.guards);
+  }
 
   /// Lowers the flag that only the watchdog raises, and has `activation` poll it.
   void watch_idle_flag(Activation& activation) { activation.watch(port_.idle_flag()); }
@@ -42,20 +47,15 @@ class Interrupts {
   void note_event(std::int64_t duration_ns, std::uint32_t engine_calls) {
     tick_policy_.sample(duration_ns, engine_calls);
   }
-  void tick_if_it_pays() { set_ticks(tick_policy_.wanted_period_ns()); }
-  void stop_ticks() { set_ticks(0); }
+  void tick_if_it_pays() { seat_->set_ticks(tick_policy_.wanted_period_ns()); }
+  void stop_ticks() { seat_->set_ticks(0); }
 
  private:
-  void set_ticks(std::int64_t period_ns) {
-    if (std::exchange(tick_period_ns_, period_ns) != period_ns) line_->set_tick_period(period_ns);
-  }
-
   nic::Port& port_;
-  preempt::Line* line_;
+  Seat* seat_ = nullptr;
   bool preempts_;
   bool armed_ = false;
   nic::TickPolicy tick_policy_;
-  std::int64_t tick_period_ns_ = 0;
 };
 
 }  // namespace tw::engine

@@ -27,32 +27,48 @@ struct RankState {
         clock(its_clock),
         shares_cores(job.settings.oversubscribed && !job.settings.host.sleep_frees_cores(its_partition.awake_ranks())),
         budget(job.settings.host.memory_limit_bytes(job.settings.memory_limit_bytes, its_partition.awake_ranks())),
-        payload_pools(make_pools<PayloadPool>()),
+        workers(count_workers(its_partition)),
+        payload_pools(make_for_each_owner<PayloadPool>(budget)),
         lps(job.population, std::move(its_partition), budget),
         space(job.settings, lps.partition().groups(), budget),
         histories(lps, space, budget),
-        pools(make_pools<ChunkPool>()),
-        mailboxes(pools.size()) {}
+        pools(make_for_each_owner<ChunkPool>(budget)),
+        mailboxes(make_for_each_owner<Mailbox>(scans)) {}
 
   [[nodiscard]] const Partition& partition() const { return lps.partition(); }
 
   [[nodiscard]] bool others_are_awake() const { return partition().awake_ranks().size() > 1; }
+
+  /// Whether there are more active workers than threads, which then run them as a WorkerPool.
+  [[nodiscard]] bool is_pooled() const { return partition().active_workers() > job.settings.threads; }
+  [[nodiscard]] int active_threads() const { return std::min(partition().active_workers(), job.settings.threads); }
+  /// Neighbouring workers share a channel.
+  [[nodiscard]] int channel_of(int worker) const {
+    return worker % job.settings.threads * job.settings.channels / job.settings.threads;
+  }
+  /// Its index in `payload_pools`, `pools` and `mailboxes`.
+  [[nodiscard]] std::size_t owner_of_channel(int channel) const {
+    return static_cast<std::size_t>(workers) + static_cast<std::size_t>(channel);
+  }
 
   const Job& job;
   nic::Clock& clock;
   /// Whether the workers of the ranks that are awake outnumber the cores, so that none may spin.
   const bool shares_cores;
   MemoryBudget budget;
-  /// This, `pools` and `mailboxes` have one for each worker, then the control program's.
+  /// One for each thread, and more where they may come to be pooled.
+  const int workers;
+  /// This, `pools` and `mailboxes` have one for each worker, then one for each channel.
   std::deque<PayloadPool> payload_pools;
   LpTable lps;
   StateSpace space;
   HistoryTable histories;
   std::deque<ChunkPool> pools;
-  /// The control program's is the rank's outbox.
+  ScanCounter scans;
+  /// A channel's is its outbox.
   std::deque<Mailbox> mailboxes;
   OutputQueue output;
-  SharedGvtResult gvt_result;
+  SequenceLock<GvtResult> gvt_result;
 
   /// How many workers have obeyed the order to pause. Each adds itself with release, after its last send.
   alignas(64) std::atomic<int> paused_workers{0};
@@ -62,10 +78,22 @@ struct RankState {
   std::atomic<bool> needs_recovery{false};
 
  private:
-  template <class Pool>
-  std::deque<Pool> make_pools() {
-    std::deque<Pool> made;
-    for (int i = 0; i <= job.settings.threads; ++i) made.emplace_back(budget);
+  [[nodiscard]] int count_workers(const Partition& its_partition) const {
+    // With more LPs than this, each thread's share evens out by itself.
+    constexpr std::uint32_t kMostLpsPerThread = 16;
+    constexpr std::uint32_t kMostWorkersPerThread = 4;
+    constexpr std::uint64_t kLeastBytesPerWorker = std::uint64_t{8} << 20;
+    const auto threads = static_cast<std::uint32_t>(job.settings.threads);
+    const std::uint32_t pooled = std::clamp(its_partition.groups(), threads, kMostWorkersPerThread * threads);
+    const bool may_pool = job.settings.load_sharing && threads > 1 && its_partition.slots() <= kMostLpsPerThread * threads &&
+                          budget.limit() >= kLeastBytesPerWorker * pooled;
+    return static_cast<int>(may_pool ? pooled : threads);
+  }
+
+  template <class Part, class Argument>
+  std::deque<Part> make_for_each_owner(Argument& argument) {
+    std::deque<Part> made;
+    for (int i = 0; i < workers + job.settings.channels; ++i) made.emplace_back(argument);
     return made;
   }
 };

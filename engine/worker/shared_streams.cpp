@@ -51,11 +51,10 @@ SharedStreams::Use SharedStreams::use_of(const std::ios_base& stream) const {
 }
 
 TicketLock& SharedStreams::lock_of_this_thread() {
-  const std::scoped_lock held{threads_mutex_};
-  const auto index =
-      static_cast<std::size_t>(std::ranges::find(threads_, std::this_thread::get_id()) - threads_.begin());
-  if (index == threads_.size()) threads_.push_back(std::this_thread::get_id());
-  return locks_.at(index);
+  // The threads that run a model's code last for one run. Relaxed: the count only hands out numbers.
+  static thread_local TicketLock* own = nullptr;
+  if (own == nullptr) own = &locks_.at(threads_.fetch_add(1, std::memory_order_relaxed));
+  return *own;
 }
 
 void SharedStreams::lock_all() {

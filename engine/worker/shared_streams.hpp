@@ -1,9 +1,8 @@
 // The C++ streams that all of a process's handlers share, and the state in which each handler must find them.
 #pragma once
 
+#include <atomic>
 #include <deque>
-#include <mutex>
-#include <thread>
 #include <tw/types.hpp>
 #include <vector>
 
@@ -77,8 +76,7 @@ class SharedStreams {
   std::vector<Change> changes_;
   bool has_output_ = false;
   std::deque<TicketLock> locks_;
-  std::mutex threads_mutex_;
-  std::vector<std::thread::id> threads_;
+  std::atomic<std::size_t> threads_{0};
 };
 
 }  // namespace tw::engine

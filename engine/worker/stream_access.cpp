@@ -5,14 +5,13 @@
 namespace tw::engine {
 
 void StreamAccess::enter(bool resuming) {
-  if (own_lock_ == nullptr) own_lock_ = &streams_->lock_of_this_thread();
   if (!resuming) {
     // What cannot run again is exclusive from the start, since its first use of a stream would be seen too late.
     exclusive_ = work_ == Work::certain_events || (work_ == Work::constructors_or_finish && streams_->has_output()) ||
                  (work_ == Work::speculative_events && exclusive_batches_left_ > 0);
     parked_states_.clear();
   }
-  exclusive_ ? streams_->lock_all() : own_lock_->lock();
+  exclusive_ ? streams_->lock_all() : streams_->lock_of_this_thread().lock();
   inside_ = true;
   ran_event_ = false;
   if (!exclusive_) return;
@@ -26,7 +25,7 @@ void StreamAccess::leave(bool parked) {
   if (exclusive_ && ran_event_ && exclusive_batches_left_ > 0) --exclusive_batches_left_;
   const bool changed = streams_->changed();
   if (changed) note_use();
-  if (!exclusive_) return own_lock_->unlock();
+  if (!exclusive_) return streams_->lock_of_this_thread().unlock();
   if (changed && parked) parked_states_ = streams_->save();
   if (changed) streams_->restore();
   streams_->unlock_all();

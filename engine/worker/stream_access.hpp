@@ -56,7 +56,6 @@ class StreamAccess {
   void note_use();
 
   SharedStreams* streams_ = SharedStreams::current();
-  TicketLock* own_lock_ = nullptr;
   Work work_ = Work::speculative_events;
   bool inside_ = false;
   bool exclusive_ = false;

@@ -4,7 +4,6 @@
 #include <functional>
 #include <future>
 #include <memory>
-#include <span>
 #include <system_error>
 
 #include "comm/signal_shield.hpp"
@@ -15,17 +14,31 @@
 
 namespace tw::engine {
 
+/// What the threads do while events run.
+class WorkerSteps {
+ public:
+  virtual ~WorkerSteps() = default;
+
+  /// The first so many threads take steps, and the others sleep.
+  [[nodiscard]] virtual int active_threads() const = 0;
+  /// Whether no thread may spin.
+  [[nodiscard]] virtual bool shares_cores() const = 0;
+  virtual Worker::Activity step(int thread) = 0;
+  /// Before the thread naps.
+  virtual void rest(int thread) = 0;
+};
+
 /// Threads only loop over the `step` of a worker or the control program, so a test can stand in for them all.
 class ThreadPool {
  public:
   virtual ~ThreadPool() = default;
 
-  /// Runs `task(worker)` on the thread of every worker, and waits. Throws what any of them threw.
+  /// Runs `task(thread)` on every thread, and waits. Throws what any of them threw.
   virtual void each(const std::function<void(int)>& task) = 0;
-  /// Steps each of `workers` until it pauses, and the control program until `go_on` gives false.
-  virtual void run(std::span<const std::unique_ptr<Worker>> workers, nic::ControlProgram& card,
+  /// Has each active thread step until it has paused, and the control program until `go_on` gives false.
+  virtual void run(WorkerSteps& steps, nic::ControlProgram& card,
                    const std::function<bool()>& go_on) = 0;
-  virtual preempt::Line* line(int worker) = 0;
+  virtual preempt::Line* line(int thread) = 0;
   /// By the progress thread.
   virtual void sleep(std::int64_t ns) = 0;
 

@@ -15,6 +15,8 @@ constexpr std::int64_t kBareBatchNs = 100'000;
 constexpr double kBatchShareOfWindow = 0.4;
 /// A message between ranks holds the safe time back for several rounds, and each round waits for a batch.
 constexpr double kBatchShareBetweenRanks = 0.2;
+/// A pooled worker gives way after each long event, since another's may be earlier than its next.
+constexpr std::int64_t kPooledBatchNs = 5'000;
 /// More would be of no use however much memory there is, and would only leave the cache.
 constexpr std::uint64_t kMostLoggedBytes = std::uint64_t{64} << 20;
 /// Freeing checkpoints walks all of a worker's LPs, so it is done at most this often.
@@ -23,6 +25,19 @@ constexpr std::int64_t kReliefPeriodNs = 10'000'000;
 }  // namespace
 
 Bound Throttle::bound(const Input& input) {
+  Bound bound = bound_for_mode(input);
+  if (plan_.pooled) bound.batch.shorten_to(kPooledBatchNs);
+  return bound;
+}
+
+Time Throttle::reach() const {
+  // The windows of logged events differ between workers, so that case is a guess, and a wrong one costs a rollback.
+  constexpr double kWindowsOfOthers = 2;
+  if (plan_.pooled || !speculates(plan_.mode)) return kNever;
+  return plan_.mode == ExecutionMode::safe_window ? plan_.window : kWindowsOfOthers * optimism_.window();
+}
+
+Bound Throttle::bound_for_mode(const Input& input) {
   const GvtResult& result = input.gvt_result;
   Bound bound;
   bound.gvt = result.gvt;

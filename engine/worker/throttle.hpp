@@ -55,6 +55,8 @@ class Throttle {
       : optimism_(several_ranks, shares_cores), several_ranks_(several_ranks) {}
 
   Bound bound(const Input& input);
+  /// How far past this worker's next event the others can be running.
+  [[nodiscard]] Time reach() const;
 
   /// Whether a worker whose next event is at `next` can run a good part of a batch without a newer result. It then
   /// leaves the GVT round, which costs many cache misses, to a worker that would wait anyway.
@@ -67,6 +69,7 @@ class Throttle {
   void resume(const ExecutionPlan& plan, const Optimism::Totals& totals);
 
  private:
+  Bound bound_for_mode(const Input& input);
   void limit_to_safe_window(const Input& input, Bound& bound) const;
   void limit_to_log(const Input& input, Bound& bound);
 

@@ -33,6 +33,13 @@ class TimeMeter {
     idle_ = idle;
   }
 
+  /// Adds parts of the busy time, which are measured elsewhere.
+  void add_work(std::int64_t event_ns, std::int64_t undone_ns, std::int64_t coasting_ns) {
+    time_.event_ns += event_ns;
+    time_.undone_ns += undone_ns;
+    time_.coasting_ns += coasting_ns;
+  }
+
   /// In place of `end_step`.
   void pause() { paused_ = true; }
   /// A worker that slept through the last stretch of the run, having no LPs, was not held back by this pause.

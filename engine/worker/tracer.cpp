@@ -17,14 +17,15 @@ std::string cell_of(const std::type_info& type) {
 
 }  // namespace
 
-Tracer::Tracer(const Job& job, const LpTable& lps, nic::Clock& clock, int worker)
+Tracer::Tracer(const Job& job, const LpTable& lps, nic::Clock& clock, int worker, int workers)
     : settings_(job.settings),
       lps_(lps),
       clock_(clock),
       on_(settings_.sees_every_event()),
-      worker_(static_cast<std::uint32_t>(job.cluster.rank() * settings_.threads + worker)) {
+      first_worker_(static_cast<std::uint32_t>(job.cluster.rank() * settings_.threads)) {
+  set_thread(worker % settings_.threads);
   if (settings_.timeline) {
-    room_ = kMostTimelineRecords / static_cast<std::size_t>(job.cluster.size() * settings_.threads);
+    room_ = kMostTimelineRecords / static_cast<std::size_t>(job.cluster.size() * workers);
   }
   if (!settings_.trace) return;
   for (const detail::LpType& each : job.population.types()) lp_type_names_.push_back(cell_of(*each.type));

@@ -12,10 +12,12 @@ namespace tw::engine {
 /// It sees events through the worker's timing of them, so while it is `on` every event is timed.
 class Tracer {
  public:
-  Tracer(const Job& job, const LpTable& lps, nic::Clock& clock, int worker);
+  Tracer(const Job& job, const LpTable& lps, nic::Clock& clock, int worker, int workers);
 
   [[nodiscard]] bool on() const { return on_; }
 
+  /// The timeline has a row for each thread.
+  void set_thread(int thread) { worker_ = first_worker_ + static_cast<std::uint32_t>(thread); }
   /// An event starts, or goes on after an interruption.
   void began(std::int64_t now_ns) { began_ns_ = now_ns; }
   /// The handler has returned. Its line of the trace is staged like its own text, and so appears only if it commits.
@@ -43,7 +45,8 @@ class Tracer {
   const LpTable& lps_;
   nic::Clock& clock_;
   bool on_;
-  std::uint32_t worker_;
+  std::uint32_t first_worker_;
+  std::uint32_t worker_ = 0;
   std::size_t room_ = 0;
   std::int64_t began_ns_ = 0;
   std::vector<RollbackCause> causes_;

@@ -1,50 +1,91 @@
 #include "engine/worker/worker.hpp"
 
 namespace tw::engine {
+namespace {
 
-Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, preempt::Line* line, std::int64_t tick_period_ns)
+/// Each try for a turn at the control program may take a cache line from every other worker. So a worker waits this long
+/// between tries, for each thread beyond two.
+constexpr std::int64_t kTurnGapNsPerThread = 250;
+
+}  // namespace
+
+Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, Seat& seat, std::int64_t tick_period_ns)
     : rank_(rank),
       mailbox_(rank.mailboxes[static_cast<std::size_t>(index)]),
       card_(card),
       index_(index),
+      channel_(rank.channel_of(index)),
+      seat_(&seat),
       records_(rank, index),
       pending_(rank.pools[static_cast<std::size_t>(index)], records_.account, rank.partition().any_local_id()),
-      router_(index, rank.partition(), pending_, rank.pools[static_cast<std::size_t>(index)], rank.mailboxes),
-      interrupts_(rank.job.settings, card.port(index), line, tick_period_ns),
+      router_(index, rank.partition(), pending_, rank.pools[static_cast<std::size_t>(index)],
+              {rank.mailboxes, static_cast<std::size_t>(rank.workers), rank.owner_of_channel(channel_)}),
+      interrupts_(rank.job.settings, card.port(index), seat, tick_period_ns),
       executor_(rank, {records_, pending_, router_, interrupts_, mailbox_, gvt_result_}),
       scheduler_(rank, pending_, executor_, records_.tracer),
       throttle_(rank.others_are_awake(), rank.shares_cores),
       walker_(rank, ids_, executor_, interrupts_, router_, records_),
-      recovery_point_(rank.lps, rank.histories, records_.account) {
+      recovery_point_(rank.lps, rank.histories, records_.account),
+      meter_(&pooled_meter_) {
   adopt_assignment();
 }
 
 // The queue frees the payloads of what was still in the mailbox.
 Worker::~Worker() { receive(); }
 
-Worker::Activity Worker::step() {
-  meter_.begin_step(rank_.clock.now_ns());
-  records_.sampler.note_time(meter_.step_start_ns());
+Worker::Step Worker::step(Duty duty) {
+  meter_->begin_step(rank_.clock.now_ns());
+  records_.sampler.note_time(meter_->step_start_ns());
   const bool committed = rank_.gvt_result.read(gvt_result_seen_, gvt_result_) && gvt_result_.pause == 0 && commit();
   const bool received = receive();
   if (gvt_result_.pause != 0 && (!executor_.must_finish_event() || rank_.ending_now.load(std::memory_order_relaxed))) {
-    return pause();
+    pause();
+    return {Activity::paused, HoldReason::pause};
   }
 
   const std::uint64_t processed_before = records_.counts.processed;
   const std::uint64_t rollbacks_before = records_.counts.rollbacks;
   HoldReason reason{};
-  const Scheduler::Outcome batch = run_batch(reason);
+  const Scheduler::Outcome batch = duty == Duty::run_events ? run_batch(reason) : Scheduler::Outcome{};
   const bool ran = batch.resumed || records_.counts.processed != processed_before;
-  const bool busy = committed || received || ran || batch.changed || records_.counts.rollbacks != rollbacks_before;
-  if (busy) publish();
+  const bool changed = batch.changed || records_.counts.rollbacks != rollbacks_before;
+  const bool busy = committed || received || ran || changed;
+  if (busy) publish(throttle_.reach());
 
-  // Whatever parked an event is waiting in the mailbox, and comes before a turn at the control program.
-  const bool takes_turn = rank_.job.settings.progress != Progress::dedicated &&
-                          (!batch.interrupted || mailbox_.empty()) && !(ran && can_skip_turn());
-  const bool idle = !(takes_turn && card_.step(nic::Caller::worker)) && !busy;
-  meter_.end_step(ran ? std::nullopt : std::optional{reason}, idle);
-  return idle ? Activity::idle : Activity::busy;
+  const bool idle = !take_turn(ran, batch.interrupted) && !busy;
+  const std::optional<HoldReason> held = ran ? std::nullopt : std::optional{reason};
+  meter_->end_step(held, idle);
+  return {idle ? Activity::idle : Activity::busy, held, changed};
+}
+
+bool Worker::take_turn(bool ran, bool interrupted) {
+  // Whatever parked an event is waiting in the mailbox, and comes first.
+  if (interrupted && !mailbox_.empty()) return false;
+  const bool moved = channel_ != 0 && card_.step_channel(channel_);
+  if (rank_.job.settings.progress == Progress::dedicated || meter_->step_start_ns() < next_turn_ns_ ||
+      (ran && can_skip_turn())) {
+    return moved;
+  }
+  next_turn_ns_ = meter_->step_start_ns() + turn_gap_ns_;
+  return card_.step(nic::Caller::worker) || moved;
+}
+
+void Worker::take_seat(Seat& seat) {
+  if (std::exchange(seat_, &seat) == &seat) return;
+  ++records_.counts.steals;
+  interrupts_.take_seat(seat);
+  records_.tracer.set_thread(seat.thread);
+}
+
+void Worker::report_work() {
+  const auto gain = [](std::int64_t& reported_ns, std::int64_t ns) { return ns - std::exchange(reported_ns, ns); };
+  seat_->meter.add_work(gain(reported_event_ns_, executor_.event_ns()), gain(reported_undone_ns_, executor_.undone_ns()),
+                        gain(reported_coasting_ns_, executor_.coasting_ns()));
+}
+
+Time Worker::next_time() {
+  const Time pending = pending_.top().key.time;
+  return executor_.has_parked() ? std::min(pending, executor_.parked_key().time) : pending;
 }
 
 bool Worker::can_skip_turn() {
@@ -94,14 +135,15 @@ Scheduler::Outcome Worker::run_batch(HoldReason& reason) {
     executor_.roll_back(oldest.destination, oldest.key);
     executor_.commit();
   }
-  Scheduler::Outcome outcome = scheduler_.run_batch(bound, meter_.step_start_ns());
+  Scheduler::Outcome outcome = scheduler_.run_batch(bound, meter_->step_start_ns());
   outcome.changed = outcome.changed || purged;
   reason = outcome.held_back ? bound.reason : HoldReason::no_events;
   return outcome;
 }
 
-void Worker::publish() {
-  router_.flush(rank_.job.settings.preempt != Preempt::off ? &card_ : nullptr);
+void Worker::publish(Time reach) {
+  // What is held back lies above the floor, which therefore covers it.
+  router_.flush(rank_.job.settings.preempt != Preempt::off ? &card_ : nullptr, pending_.top().key.time + reach);
   if (!records_.totals.output.records.empty()) rank_.output.push(records_.totals.output);
 
   LocalMinimum minimum{pending_.top().key,
@@ -110,7 +152,7 @@ void Worker::publish() {
                        records_.totals.committed,
                        records_.counts.processed,
                        router_.take_least_delay(),
-                       {meter_.running_ns(), executor_.event_ns() - executor_.undone_ns()}};
+                       {meter_->running_ns() + running_before_ns_, executor_.event_ns() - executor_.undone_ns()}};
   if (executor_.has_parked()) lower(minimum.floor, executor_.parked_key());
   if (const Halt* halt = executor_.least_halt()) {
     minimum.halt = halt->key;
@@ -119,20 +161,20 @@ void Worker::publish() {
   mailbox_.publish(minimum);
 }
 
-Worker::Activity Worker::pause() {
+void Worker::pause() {
   certain_halt_ = executor_.cut();
   throttle_.pause(optimism_totals());
-  meter_.pause();
+  meter_->pause();
   interrupts_.stop_ticks();
+  report_work();
   publish();
   records_.account.flush();
   rank_.paused_workers.fetch_add(1, std::memory_order_release);
-  return Activity::paused;
 }
 
 Optimism::Totals Worker::optimism_totals() const {
-  const WorkerTime& time = meter_.time();
-  return {.now_ns = meter_.step_start_ns(),
+  const WorkerTime& time = meter_->time();
+  return {.now_ns = meter_->step_start_ns(),
           .held_back_ns = time.held_back(HoldReason::window) + time.held_back(HoldReason::memory) +
                           time.held_back(HoldReason::credit),
           .coasting_ns = executor_.coasting_ns(),
@@ -140,14 +182,6 @@ Optimism::Totals Worker::optimism_totals() const {
           .undone = executor_.log().undone(),
           .committed = records_.totals.committed,
           .gvt = gvt_result_.gvt.time};
-}
-
-WorkerTime Worker::time_spent() const {
-  WorkerTime time = meter_.time();
-  time.event_ns = executor_.event_ns();
-  time.undone_ns = executor_.undone_ns();
-  time.coasting_ns = executor_.coasting_ns();
-  return time;
 }
 
 std::int64_t Worker::rollback_ns() const {
@@ -177,7 +211,7 @@ PendingSet& Worker::tidy_pending() {
 void Worker::adopt_assignment() {
   const Partition& partition = rank_.partition();
   bool lost_any = false;
-  for_each_id(std::exchange(ids_, partition.ids_of_worker(index_)), [&](LpId lp) {
+  for_each_id(std::exchange(ids_, partition.ids_of_workers(index_, index_ + 1)), [&](LpId lp) {
     if (partition.worker_of(lp) == index_) return;
     lost_any = true;
     // A place in this worker's log would mean something else in another's.
@@ -207,9 +241,14 @@ void Worker::restore_recovery_point() {
 void Worker::prepare_to_run(const ExecutionPlan& plan) {
   certain_halt_.reset();
   executor_.set_mode(plan.mode);
+  running_before_ns_ += meter_->running_ns();
+  // A worker beyond the threads runs only in a pool.
+  meter_ = plan.pooled || index_ != seat_->thread ? &pooled_meter_ : &seat_->meter;
+  running_before_ns_ -= meter_->running_ns();
+  turn_gap_ns_ = kTurnGapNsPerThread * std::max(0, rank_.active_threads() - 2);
   receive();
   publish();
-  meter_.resume(rank_.clock.now_ns(), plan.start_ns);
+  for (TimeMeter* meter : {&pooled_meter_, &seat_->meter}) meter->resume(rank_.clock.now_ns(), plan.start_ns);
   // This comes before the new GVT result is read, in which GVT is zero.
   throttle_.resume(plan, optimism_totals());
   rank_.gvt_result.read(gvt_result_seen_, gvt_result_);

@@ -14,8 +14,8 @@ namespace tw::engine {
 struct WorkerRecords {
   WorkerRecords(RankState& rank, int worker)
       : account(rank.budget, &rank.payload_pools[static_cast<std::size_t>(worker)]),
-        tracer(rank.job, rank.lps, rank.clock, worker),
-        spool(rank.budget.most_output_bytes() / static_cast<std::size_t>(rank.job.settings.threads)) {
+        tracer(rank.job, rank.lps, rank.clock, worker, rank.workers),
+        spool(rank.budget.most_output_bytes() / static_cast<std::size_t>(rank.workers)) {
     totals.statistics = Statistics{rank.job.counters, rank.job.tallies};
   }
 

@@ -1,27 +1,28 @@
-// The workers of one rank, as a pause uses them.
+// The workers of one rank, and the threads that run them.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/worker/thread_pool.hpp"
-#include "engine/worker/worker.hpp"
+#include "engine/worker/worker_pool.hpp"
 
 namespace tw::engine {
 
-class WorkerSet {
+class WorkerSet final : private WorkerSteps {
  public:
   /// Each worker is made on its own thread, so that all that it allocates is on its NUMA node.
   WorkerSet(RankState& rank, ThreadPool& threads, nic::ControlProgram& card, std::int64_t tick_period_ns);
   WorkerSet(const WorkerSet&) = delete;
   WorkerSet& operator=(const WorkerSet&) = delete;
-  ~WorkerSet();
+  ~WorkerSet() override;
 
   [[nodiscard]] std::size_t size() const { return workers_.size(); }
   [[nodiscard]] const std::vector<std::unique_ptr<Worker>>& all() const { return workers_; }
 
-  /// Runs `task` on every worker's thread, and waits.
+  /// Runs `task` for every worker, on its own thread, and waits.
   void each(const std::function<void(Worker&)>& task);
   /// As `each`, and gives what `task` returned, by worker.
   template <class T>
@@ -37,15 +38,27 @@ class WorkerSet {
   /// What this rank has committed in this run.
   [[nodiscard]] CommittedTotals totals() const;
   [[nodiscard]] std::uint64_t committed() const;
+  // By thread. A pool's workers are shared out evenly.
+  [[nodiscard]] std::vector<WorkerTime> time_spent() const;
+  [[nodiscard]] IdsByWorker ids() const;
 
   /// Steps the active workers until they pause, and the control program until `go_on` gives false.
   void run(const std::function<bool()>& go_on);
 
  private:
+  [[nodiscard]] int active_threads() const override { return rank_.active_threads(); }
+  [[nodiscard]] bool shares_cores() const override { return rank_.shares_cores; }
+  Worker::Activity step(int thread) override;
+  void rest(int thread) override { seats_[static_cast<std::size_t>(thread)]->set_ticks(0); }
+  void each_index(const std::function<void(std::size_t)>& task);
+
   RankState& rank_;
   ThreadPool& threads_;
   nic::ControlProgram& card_;
+  std::vector<std::unique_ptr<Seat>> seats_;
+  /// A worker's own thread is its index, modulo the threads.
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::optional<WorkerPool> pool_;
 };
 
 }  // namespace tw::engine

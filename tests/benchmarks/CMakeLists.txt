@@ -7,6 +7,11 @@ add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-phol
 # The yardstick takes the compiler's defaults, as a program written without this project would.
 add_executable(baseline baseline.cpp)
 
+add_executable(channel_rate EXCLUDE_FROM_ALL channel_rate.cpp)
+tw_own_target(channel_rate)
+target_link_libraries(channel_rate PRIVATE tw_engine)
+add_dependencies(benchmarks channel_rate model_coarse)
+
 file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)

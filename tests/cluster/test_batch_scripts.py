@@ -52,10 +52,10 @@ def test_replications(tmp_path):
 
 @slow
 def test_a_scaling_study(tmp_path):
-    with submit("scaling.sbatch", tmp_path, model=PCS, options=f"({SHORT})") as job:
+    with submit("scaling.sbatch", tmp_path, scale=program("tw-scale"), model=PCS, options=f"({SHORT})") as job:
         job.complete()
     rows = list(csv.DictReader((tmp_path / f"scaling-{job.id}/scaling.csv").read_text().splitlines()))
-    assert [(row["run"], row["ranks"]) for row in rows] == [("sequential", "1"), ("nodes-1", "2"), ("nodes-2", "4")]
+    assert [(row["run"], row["ranks"]) for row in rows] == [("sequential", "1"), ("step-1", "2"), ("step-2", "4")]
     assert {row["digest"] for row in rows} == {digest(SHORT)}
 
 

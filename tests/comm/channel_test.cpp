@@ -136,6 +136,34 @@ TEST(Channel, PassesEverySizeThroughTheNarrowestWindow) {
   EXPECT_EQ(world.ranks[1000].inbox.census, sent);
 }
 
+TEST(Channel, WidensTheWindowOfAPeerThatWaitsAndNarrowsItAgain) {
+  World world(1024);
+  const auto send_a_window = [&](int from) {
+    const int packets = world.fill_window(from, 0);
+    world.settle();
+    return packets;
+  };
+  EXPECT_EQ(send_a_window(1), 4);
+  for (int i = 0; i < 8; ++i) send_a_window(1);
+  EXPECT_GT(send_a_window(1), 100);
+
+  for (int packet = 0; packet < 1500; ++packet) {
+    ASSERT_TRUE(world.ranks[1].channel.try_send(0, make_packet(1, 100)));
+    for (int i = 0; i < 3; ++i) {
+      for (const int rank : {1, 0}) world.ranks[rank].channel.poll(world.ranks[rank].inbox);
+    }
+  }
+  EXPECT_LE(send_a_window(1), 4);
+
+  int all = 0;
+  for (int round = 0; round < 8; ++round) {
+    all = 0;
+    for (int from = 1; from < 200; ++from) all += world.fill_window(from, 0);
+    world.settle();
+  }
+  EXPECT_LE(all, 200 * 4 + 2048) << "the reserve is shared";
+}
+
 TEST(Channel, BoundsWhatAllPeersTogetherMaySend) {
   for (const int ranks : {2, 8, 100, 1024}) {
     EXPECT_LE((ranks - 1) * Channel::window_frames(ranks) * kFrameBytes, std::size_t{16} << 20) << ranks;

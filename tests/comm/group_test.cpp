@@ -85,14 +85,23 @@ TEST(Group, AnExchangeTakesEachRankWhatEveryOtherHasForIt) {
     on_every_rank(size, [size](Member& member) {
       const auto mine = static_cast<std::byte>(member.rank());
       std::vector<int> heard(size);
-      member.exchange(
-          [&](int other) {
-            return Bytes{mine, static_cast<std::byte>(other)};
-          },
-          [&](const Bytes& bytes) { heard.at(static_cast<int>(bytes.at(0))) += bytes.at(1) == mine ? 1 : 2; });
-      for (int other = 0; other < size; ++other) EXPECT_EQ(heard[other], other == member.rank() ? 0 : 1);
+      std::vector<Parcel> parcels;
+      for (int other = 0; other < size; ++other) parcels.push_back({other, {mine, static_cast<std::byte>(other)}});
+      for (const Bytes& bytes : member.exchange(parcels))
+        heard.at(static_cast<int>(bytes.at(0))) += bytes.at(1) == mine ? 1 : 2;
+      EXPECT_EQ(heard, std::vector<int>(size, 1));
     });
   }
+}
+
+TEST(Group, SumsTheLowerRanksOfEachBlock) {
+  on_every_rank(40, [](Member& member) {
+    for (const int block : {1, 16, 256}) {
+      std::int64_t expected = 0;
+      for (int lower = member.rank() / block * block; lower < member.rank(); ++lower) expected += lower + 1;
+      EXPECT_EQ(member.sum_before(member.rank() + 1, block), expected);
+    }
+  });
 }
 
 TEST(Group, TheLowestRankThatHasBytesWins) {

@@ -1,6 +1,7 @@
 // The two halves of GVT, each against an observer who sees every live event at once.
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <random>
 #include <set>
 
@@ -122,6 +123,7 @@ TEST(GvtBetweenRanks, NeverPassesALiveEventAndAdvances) {
 class Workers {
  public:
   explicit Workers(std::uint64_t seed) : live_(seed) {
+    while (workers_.size() < kWorkers) workers_.emplace_back(scans_);
     for (int i = 0; i < 3; ++i) workers_[live_.pick(kWorkers)].pending.insert(live_.create());
     for (Worker& worker : workers_) worker.mailbox.publish({.floor = floor_of(worker.pending)});
   }
@@ -144,20 +146,17 @@ class Workers {
     }
   }
 
-  /// With `begin_each_late`, the two passes do not share an instant.
+  /// With `begin_each_late`, each mailbox gives its value as of when it is read.
   Time scan(bool begin_each_late) {
     const auto meanwhile = [&] {
       for (std::size_t steps = live_.pick(40); steps > 0; --steps) work();
     };
-    for (Worker& worker : workers_) {
-      worker.mailbox.begin_scan();
-      meanwhile();
-    }
+    scans_.begin_scan();
     Key gvt = kLastKey;
     for (Worker& worker : workers_) {
       meanwhile();
-      if (begin_each_late) worker.mailbox.begin_scan();
-      lower(gvt, worker.mailbox.end_scan().floor);
+      if (begin_each_late) scans_.begin_scan();
+      lower(gvt, worker.mailbox.scan(worker.sight).floor);
     }
     return gvt.time;
   }
@@ -166,7 +165,10 @@ class Workers {
  private:
   static constexpr std::size_t kWorkers = 4;
   struct Worker {
+    explicit Worker(const ScanCounter& scans) : mailbox(scans) {}
+
     Mailbox mailbox;
+    Mailbox::Sight sight;
     std::multiset<Time> pending;
     Batch unsent;
   };
@@ -174,7 +176,8 @@ class Workers {
   LiveEvents live_;
   MemoryBudget budget_{UINT64_MAX};
   ChunkPool pool_{budget_};
-  std::array<Worker, kWorkers> workers_;
+  ScanCounter scans_;
+  std::deque<Worker> workers_;
 };
 
 TEST(GvtWithinARank, NeverPassesALiveEventAndAdvances) {
@@ -187,6 +190,22 @@ TEST(GvtWithinARank, NeverPassesALiveEventAndAdvances) {
     }
     EXPECT_GT(gvt, 100);
   }
+}
+
+TEST(GvtWithinARank, SeesADelayOnceEvenIfItCameAfterTheScanHadPassed) {
+  ScanCounter scans;
+  Mailbox mailbox{scans};
+  Mailbox::Sight sight;
+  const auto next_scan = [&](Time published_meanwhile) {
+    scans.begin_scan();
+    mailbox.publish({.least_delay = published_meanwhile});
+    return mailbox.scan(sight).least_delay;
+  };
+  EXPECT_EQ(next_scan(kNever), kNever);
+  mailbox.publish({.least_delay = 2});
+  EXPECT_EQ(next_scan(5), 2);
+  EXPECT_EQ(next_scan(kNever), kNever);
+  EXPECT_EQ(next_scan(5), 5);
 }
 
 TEST(GvtWithinARank, OnePassWouldMissAMessage) {

@@ -42,7 +42,7 @@ TEST(Partition, GivesEveryLpOneOwnerAndOneSlotInAnyOrder) {
 
         std::set<Slot> slots;
         for (int worker = 0; worker < kWorkers; ++worker) {
-          const std::vector<IdRange> ids = partition.ids_of_worker(worker);
+          const std::vector<IdRange> ids = partition.ids_of_workers(worker, worker + 1);
           const auto touch = [](const IdRange& a, const IdRange& b) { return a.end() >= b.first; };
           EXPECT_EQ(std::ranges::adjacent_find(ids, touch), ids.end());
           for_each_id(ids, [&](LpId lp) {

@@ -35,9 +35,10 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   OrderedWriter writer{sink};
   ProgressSeries series;
   OutputRelay output{rank_state, writer, series};
-  ControlPass control{rank_state, pauses, memory, output, nullptr, {}};
+  ControlPass control{rank_state, pauses, memory, output, {}, {}};
   const preempt::FaultCapture capture;
-  Worker worker{0, rank_state, control.card(), nullptr, 0};
+  Seat seat{0, nullptr};
+  Worker worker{0, rank_state, control.card(), seat, 0};
   worker.walker().construct(false);
   control.resume(ExecutionMode::optimistic);
   rank_state.gvt_result.post({.gvt = {0, 1, 7, Key::pack(0, Kind::event)}});
@@ -58,8 +59,9 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
 
   deliver(Kind::event, 0);
   for (int step = 0; step < 10; ++step) worker.step();
-  mailbox.begin_scan();
-  const LocalMinimum minimum = mailbox.end_scan();
+  rank_state.scans.begin_scan();
+  Mailbox::Sight sight;
+  const LocalMinimum minimum = mailbox.scan(sight);
   EXPECT_EQ(minimum.halt, key);
   EXPECT_LT(key, minimum.floor);
   EXPECT_EQ(worker.records().counts.processed, 1U);

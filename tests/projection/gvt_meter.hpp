@@ -15,8 +15,6 @@ class GvtMeter {
   void event_ran(Time time, std::int64_t now_ns) { events_.push_back({time, now_ns}); }
   void round_ended(Time gvt, std::int64_t now_ns) { rounds_.push_back({gvt, now_ns}); }
 
-  [[nodiscard]] std::size_t rounds() const { return rounds_.size(); }
-
   /// After the run.
   double mean_latency_ns() {
     std::ranges::sort(events_, {}, &Moment::time);

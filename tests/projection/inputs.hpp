@@ -6,15 +6,15 @@
 #include <map>
 #include <string>
 #include <tw/types.hpp>
+#include <vector>
 
 namespace tw::projection {
 
 /// Words of the form NAME=VALUE. Each is taken once; every call throws InputError.
 class Inputs {
  public:
-  Inputs(int argc, char** argv) {
-    for (int i = 1; i < argc; ++i) {
-      const std::string word = argv[i];
+  explicit Inputs(const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
       const std::size_t equals = word.find('=');
       if (equals == std::string::npos) throw InputError("'" + word + "' is not NAME=VALUE");
       left_[word.substr(0, equals)] = word.substr(equals + 1);

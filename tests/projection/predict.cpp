@@ -43,9 +43,11 @@ engine::Settings read_settings(Inputs& inputs) {
 /// What the steps of a run show.
 struct Watch {
   /// The last rank is the furthest from the top of the reduction.
-  void see_step(int rank, const engine::RankState& rank_state) {
+  void see_step(int rank, const engine::Rank& its) {
+    const engine::RankState& rank_state = its.state();
+    if (rank == 0) rounds = its.gvt_rounds();
     peak_budget_bytes = std::max(peak_budget_bytes, rank_state.budget.used());
-    active_workers = rank_state.partition().active_workers();
+    active_workers = rank_state.active_threads();
     engine::GvtResult result;
     if (rank + 1 != rank_state.job.cluster.size() || !rank_state.gvt_result.read(results_seen, result)) return;
     meter.round_ended(result.gvt.time, simulated::Scheduler::running()->now_ns());
@@ -55,6 +57,7 @@ struct Watch {
   }
 
   GvtMeter meter;
+  std::uint64_t rounds = 0;
   std::uint64_t results_seen = 0;
   std::uint64_t peak_budget_bytes = 0;
   int active_workers = 0;
@@ -84,11 +87,12 @@ void print_figures(const simulated::MachineReport& report, Watch& watch) {
   put("ticks", result.counts.ticks);
   put("ipis_sent", result.counts.ipis_sent);
   put("migrations", result.counts.migrations);
+  put("steals", result.counts.steals);
   put("active_workers", watch.active_workers);
   std::int64_t awake_ns = 0;
   for (const engine::WorkerTime& worker : result.profile.workers) awake_ns += worker.busy_ns + worker.waiting_ns;
   put("awake_seconds", static_cast<double>(awake_ns) * 1e-9);
-  put("gvt_rounds", watch.meter.rounds());
+  put("gvt_rounds", watch.rounds);
   put("gvt_latency_us", watch.meter.mean_latency_ns() / 1e3);
   put("packets", packets);
   put("token_packets", token_packets);
@@ -112,7 +116,7 @@ void predict(Inputs inputs) {
   const std::atomic<int> signal{0};
   simulated::Probes probes;
   probes.before_run = [&](int /*rank*/, engine::Rank& /*its*/) { watch.results_seen = 0; };
-  probes.after_step = [&](int rank, const engine::Rank& its) { watch.see_step(rank, its.state()); };
+  probes.after_step = [&](int rank, const engine::Rank& its) { watch.see_step(rank, its); };
   const simulated::MachineReport report = simulated::run_machine(
       machine,
       [&](comm::Cluster& cluster) { return engine::Job{settings, population, 0, 0, 0, false, cluster, sink, signal}; },
@@ -127,7 +131,7 @@ void predict(Inputs inputs) {
 
 int main(int argc, char** argv) {
   try {
-    tw::projection::predict({argc, argv});
+    tw::projection::predict(tw::projection::Inputs{{argv + 1, argv + argc}});
   } catch (const tw::InputError& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return tw::engine::kStatusBadInput;

@@ -1,11 +1,13 @@
 """Projects what preemption gains and how the engine scales, on a simulated cluster. Prints Markdown."""
 
 import argparse
+import re
 
 from harness import RANKS, SEQUENTIAL, THREADS, program, run
-from measuring import Table, compare, contender, median, rate_ratio
+from many_cores import workloads
+from measuring import Table, compare, contender, median, output_of, rate_ratio
 from predictor import gain, predict_all, predict_modes, ratio
-from setups import PAPERS, coarse, scaled
+from setups import PAPERS, SIGNALS, coarse, pcs_48, scaled
 
 RANK_COUNTS = (8, 64, 256, 1024)
 CHECK_EVENTS = 3000
@@ -40,25 +42,50 @@ def check() -> list[Table]:
     return [table]
 
 
+def signal_latency_us() -> float:
+    """From sending a signal until the event that it interrupts has been left, on this machine."""
+    settings = output_of([program("tw-calibrate"), "--interrupts", "signal", "--rounds", 3])
+    return float(re.findall(r"ipi-latency-us = (\S+)", settings)[0])
+
+
 def papers() -> list[Table]:
     tables = []
+    latency_us = signal_latency_us()
+    by_signal = {**SIGNALS, "interrupt_latency_us": latency_us}
     for title, setups in PAPERS.items():
         tables.append(Table(f"{title} (simulated)"))
         for setup in setups:
             runs = predict_modes(setup.inputs, [setup.mode, "auto"], PAPER_SEEDS)
+            signalled = predict_modes({**setup.inputs, **by_signal}, ["auto"], PAPER_SEEDS)
             efficiencies = (ratio(runs[mode], "committed", "processed") for mode in ("off", setup.mode))
             tables[-1].rows.append(
                 {
                     "Workload": setup.name,
                     "The paper's gain": setup.paper_gain,
                     "Ours, by its mechanism": str(gain(runs[setup.mode], runs["off"])),
-                    "Ours, by `auto`": str(gain(runs["auto"], runs["off"])),
+                    "By `auto`, with an IPI of 1 µs": str(gain(runs["auto"], runs["off"])),
+                    f"With this machine's signal of {latency_us:.0f} µs": str(gain(signalled["auto"], signalled["off"])),
                     "Efficiency": " → ".join(f"{each:.0%}" for each in efficiencies),
                     "RF when off": f"{ratio(runs['off'], 'rollbacks', 'processed'):.1%}",
                     "F": f"{ratio(runs[setup.mode], 'preempted_rollbacks', 'rollbacks'):.0%}",
                 }
             )
     return tables
+
+
+def stealing() -> list[Table]:
+    table = Table("PCS on 48 threads, with events of 100 µs: work stealing against equal blocks (simulated)")
+    for lps in (48, 96, 144):
+        inputs = pcs_48(lps, 90, 100, "").inputs
+        off, on = (
+            predict_all({**inputs, "load_sharing": choice, "seed": seed + 1} for seed in range(PAPER_SEEDS))
+            for choice in ("off", "on")
+        )
+        efficiencies = (ratio(runs, "committed", "processed") for runs in (off, on))
+        table.rows.append(
+            {"LPs": str(lps), "Gain": str(gain(on, off)), "Efficiency": " → ".join(f"{each:.0%}" for each in efficiencies)}
+        )
+    return [table]
 
 
 def scale() -> list[Table]:
@@ -81,7 +108,7 @@ def scale() -> list[Table]:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (check, papers, scale)}
+    parts = {each.__name__: each for each in (workloads, check, papers, stealing, scale)}
     parser = argparse.ArgumentParser(prog="./dev project", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     names = parser.parse_args().names

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import execute
+from many_cores import predict_workload
 from predictor import PREDICT, gain, predict, predict_modes, ratio
 from setups import PAPERS, coarse, scaled
 
@@ -67,6 +68,26 @@ def test_load_sharing_folds_workers_that_only_wait_for_each_other():
     assert on["digest"] == off["digest"]
     assert (off["active_workers"], on["active_workers"]) == (2, 1)
     assert on["wall_seconds"] < off["wall_seconds"]
+
+
+def test_threads_steal_long_events_from_each_other():
+    inputs = {**coarse(6, 300, 300), "threads": 3, "jobs": 1}
+    off, on = (predict({**inputs, "load_sharing": choice}) for choice in ("off", "on"))
+    assert on["digest"] == off["digest"]
+    assert off["steals"] == 0
+    assert on["steals"] > on["committed"] / 10
+    assert on["wall_seconds"] < 0.9 * off["wall_seconds"]
+    assert on["awake_seconds"] == pytest.approx(3 * on["wall_seconds"], rel=0.03)
+
+
+def test_threads_do_not_steal_short_events():
+    assert predict({"lps": 12, "threads": 3, "job_us": 2, "end_time": 2000, "load_sharing": "on"})["steals"] == 0
+
+
+def test_a_real_model_is_charged_its_events():
+    costs = {"bare_us": 0.1, "logged_us": 0.2, "most_us": 20_000}
+    assert predict_workload("circuit", {"threads": 1}, costs)["speedup"] == pytest.approx(1, abs=0.02)
+    assert 3 < predict_workload("circuit", {"threads": 4}, costs)["speedup"] < 4
 
 
 def test_gvt_latency_follows_the_network():

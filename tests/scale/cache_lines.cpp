@@ -126,7 +126,9 @@ Sharing stop_counting() {
   Sharing sharing{.lock_acquisitions = counted->locks};
   for (const Line& line : counted->all()) {
     sharing.shared_writes += line.shared_writes;
-    if (!line.has_a_common_word) sharing.falsely_shared_writes += line.shared_writes;
+    const std::uint8_t one = std::ranges::max(line.user_of_word);
+    const auto is_another = [&](std::uint8_t user) { return user != 0 && user != one; };
+    if (!line.has_a_common_word && std::ranges::any_of(line.user_of_word, is_another)) sharing.falsely_shared_writes += line.shared_writes;
   }
   return sharing;
 }

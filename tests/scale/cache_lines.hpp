@@ -8,7 +8,7 @@ namespace tw::scale {
 struct Sharing {
   /// Writes that had to take their cache line from another thread.
   std::uint64_t shared_writes = 0;
-  /// Of those, the ones to lines of which no two threads ever used the same bytes.
+  /// Of those, the ones to lines that several threads used, though no two the same bytes.
   std::uint64_t falsely_shared_writes = 0;
   std::uint64_t lock_acquisitions = 0;
 };

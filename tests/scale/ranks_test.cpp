@@ -86,7 +86,7 @@ class Ranks : public simulated::Scenario {
     EXPECT_LE(many.frame_bytes_per_event, growth * few.frame_bytes_per_event);
     EXPECT_LE(many.control_frames_per_round, growth * few.control_frames_per_round);
     EXPECT_LE(many.collective_messages, growth * few.collective_messages);
-    EXPECT_LE(many.collective_bytes, growth * few.collective_bytes + listed);
+    EXPECT_LE(many.collective_bytes - many.survey_bytes, growth * (few.collective_bytes - few.survey_bytes) + listed);
     EXPECT_LE(many.memory_bytes, growth * few.memory_bytes + kCopiesOfLists * listed);
     EXPECT_LE(many.survey_bytes, 1.5e6) << "a survey has a fixed number of samples";
     EXPECT_LE(many.files, 258);
@@ -101,6 +101,7 @@ class Ranks : public simulated::Scenario {
 
     std::vector<std::uint64_t> budget_bytes(ranks);
     std::uint64_t results_seen = 0;
+    std::uint64_t rounds_seen = 0;
     double rounds = 0;
     engine::Placer* placer = nullptr;
     bool wants_pause = false;
@@ -108,7 +109,7 @@ class Ranks : public simulated::Scenario {
     signal_ = 0;
     probes_.before_run = [&](int index, engine::Rank& rank) {
       if (index != 0) return;
-      results_seen = 0;
+      results_seen = rounds_seen = 0;
       placer = &rank.carryover().placer;
       placer->force_changes(nullptr);
       placer->pause_only_if([&] { return std::exchange(wants_pause, false); });
@@ -117,7 +118,7 @@ class Ranks : public simulated::Scenario {
       budget_bytes[index] = std::max(budget_bytes[index], rank.state().budget.used());
       engine::GvtResult result;
       if (index != 0 || !rank.state().gvt_result.read(results_seen, result)) return;
-      ++rounds;
+      rounds += static_cast<double>(rank.gvt_rounds() - std::exchange(rounds_seen, rank.gvt_rounds()));
       const std::uint64_t bytes = static_cast<simulated::Endpoint&>(rank.state().job.cluster).traffic().collective_bytes;
       const Time now = result.gvt.time - 4 * (stride - 1);
       if (stride == 1 && now >= 2 && !bytes_before_survey) {

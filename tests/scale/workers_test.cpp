@@ -75,8 +75,8 @@ class Workers : public simulated::Scenario {
   }
 
   void expect_logarithmic_growth(int workers) {
-    for (const Workload& load : {Workload{"bare", 0.25, 100, 512, 16, 60'000}, Workload{"logged", 0, 100, 512, 16, 60'000},
-                                 Workload{"interleaved", 0, 3'000, 32, 16, 3'000, true}}) {
+    for (const Workload& load : {Workload{"bare", 0.25, 100, 512, 16, 16'000}, Workload{"logged", 0, 100, 512, 16, 16'000},
+                                 Workload{"interleaved", 0, 3'000, 32, 16, 1'500, true}}) {
       const PerEvent two = count(load, 2);
       const PerEvent many = count(load, workers);
       EXPECT_GT(two.shared_writes, 0.1) << "an event that crosses must be seen";

@@ -43,7 +43,7 @@ endfunction()
 
 set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained migrations packets-overtaken credit-refused
             low-memory-runs shuffled-runs rank-migrations pilots folded-runs resumed-runs failed-runs stopped-runs
-            runs-with-safe-windows recoveries recoveries-by-restart)
+            runs-with-safe-windows recoveries recoveries-by-restart steals runs-with-several-channels)
 list(TRANSFORM reached PREPEND --reach=)
 tw_add_simulated_test(cluster cluster ${reached} 1..2000)
 tw_add_simulated_test(cluster.slow cluster 2001..3500)
@@ -53,6 +53,6 @@ set_property(TEST simulated.cluster.slow APPEND PROPERTY LABELS slow)
 # A seed takes another course when the engine's timing changes, so tests/engine also tests each cure directly.
 tw_add_simulated_test(regressions cluster 12484 1938 1798233736502)
 tw_add_simulated_test(replay cluster --twice 3501..3560)
-tw_add_simulated_test(threads threads --reach=migrations --reach=abandoned --reach=ticks --reach=ipis 1..40)
+tw_add_simulated_test(threads threads --reach=migrations --reach=steals --reach=abandoned --reach=ticks --reach=ipis 1..40)
 tw_add_simulated_test(wire wire --reach=accepted --reach=refused 1..1000)
 tw_add_simulated_test(snapshot snapshot --reach=accepted --reach=refused 1..60)

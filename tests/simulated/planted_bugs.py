@@ -33,7 +33,14 @@ BUGS = {
         "engine/net/remote_router.cpp",
     ),
     "missed-dirty-chunk": Bug("engine/state/shadow.cpp", "region.mark(offset, home.size());", ""),
-    "mail-missed-between-scans": Bug("engine/queue/mailbox.cpp", "lower(least_in_scan_, least);", ""),
+    "floor-raised-during-a-scan": Bug("engine/queue/mailbox.cpp", "lower(seen.floor, record.floor_at_scan);", "{}"),
+    "mail-taken-during-a-scan": Bug("engine/queue/mailbox.cpp", "lower(own_.floor_at_scan, key);", ""),
+    "held-batch-stays-through-a-pause": Bug(
+        "engine/worker/worker.cpp", "report_work();\n  publish();", "report_work();\n  publish(0);"
+    ),
+    "side-channel-not-in-gvt": Bug("engine/run/control_pass.cpp", "channel.in_flight().contribute(mine);", ""),
+    "side-channel-runs-during-a-scan": Bug("engine/run/control_pass.cpp", "all = channel.hold() && all;", "{}"),
+    "busy-worker-is-stolen": Bug("engine/worker/worker_pool.cpp", "return present == thread ||", "return present >= 0 ||"),
     "twins-not-told-apart": Bug("engine/rollback/rollback_log.cpp", "++lp.incarnation;", ""),
     "abandoned-event-sends": Bug("engine/worker/fiber_pool.cpp", "place->activation->discard();", ""),
     "coasting-loses-its-place": Bug(

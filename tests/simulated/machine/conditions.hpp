@@ -12,6 +12,9 @@ struct Costs {
   /// One step of a worker, beside its events; one pass of the control program, beside its packets.
   std::int64_t step_ns = 100;
   std::int64_t pass_ns = 100;
+  /// Pushing a batch into a mailbox, and reading one mailbox in a scan.
+  std::int64_t push_ns = 0;
+  std::int64_t scan_ns = 0;
   /// What a thread that found nothing to do waits before it looks again.
   std::int64_t idle_ns = 200;
   /// It also waits this share of the time since any event began, which makes a long lull cheap to simulate.
@@ -23,7 +26,7 @@ struct Costs {
   std::int64_t latency_ns = 2'000;
   double bytes_per_ns = 10;
   std::size_t batch_bytes = 4024;
-  /// The credit that each peer starts with, or 0 for what a real channel gives.
+  /// The credit that each peer starts with, which may grow to its square; or 0 for what a real channel gives.
   int credit_frames = 0;
 
   std::int64_t interrupt_latency_ns = 2'000;

@@ -20,8 +20,8 @@ void run_rank(Site& site, Endpoint& endpoint, std::deque<Bell>& bells, const eng
     if (probes.before_run) probes.before_run(index, rank);
   };
   if (probes.before_receiving) endpoint.inspect = std::bind_front(probes.before_receiving, index);
-  const std::unique_ptr<comm::Transport> transport = endpoint.size() > 1 ? endpoint.connect({}) : nullptr;
-  report.result = engine::run_placements(job, {node, node, transport.get(), preemption, on_placement});
+  const std::vector<std::unique_ptr<comm::Transport>> transports = engine::connect_channels(job);
+  report.result = engine::run_placements(job, {node, node, transports, preemption, on_placement});
 }
 
 }  // namespace

@@ -87,8 +87,10 @@ class Endpoint::Transport final : public comm::Transport, private comm::Transpor
 
 std::unique_ptr<comm::Transport> Endpoint::connect(comm::TransportKind /*kind*/) {
   auto link = std::make_unique<Link>(*this, channels_.size());
-  const int window = costs_.credit_frames != 0 ? costs_.credit_frames : comm::Channel::window_frames(size());
-  return std::make_unique<Transport>(*this, channels_.emplace_back(std::move(link), rank_, size(), 0, latch_, window));
+  const comm::Channel::Windows windows = costs_.credit_frames != 0
+                                             ? comm::Channel::Windows{costs_.credit_frames, costs_.credit_frames * costs_.credit_frames}
+                                             : comm::Channel::Windows{comm::Channel::window_frames(size())};
+  return std::make_unique<Transport>(*this, channels_.emplace_back(std::move(link), rank_, size(), 0, latch_, windows));
 }
 
 std::int64_t Endpoint::delay_ns(std::size_t bytes) {

@@ -47,13 +47,13 @@ void Node::each(const std::function<void(int)>& task) {
   scheduler_.wait_until([&] { return working_ == 0; });
 }
 
-void Node::run(std::span<const std::unique_ptr<engine::Worker>> workers, nic::ControlProgram& card,
+void Node::run(engine::WorkerSteps& steps, nic::ControlProgram& card,
                const std::function<bool()>& go_on) {
   const std::function<void(int)> task = [&](int index) {
     const auto at = static_cast<std::size_t>(index);
-    if (at >= workers.size()) return;
+    if (index >= steps.active_threads()) return;
     cores_[at].port = &card.port(index);
-    work(*workers[at]);
+    work(steps, index);
     cores_[at].port = nullptr;
   };
   site_.lull_since_ns = scheduler_.now_ns();
@@ -74,9 +74,9 @@ void Node::run(std::span<const std::unique_ptr<engine::Worker>> workers, nic::Co
   scheduler_.wait_until([&] { return working_ == 0; });
 }
 
-void Node::work(engine::Worker& worker) {
+void Node::work(engine::WorkerSteps& steps, int thread) {
   while (true) {
-    const engine::Worker::Activity activity = worker.step();
+    const engine::Worker::Activity activity = steps.step(thread);
     if (after_step) after_step();
     if (activity == engine::Worker::Activity::paused) return;
     spend(costs_.step_ns + (activity == engine::Worker::Activity::idle ? idle_ns() : 0));
@@ -100,9 +100,13 @@ void Node::spend(std::int64_t ns) {
   scheduler_.spend(std::max(ns, stalled_until_ns_ - scheduler_.now_ns()));
 }
 
-void Node::switch_point() {
+void Node::switch_point(const void* entered) {
   Scheduler* const scheduler = Scheduler::running();
-  if (scheduler != nullptr) static_cast<Core*>(scheduler->current().data)->node.spend(0);
+  if (scheduler == nullptr) return;
+  // A pointer to a member function that is not virtual begins with its address.
+  const auto is = [&](auto function) { return std::bit_cast<std::array<const void*, 2>>(function)[0] == entered; };
+  Node& node = static_cast<Core*>(scheduler->current().data)->node;
+  node.spend(is(&engine::Mailbox::push) ? node.costs_.push_ns : is(&engine::Mailbox::scan) ? node.costs_.scan_ns : 0);
 }
 
 std::int64_t Node::now_ns() {
@@ -173,6 +177,6 @@ void charge(std::int64_t ns) {
 
 // The mailboxes and ports, through which threads meet, are compiled to call these around each of their functions.
 // NOLINTBEGIN(bugprone-reserved-identifier): the compiler chooses these names
-extern "C" void __cyg_profile_func_enter(void* /*function*/, void* /*caller*/) { tw::simulated::Node::switch_point(); }
-extern "C" void __cyg_profile_func_exit(void* /*function*/, void* /*caller*/) { tw::simulated::Node::switch_point(); }
+extern "C" void __cyg_profile_func_enter(void* function, void* /*caller*/) { tw::simulated::Node::switch_point(function); }
+extern "C" void __cyg_profile_func_exit(void* /*function*/, void* /*caller*/) { tw::simulated::Node::switch_point(nullptr); }
 // NOLINTEND(bugprone-reserved-identifier)

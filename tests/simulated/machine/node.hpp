@@ -36,11 +36,11 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
 
   /// Called after each step of a worker or the control program.
   std::function<void()> after_step;
-  /// Where the running thread, or its whole rank, may lose its core.
-  static void switch_point();
+  /// Where the running thread, or its whole rank, may lose its core. `entered` is a function, or null.
+  static void switch_point(const void* entered);
 
   void each(const std::function<void(int)>& task) override;
-  void run(std::span<const std::unique_ptr<engine::Worker>> workers, nic::ControlProgram& card,
+  void run(engine::WorkerSteps& steps, nic::ControlProgram& card,
            const std::function<bool()>& go_on) override;
   preempt::Line* line(int worker) override { return &cores_[static_cast<std::size_t>(worker)]; }
   void sleep(std::int64_t ns) override { spend(ns); }
@@ -77,7 +77,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
   [[nodiscard]] std::launch background_policy() const override { return std::launch::deferred; }
   void serve(int worker);
   void start(const std::function<void(int)>& task);
-  void work(engine::Worker& worker);
+  void work(engine::WorkerSteps& steps, int thread);
   void spend(std::int64_t ns);
   [[nodiscard]] std::int64_t idle_ns() const;
 

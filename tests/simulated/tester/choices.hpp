@@ -33,7 +33,7 @@ struct Leg {
 Plan choose_plan(Dice& dice);
 Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last);
 /// Any blocks at all, for any number of workers up to `threads`.
-engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int threads);
+engine::Assignment choose_assignment(Dice& dice, std::uint32_t groups, int workers);
 /// Often the model's true lookahead, and often far more.
 engine::WindowPlan choose_window(Dice& dice, const Plan& plan);
 /// Any LP on any worker, often of only some of the ranks.

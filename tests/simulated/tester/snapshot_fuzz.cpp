@@ -80,6 +80,7 @@ engine::Result run_signalled(Dice& dice, Subject& subject, const std::filesystem
   Leg leg = choose_leg(dice, subject.plan(), subject.answer(), true);
   leg.machine.ranks = std::min(leg.machine.ranks, 2);
   leg.settings.threads = std::min(leg.settings.threads, 2);
+  leg.settings.channels = 1;
   leg.settings.host = {};
   leg.settings.placement = dice.chance(0.5) ? choose_placement(dice, subject.plan(), leg) : engine::Placement{};
   leg.settings.checkpoint = engine::CheckpointMode::full;
@@ -112,13 +113,15 @@ void try_snapshot(const Trial& trial) {
     engine::Manifest manifest = engine::Manifest::parse(sound);
     engine::Manifest::Part& part = manifest.parts[dice.below(manifest.parts.size())];
     const std::filesystem::path part_path = trial.folder / manifest.folder / part.file;
-    const std::string sound_part = read_whole(part_path);
+    const std::string sound_file = read_whole(part_path);
     if (dice.chance(0.5)) {
-      const auto whole = std::as_bytes(std::span{sound_part});
+      const auto whole = std::as_bytes(std::span{sound_file}).subspan(part.offset, part.bytes);
       std::vector<std::byte> bytes{whole.begin(), whole.end()};
       damage(dice, bytes);
       const std::string_view text{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-      write_whole(part_path, text);
+      // It goes after the parts that share its file.
+      write_whole(part_path, sound_file + std::string{text});
+      part.offset = sound_file.size();
       part.bytes = text.size();
       part.checksum = engine::Checksum{}.add(text).value();
       write_whole(manifest_path, manifest.text());
@@ -134,7 +137,7 @@ void try_snapshot(const Trial& trial) {
       fail_run("the damage got no further than the manifest's checksum");
     }
     ++trial.coverage.counts[refused ? Coverage::refused : Coverage::accepted];
-    write_whole(part_path, sound_part);
+    write_whole(part_path, sound_file);
   }
 }
 

@@ -21,6 +21,7 @@ void note_result(Coverage& coverage, const engine::Result& result) {
   counts[Coverage::peek_hits] += result.counts.peek_hits;
   counts[Coverage::contained] += result.counts.faults_contained;
   counts[Coverage::migrations] += result.counts.migrations;
+  counts[Coverage::steals] += result.counts.steals;
   for (const engine::Move& move : result.profile.moves) {
     counts[Coverage::rank_migrations] += move.kind == engine::MoveKind::migration ? 1 : 0;
     counts[Coverage::pilots] += move.kind == engine::MoveKind::restart ? 1 : 0;
@@ -84,7 +85,7 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
     starts += index == 0 ? 1 : 0;
     if (index == 0) rank.carryover().placer.force_changes(placements_left > 0 ? std::function{choose_change} : nullptr);
     if (!leg.forces_migrations || (index != 0 && dice.chance(0.3))) return;
-    rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, leg.settings.threads); });
+    rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, rank.state().workers); });
   };
   probes.after_step = [&](int index, const engine::Rank& rank) {
     // Another rank may end a pause after rank 0 has begun to recover, and the oracle has gone back.
@@ -122,6 +123,7 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   counts[Coverage::recoveries_by_restart] += starts - std::min<std::uint64_t>(starts, 1 + placements);
   counts[Coverage::shuffled] += leg.settings.placement.is_blocks() ? 0 : 1;
   counts[Coverage::folded] += result.profile.awake_ranks < leg.machine.ranks ? 1 : 0;
+  counts[Coverage::several_channels] += leg.settings.channels > 1 ? 1 : 0;
   counts[Coverage::turns] += report.turns;
   note_result(trial.coverage, result);
   if (trial.verbose) {
@@ -171,6 +173,7 @@ void try_threads(const Trial& trial) {
 
   engine::Settings settings = choose_leg(dice, subject.plan(), subject.answer(), true).settings;
   settings.threads = dice.between(2, 4);
+  settings.channels = 1;
   settings.placement = {};
   settings.host = {};
   settings.oversubscribed = true;
@@ -187,10 +190,10 @@ void try_threads(const Trial& trial) {
   const auto interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
   const std::unique_ptr<engine::ThreadPool> thread_pool = engine::start_threads(settings, *interrupter);
   const auto force_migrations = [&](engine::Rank& rank) {
-    rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, settings.threads); });
+    rank.force_migrations([&](std::uint32_t groups) { return choose_assignment(dice, groups, rank.state().workers); });
   };
   engine::Result result = engine::run_placements(
-      job, {clock, *thread_pool, nullptr, engine::plan_preemption(settings, *interrupter), force_migrations});
+      job, {clock, *thread_pool, {}, engine::plan_preemption(settings, *interrupter), force_migrations});
   // The engine leaves out of its figures the events that a pause abandons, which here are nearly all.
   if (subject.plan().mishap == Mishap::none && subject.plan().doomed_mishap == 0)
     result.counts.abandoned = subject.oracle().unfinished();

@@ -21,6 +21,8 @@ REASONS = {
     "ranks_outnumber_cores": "The ranks outnumbered the cores.",
     "parallelism_appeared": "The model showed enough parallelism to try more ranks.",
     "memory": "Memory was short.",
+    "stealing_began": "Events were long, so threads began to take work from each other.",
+    "stealing_ended": "Taking work from each other no longer paid.",
 }
 
 

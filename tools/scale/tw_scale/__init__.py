@@ -1,0 +1,1 @@
+"""Runs a model on ever more workers, and reports the speed-up."""
