@@ -125,7 +125,7 @@ void GroupMover::adopt(const PlannedOwners& plan) {
 std::optional<MoveReason> GroupMover::move(WorkerSet& workers) {
   if (!wants_pause()) return std::nullopt;
   const std::optional<MoveReason> reason = std::exchange(reason_, std::nullopt);
-  Partition& partition = rank_.lps.partition();
+  const Partition& partition = rank_.lps.partition();
   const Boundaries blocks = stealing_.stealing() ? even_blocks(partition.groups(), rank_.workers) : blocks_;
   Assignment next = forced_moves_left_ > 0 ? forced_(partition.groups()) : assignment_of(blocks);
   forced_moves_left_ = std::max(forced_moves_left_ - 1, 0);
@@ -137,7 +137,7 @@ std::optional<MoveReason> GroupMover::move(WorkerSet& workers) {
     if (next.active_workers <= rank_.job.settings.threads) rank_.space.assign(group, next.worker_of_group[group]);
     if (next.worker_of_group[group] != partition.assignment().worker_of_group[group]) ++groups_moved_;
   }
-  partition.assign(std::move(next));
+  rank_.lps.assign(std::move(next));
   workers.each([](Worker& worker) { worker.adopt_assignment(); });
   return reason;
 }

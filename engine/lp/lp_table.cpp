@@ -37,6 +37,20 @@ LpTable::LpTable(const detail::Population& population, Partition partition, Memo
   durations_ = Mapping{slots * durations_per_lp_ * sizeof(float), Mapping::Use::sparse};
 }
 
-LpTable::~LpTable() { budget_.release(partition_.slots() * sizeof(LpRecord)); }
+LpTable::~LpTable() { budget_.release(partition_.slots() * record_bytes_); }
+
+void LpTable::assign(Assignment assignment) {
+  partition_.assign(std::move(assignment));
+  // Fewer shared lines than one in this many cost less than the room in the cache would.
+  constexpr std::size_t kPartsOfLines = 16;
+  const std::size_t slots = partition_.slots();
+  if (record_bytes_ != sizeof(LpRecord) || kPartsOfLines * partition_.odd_borders() <= slots / 2 ||
+      !budget_.try_charge(slots * sizeof(LpRecord))) {
+    return;
+  }
+  record_bytes_ = 2 * sizeof(LpRecord);
+  const Mapping packed = std::exchange(records_, Mapping{slots * record_bytes_});
+  for (std::size_t slot = 0; slot < slots; ++slot) records_.data<LpRecord>()[2 * slot] = packed.data<LpRecord>()[slot];
+}
 
 }  // namespace tw::engine

@@ -52,10 +52,13 @@ class LpTable {
 
   [[nodiscard]] const detail::Population& population() const { return population_; }
   [[nodiscard]] const Partition& partition() const { return partition_; }
-  Partition& partition() { return partition_; }
+  /// Only while every worker is paused. Records may move.
+  void assign(Assignment assignment);
   [[nodiscard]] const LpLayout& layout(std::uint16_t type) const { return layouts_[type]; }
 
-  [[nodiscard]] LpRecord& record(LpId lp) const { return records_.data<LpRecord>()[index_of(lp)]; }
+  [[nodiscard]] LpRecord& record(LpId lp) const {
+    return *reinterpret_cast<LpRecord*>(records_.data() + index_of(lp) * record_bytes_);
+  }
   /// The LP's mean duration for its handler number `handler`, or 0 while unknown.
   [[nodiscard]] float& mean_duration_ns(LpId lp, std::size_t handler) const {
     return durations_.data<float>()[index_of(lp) * durations_per_lp_ + handler];
@@ -91,6 +94,8 @@ class LpTable {
   [[nodiscard]] std::size_t index_of(LpId lp) const { return static_cast<std::size_t>(partition_.slot_of(lp)); }
 
   Mapping records_;
+  /// Two records share a cache line, until many such pairs have two owners.
+  std::size_t record_bytes_ = sizeof(LpRecord);
   /// Held by value, since every event looks a slot up.
   Partition partition_;
   const detail::Population& population_;

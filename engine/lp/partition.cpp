@@ -113,6 +113,14 @@ void Partition::assign(Assignment assignment) {
   }
 }
 
+std::size_t Partition::odd_borders() const {
+  const auto owner = [&](std::size_t chunk) { return assignment_.worker_of_group[group_of_chunk_[chunk]]; };
+  std::size_t borders = 0;
+  for (std::size_t slot = 1; chunk_bits_ == 0 && slot < group_of_chunk_.size(); slot += 2)
+    borders += owner(slot) != owner(slot - 1) ? 1 : 0;
+  return borders;
+}
+
 template <class Wanted>
 std::vector<IdRange> Partition::ids_of_chunks(Wanted wanted) const {
   std::vector<LpId> firsts;

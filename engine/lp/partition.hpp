@@ -61,6 +61,8 @@ class Partition {
   /// 0 on a rank that sleeps.
   [[nodiscard]] int active_workers() const { return assignment_.active_workers; }
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
+  /// How many odd slots have another owner than the slot before.
+  [[nodiscard]] std::size_t odd_borders() const;
   /// Some LP of this rank, if it has any.
   [[nodiscard]] LpId any_local_id() const { return first_id_of_chunk_.empty() ? 0 : first_id_of_chunk_.front(); }
   /// The ranks that take part in the run, ascending. Rank 0 always does; the others sleep if a placement gives them no

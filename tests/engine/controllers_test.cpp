@@ -1,6 +1,7 @@
 // The engine's smaller controllers, each fed numbers.
 #include <gtest/gtest.h>
 
+#include "engine/balance/stealing_policy.hpp"
 #include "engine/queue/pending_set.hpp"
 #include "engine/rollback/checkpoint_interval.hpp"
 #include "engine/run/memory_pressure.hpp"
@@ -153,6 +154,28 @@ TEST(PendingSet, IsPurgedOnceRevokedEventsFillItAndNotAgainUntilTheyDouble) {
   pending.purge(kNever);
   add(9000, Kind::anti_message);
   EXPECT_FALSE(pending.needs_purge());
+}
+
+TEST(StealingPolicy, WantsLongEventsThatLeaveThreadsIdleAndCanRunAtOnce) {
+  StealingPolicy policy{4, 16};
+  StealingPolicy::Progress sums;
+  const auto after = [&](double event_ns, double busy_threads, double elapsed_ns = 1e8) {
+    sums.now_ns += static_cast<std::int64_t>(elapsed_ns);
+    sums.work_ns += static_cast<std::uint64_t>(busy_threads * elapsed_ns);
+    sums.committed += static_cast<std::uint64_t>(busy_threads * elapsed_ns / event_ns);
+    EXPECT_TRUE(policy.due(sums.now_ns, sums.committed));
+    policy.consider(sums);
+    return policy.stealing();
+  };
+  EXPECT_FALSE(after(5'000, 2));
+  EXPECT_FALSE(after(50'000, 3.8));
+  EXPECT_TRUE(after(50'000, 2));
+  EXPECT_TRUE(after(15'000, 3.8));
+  EXPECT_FALSE(after(5'000, 3));
+  EXPECT_FALSE(after(50'000, 2)) << "it waits before it tries again";
+  EXPECT_TRUE(after(50'000, 2, 2e8));
+  EXPECT_FALSE(after(50'000, 0.9));
+  EXPECT_FALSE(after(50'000, 2, 5e8)) << "and longer each time";
 }
 
 }  // namespace

@@ -90,16 +90,22 @@ def test_a_run_in_pieces_on_changing_layouts_equals_a_whole_one(tmp_path):
     assert len(list(folder.iterdir())) == 2, "older parts were left behind"
 
 
-@pytest.mark.parametrize(("sharing", "snapshot_format"), [("on", 2), ("off", 1)])
-def test_a_snapshot_of_stripes_or_of_blocks_resumes_on_other_layouts(tmp_path, sharing, snapshot_format):
+@pytest.mark.parametrize("sharing", ["on", "off"])
+def test_a_snapshot_of_stripes_or_of_blocks_resumes_on_other_layouts(tmp_path, sharing):
     # A given placement keeps the stripes on both ranks, whatever the engine makes of this model.
     saved, stripes, options = tmp_path / "saved", tmp_path / "stripes.json", f"{WORK} --lps 40"
     run(SAVED, RANKS.with_defaults(), f"{options} --end-time 0 --memory-limit 1G --save-placement {stripes}")
     placed = f"--load-sharing on --placement {stripes}" if sharing == "on" else ""
     save_and_end(SAVED, RANKS, f"{options} {placed} --out {saved}", saved / "snapshot")
-    assert json.loads(manifest(saved / "snapshot"))["format"] == snapshot_format
     for layout in (SEQUENTIAL, Layout(threads=3), Layout(3, 1), Layout(2, 2).with_defaults()):
         resume_and_compare(SAVED, layout, options, shutil.copytree(saved, tmp_path / str(layout)), 200)
+
+
+def test_a_ranks_workers_share_one_file(tmp_path):
+    save_and_end(SAVED, Layout(2, 3), f"{WORK} --lps 40", tmp_path)
+    stored = json.loads(manifest(tmp_path))
+    assert (stored["format"], len(stored["snapshot"]["parts"])) == (2, 6)
+    assert sorted(file.name for file in tmp_path.glob("*/*")) == ["0.bin", "1.bin"]
 
 
 @each_format

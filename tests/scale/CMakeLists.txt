@@ -25,6 +25,8 @@ function(tw_add_scale_test name)
 endfunction()
 
 tw_add_scale_test(workers cache_lines.cpp $<TARGET_OBJECTS:tw_watched_engine>)
-target_link_options(workers_scale_test PRIVATE LINKER:--wrap=pthread_mutex_unlock)
-tw_add_scale_test(ranks heap_meter.cpp)
+target_link_options(workers_scale_test PRIVATE LINKER:--wrap=pthread_mutex_unlock LINKER:--wrap=munmap)
+tw_add_scale_test(ranks heap_meter.cpp page_pool_test.cpp)
+target_link_options(ranks_scale_test PRIVATE LINKER:--wrap=pthread_mutex_lock LINKER:--wrap=pthread_mutex_unlock
+                    LINKER:--wrap=madvise)
 set_source_files_properties(workers_test.cpp ranks_test.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -174,6 +174,17 @@ void __tsan_func_entry(void* /*caller*/) {}
 void __tsan_func_exit() {}
 void __tsan_init() {}
 
+// Whoever maps these addresses next gets other memory.
+int __real_munmap(void* start, std::size_t bytes);
+int __wrap_munmap(void* start, std::size_t bytes) {
+  constexpr std::size_t kLongestRingBytes = std::size_t{4} << 20;
+  for (std::size_t at = 0; counter != nullptr && bytes < kLongestRingBytes && at < bytes; at += kLineBytes) {
+    Line& line = counter->find((reinterpret_cast<std::uintptr_t>(start) + at) / kLineBytes);
+    line = {line.number, {}, true, line.shared_writes, {}};
+  }
+  return __real_munmap(start, bytes);
+}
+
 int __real_pthread_mutex_unlock(pthread_mutex_t* mutex);
 int __wrap_pthread_mutex_unlock(pthread_mutex_t* mutex) {
   note_lock();

@@ -50,6 +50,7 @@ class Workers : public simulated::Scenario {
         first = committed;
         start_counting();
       } else if (!counted && committed >= 2 * all * load.counted_events_each) {
+        EXPECT_EQ(rank.mode() == engine::ExecutionMode::safe_window, load.lookahead > 0) << load.name;
         const Sharing sharing = stop_counting();
         const auto each = [&](std::uint64_t count) {
           return static_cast<double>(count) / static_cast<double>(committed - first);
@@ -75,7 +76,7 @@ class Workers : public simulated::Scenario {
   }
 
   void expect_logarithmic_growth(int workers) {
-    for (const Workload& load : {Workload{"bare", 0.25, 100, 512, 16, 16'000}, Workload{"logged", 0, 100, 512, 16, 16'000},
+    for (const Workload& load : {Workload{"bare", 0.25, 400, 512, 16, 16'000}, Workload{"logged", 0, 100, 512, 16, 16'000},
                                  Workload{"interleaved", 0, 3'000, 32, 16, 1'500, true}}) {
       const PerEvent two = count(load, 2);
       const PerEvent many = count(load, workers);

@@ -125,5 +125,21 @@ TEST_F(Scenario, PausesAreCountedApart) {
   EXPECT_GT(held(run(4, script), 0, HoldReason::pause), 0.01);
 }
 
+TEST_F(Scenario, MoreChannelsCarryMoreWhereOneIsTheLimit) {
+  machine_.ranks = 2;
+  machine_.costs.packing_ns_per_byte = 20;
+  settings_.threads = 4;
+  settings_.end_time = 10;
+  const auto send = [](Context& ctx) {
+    charge(200);
+    ctx.send((ctx.self() + ctx.lp_count() / 2) % ctx.lp_count(), 1 + ctx.random().uniform(0, 1), Tick{});
+  };
+  const engine::Result one = run(8192, {send, send});
+  settings_.channels = 4;
+  const engine::Result four = run(8192, {send, send});
+  EXPECT_EQ(four.digest, one.digest);
+  EXPECT_LT(four.wall_seconds, 0.6 * one.wall_seconds);
+}
+
 }  // namespace
 }  // namespace tw::simulated
