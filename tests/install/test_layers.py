@@ -37,6 +37,7 @@ FLOORS = [
     "lp",
     "host",
     "random",
+    "process",
 ]
 GUARDED = {"tw", "mpi.h", "tests", "tools", *BELOW}
 

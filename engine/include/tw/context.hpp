@@ -12,6 +12,7 @@
 #include <tw/detail/context_fields.hpp>
 #include <tw/detail/event_type.hpp>
 #include <tw/detail/hidden_pointers.hpp>
+#include <tw/detail/process_names.hpp>
 #include <tw/detail/wide_id.hpp>
 #include <tw/random.hpp>
 #include <tw/types.hpp>
@@ -66,6 +67,23 @@ class Context {
   /// timer fails the event.
   void cancel(const Timer& timer);
 
+  // Processes, which <tw/process.hpp> defines. A patience is the longest that a wait may last.
+
+  /// Runs the process up to its first wait. It then belongs to this LP.
+  inline ProcessId start(Process process);
+  /// To `co_await`. An infinite delay lasts until an interrupt.
+  inline detail::Sleep wait(Time delay);
+  /// To `co_await`: takes this LP's next `E` in place of its handler. Gives a `std::optional<E>`.
+  template <class E>
+  detail::Receive<E> receive(Time patience = std::numeric_limits<Time>::infinity());
+  /// To `co_await`: gives true once `condition()` holds, which is asked now and after each event of this LP.
+  template <class Condition>
+  detail::Until<Condition> until(Condition condition, Time patience = std::numeric_limits<Time>::infinity());
+  /// To `co_await`: gives true once the process has ended.
+  inline detail::Join join(ProcessId process, Time patience = std::numeric_limits<Time>::infinity());
+  /// Has the process's wait throw `Interrupted`, later in this event. Does nothing to one that has ended by then.
+  inline void interrupt(ProcessId process, int cause = 0);
+
   /// This LP's generator, set by the seed and the LP's id alone.
   [[nodiscard]] Random& random() { return *fields().random_; }
   /// A new generator, independent of `random()` and of every other `k`, to keep in the LP's state.
@@ -110,6 +128,9 @@ class Context {
   ~Context() = default;
 
  private:
+  friend class detail::Scheduler;
+  class ProcessSupport;
+
   static detail::ContextFields& fields() { return *detail::running_fields; }
 
   static void poll_with(detail::ContextFields& its) {

@@ -32,9 +32,10 @@ class Model {
         requires(Context & ctx, const std::decay_t<Args>&... copies) { ::new Lp(ctx, copies...); },
         "the LP has no public constructor that takes tw::Context& and then these arguments, as const");
     auto copies = std::make_shared<const std::tuple<std::decay_t<Args>...>>(std::forward<Args>(args)...);
-    return add_block(detail::describe_lp<Lp>(typename Lp::Events{}), count, [copies](void* place, Context& ctx) {
+    const auto construct = [copies](void* place, Context& ctx) {
       std::apply([&](const auto&... each) { ::new (place) Lp(ctx, each...); }, *copies);
-    });
+    };
+    return add_block(detail::describe_lp<Lp>(typename Lp::Events{}), count, detail::with_processes<Lp>(construct));
   }
 
   /// A hint, which no answer depends on: LPs for which `number` gives the same are kept on one worker, and those with

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <tw/detail/archive.hpp>
 #include <tw/detail/event.hpp>
+#include <tw/detail/process_names.hpp>
 #include <tw/random.hpp>
 
 namespace tw::detail {
@@ -31,6 +32,8 @@ class ContextFields {
   std::uint32_t engine_calls_ = 0;
   bool stopping_ = false;
   ByteSink scratch_;
+  /// Where the running LP keeps its scheduler, in a program that uses processes.
+  Scheduler** scheduler_slot_ = nullptr;
 };
 
 /// Those of the model's code that this thread is running. It is defined once, in the engine, so that a shared library

@@ -1,6 +1,7 @@
 // An LP class reduced to the plain functions that the engine calls.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -9,12 +10,11 @@
 #include <new>
 #include <span>
 #include <tw/context.hpp>
+#include <tw/detail/process_hooks.hpp>
 #include <typeinfo>
 #include <vector>
 
 namespace tw::detail {
-
-using HandlerFunction = void (*)(void* lp, Context& ctx, const Event& event);
 
 struct LpType {
   struct Handler {
@@ -58,6 +58,26 @@ void with_temporary(Use use) {
   }
 }
 
+/// Calls `use` with the `E` that `event` carries.
+template <class E, class Use>
+[[gnu::always_inline]] inline void with_payload(const Event& event, Use use) {
+  constexpr bool in_blob = sizeof(E) > kInlineEventBytes;
+  constexpr bool aligned_there = alignof(E) <= 16;
+  if constexpr (!PlainEvent<E>) {
+    with_temporary<E>([&](E& value) {
+      Reader{payload_of(event)}(value);
+      use(static_cast<const E&>(value));
+    });
+  } else if constexpr (in_blob && aligned_there) {
+    use(*std::launder(reinterpret_cast<const E*>(payload_of(event).data())));
+  } else {
+    with_temporary<BytesOf<E>>([&](BytesOf<E>& copy) {
+      std::memcpy(&copy, in_blob ? payload_of(event).data() : event.payload.data(), kPlainSize<E>);
+      use(*std::launder(reinterpret_cast<const E*>(&copy)));
+    });
+  }
+}
+
 template <class Lp, class E>
 void call_handler(void* object, Context& ctx, const Event& event) {
   static_assert(Sendable<E>,
@@ -65,34 +85,39 @@ void call_handler(void* object, Context& ctx, const Event& event) {
                 "and hold no pointer");
   static_assert(Handles<Lp, E>, "the LP lists this event type but has no public on(tw::Context&, const Event&)");
   if constexpr (Sendable<E> && Handles<Lp, E>) {
-    Lp& lp = *static_cast<Lp*>(object);
-    constexpr bool in_blob = sizeof(E) > kInlineEventBytes;
-    constexpr bool aligned_there = alignof(E) <= 16;
-    if constexpr (!PlainEvent<E>) {
-      with_temporary<E>([&](E& value) {
-        Reader{payload_of(event)}(value);
-        lp.on(ctx, static_cast<const E&>(value));
-      });
-    } else if constexpr (in_blob && aligned_there) {
-      lp.on(ctx, *std::launder(reinterpret_cast<const E*>(payload_of(event).data())));
-    } else {
-      with_temporary<BytesOf<E>>([&](BytesOf<E>& copy) {
-        std::memcpy(&copy, in_blob ? payload_of(event).data() : event.payload.data(), kPlainSize<E>);
-        lp.on(ctx, *std::launder(reinterpret_cast<const E*>(&copy)));
-      });
-    }
+    with_payload<E>(event, [&](const E& value) { static_cast<Lp*>(object)->on(ctx, value); });
   }
+}
+
+template <class Lp, class E>
+void call_beside_processes(void* lp, Context& ctx, const Event& event) {
+  process_hooks->handle(scheduler_slot<Lp>(lp), &call_handler<Lp, E>, lp, ctx, event);
+}
+
+template <class Lp, class... Types>
+void make_room_for_processes(LpType& type) {
+  type.size = kSchedulerOffset<Lp> + sizeof(void*);
+  type.alignment = std::max(alignof(Lp), alignof(void*));
+  type.handlers = {{event_type<Types>, &call_beside_processes<Lp, Types>}...};
+  type.handlers.push_back({*process_hooks->wake_type, [](void* lp, Context& /*ctx*/, const Event& event) {
+                             process_hooks->wake(scheduler_slot<Lp>(lp), event);
+                           }});
 }
 
 template <class Lp, class... Types>
 LpType describe_lp(Events<Types...> /*events*/) {
   LpType type{&typeid(Lp), sizeof(Lp), alignof(Lp), {{event_type<Types>, &call_handler<Lp, Types>}...}};
+  if (process_hooks != nullptr) make_room_for_processes<Lp, Types...>(type);
   if constexpr (requires(Lp & lp, Context & ctx) { lp.finish(ctx); }) {
-    type.finish = [](void* lp, Context& ctx) { static_cast<Lp*>(lp)->finish(ctx); };
+    type.finish = [](void* lp, Context& ctx) {
+      if (process_hooks != nullptr) process_hooks->enter(scheduler_slot<Lp>(lp));
+      static_cast<Lp*>(lp)->finish(ctx);
+    };
   }
   if constexpr (Serializable<Lp>) {
     type.save = [](void* lp, ByteSink& sink) { Writer{sink}(*static_cast<Lp*>(lp)); };
     type.load = [](void* lp, std::span<const std::byte> bytes) {
+      if (process_hooks != nullptr) process_hooks->enter(nullptr);
       Reader reader{bytes};
       reader(*static_cast<Lp*>(lp));
       return reader.bytes_left();
