@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "engine/app/figures.hpp"
 #include "engine/app/option_values.hpp"
 #include "engine/app/report.hpp"
 #include "engine/app/version.hpp"
@@ -13,6 +14,7 @@ namespace tw::engine {
 namespace {
 
 using Json = nlohmann::ordered_json;
+using detail::StatisticKind;
 
 constexpr int kFormat = 1;
 
@@ -67,6 +69,52 @@ Json tally(const Distribution& values) {
           {"p99", real(values.percentile(99))}};
 }
 
+Json result_of(const Report& report, const Statistic& statistic) {
+  if (statistic.kind == StatisticKind::tally) return tally(report.result.statistics.tallies()[statistic.index]);
+  const Figures figures = whole_run_figures(report, statistic);
+  if (statistic.kind == StatisticKind::counter) return whole(figures.count);
+  if (statistic.kind == StatisticKind::ratio) return {{"ratio", real(figures.value)}};
+  return {{"mean", real(figures.value)}, {"final", real(figures.final_level)}};
+}
+
+Json histograms(const Report& report) {
+  Json all = Json::object();
+  for (const Statistic& each : report.model.statistics) {
+    if (each.tracks.edges.empty()) continue;
+    append(all, each.name, {{"edges", each.tracks.edges}, {"counts", whole_run_figures(report, each).bins}});
+  }
+  return all;
+}
+
+Json series(const Report& report, const Statistic& statistic) {
+  Json columns{{"period", statistic.period}};
+  for (const Figures& period : series_figures(report, statistic)) {
+    if (statistic.kind == StatisticKind::counter) {
+      columns["total"].push_back(whole(period.count));
+    } else if (statistic.kind == StatisticKind::ratio) {
+      columns["ratio"].push_back(real(period.value));
+    } else if (statistic.kind == StatisticKind::level) {
+      columns["mean"].push_back(real(period.value));
+      columns["final"].push_back(real(period.final_level));
+    } else {
+      columns["count"].push_back(whole(period.count));
+      columns["mean"].push_back(real(period.value));
+      columns["min"].push_back(real(period.min));
+      columns["max"].push_back(real(period.max));
+      if (!period.bins.empty()) columns["bins"].push_back(Json(period.bins));
+    }
+  }
+  return columns;
+}
+
+Json all_series(const Report& report) {
+  Json all = Json::object();
+  for (const Statistic& each : report.model.statistics) {
+    if (each.period != 0) append(all, each.name, series(report, each));
+  }
+  return all;
+}
+
 Json layout(const RunLayout& ran) {
   return {{"ranks", ran.ranks},           {"threads", ran.threads},  {"sync", ran.sync},
           {"transport", ran.transport},   {"preempt", ran.preempt},  {"interrupts", ran.interrupts},
@@ -111,9 +159,9 @@ Json engine_figures(const Report& report) {
 Json percentiles(const Report& report) {
   std::array<unsigned, 99> percents{};
   std::iota(percents.begin(), percents.end(), 1);
-  Json all = object_for(report.model.tallies);
+  Json all = object_for(report.model.count(StatisticKind::tally));
   for (const auto& each : report.model.statistics) {
-    if (!each.is_tally) continue;
+    if (each.kind != StatisticKind::tally) continue;
     const Distribution& values = report.result.statistics.tallies()[each.index];
     Json& list = append(all, each.name, Json::array());
     if (values.count() == 0) continue;
@@ -247,12 +295,8 @@ std::string results_json(const Report& report) {
   for (const detail::OptionSpec& option : report.model.model_options) {
     parameters[option.flag.substr(2)] = parameter(option);
   }
-  const Statistics& statistics = report.result.statistics;
   Json results = object_for(report.model.statistics.size());
-  for (const auto& each : report.model.statistics) {
-    append(results, each.name,
-           each.is_tally ? tally(statistics.tallies()[each.index]) : whole(statistics.counters()[each.index]));
-  }
+  for (const auto& each : report.model.statistics) append(results, each.name, result_of(report, each));
   const Json document{{"format", kFormat},
                       {"model", report.model.name},
                       {"version", version()},
@@ -268,9 +312,9 @@ std::string results_json(const Report& report) {
                       {"engine", engine_figures(report)}};
   std::string text = dump(document, 2);
   text.resize(text.rfind('\n'));
-  return text + compact_field("percentiles", percentiles(report)) +
-         compact_field("progress", progress(report.result.profile)) + compact_field("workers", workers(report)) +
-         compact_field("rollback_causes", rollback_causes(report)) +
+  return text + compact_field("percentiles", percentiles(report)) + compact_field("histograms", histograms(report)) +
+         compact_field("series", all_series(report)) + compact_field("progress", progress(report.result.profile)) +
+         compact_field("workers", workers(report)) + compact_field("rollback_causes", rollback_causes(report)) +
          compact_field("placement", placement(report.result)) + "\n}\n";
 }
 

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "engine/app/agreement.hpp"
 #include "engine/app/engine_options.hpp"
+#include "engine/app/figures.hpp"
 #include "engine/app/file_claims.hpp"
 #include "engine/app/host_share.hpp"
 #include "engine/app/input_files.hpp"
@@ -25,6 +27,7 @@ namespace tw::engine {
 namespace {
 
 namespace fs = std::filesystem;
+using enum detail::StatisticKind;
 
 void print_error(std::string_view program, std::string_view message) {
   if (message.ends_with('\n')) message.remove_suffix(1);
@@ -106,6 +109,13 @@ class Run {
       if (range.last < population_.size()) continue;
       throw InputError(fmt::format("cannot trace LP {}: the model has {} LPs", range.last, population_.size()));
     }
+    if (const Statistic* series = first_overlong_series(model_, settings_.end_time);
+        series != nullptr && std::isfinite(settings_.end_time)) {
+      throw InputError(
+          fmt::format("a series may have at most {} periods, and that of '{}' needs more to reach time {} "
+                      "in periods of {}",
+                      SeriesTrack::kMostPeriods, series->name, settings_.end_time, series->period));
+    }
     const bool compared = cluster_.size() > 1 || !settings_.snapshot_dir.empty() || !settings_.resume_dir.empty();
     if (compared) inputs_ = describe_inputs(model_.inputs);
   }
@@ -123,7 +133,7 @@ class Run {
     all.push_back({"the end time", fmt::format("{}", settings_.end_time)});
     all.push_back({"the number of LPs", fmt::format("{}", population_.size())});
     all.push_back({"the hash of the LPs' types", fmt::format("{:016x}", hash_of_lp_types(population_))});
-    all.push_back({"the list of results", result_names()});
+    all.push_back({"the list of results", model_.describe_results()});
     return all;
   }
 
@@ -133,16 +143,8 @@ class Run {
     for (const detail::OptionSpec& option : model_.model_options)
       all.push_back({option.flag, normal_value_text(option), !option.given});
     all.insert(all.end(), inputs_.begin(), inputs_.end());
-    all.push_back({"the list of results", result_names()});
+    all.push_back({"the list of results", model_.describe_results()});
     return all;
-  }
-
-  [[nodiscard]] std::string result_names() const {
-    std::string names;
-    for (const auto& each : model_.statistics)
-      names += fmt::format("{} {};", each.is_tally ? "tally" : "counter", each.name);
-    for (const TableLayout& table : model_.tables) names += fmt::format("table {};", table.name);
-    return names;
   }
 
   /// Only rank 0 reads the file, so the ranks cannot differ.
@@ -185,11 +187,12 @@ class Run {
     if (is_rank_0() && !options_.quiet) sink_.show_progress(settings_.end_time);
     settings_.watch_shared_data = true;
     settings_.caller_frame = caller_frame_;
+    const TrackPlan tracks = model_.track_plan();
     Result result;
     try {
-      result = simulate({settings_, population_, model_.counters, model_.tallies,
+      result = simulate({settings_, population_, model_.count(counter), model_.count(tally),
                          static_cast<std::uint32_t>(model_.tables.size()), !options_.out_dir.empty(), cluster_, sink_,
-                         UserSignals::received(), identity()});
+                         UserSignals::received(), identity(), model_.tracks != 0 ? &tracks : nullptr});
     } catch (const comm::Unavailable& error) {
       result.status = kStatusBadInput;
       result.message = error.what();
@@ -205,7 +208,11 @@ class Run {
   void report(Result& result) {
     if (!save([&] { sink_.finish(); })) result.outcome = Outcome::failed;
     if (result.outcome != Outcome::failed) warn_of_early_end(result);
-    result.statistics.merge(Statistics(model_.counters, model_.tallies));
+    if (const Statistic* series = first_overlong_series(model_, result.end_time)) {
+      sink_.warn(fmt::format("the series of '{}' stops after {} periods, before the end of the run", series->name,
+                             SeriesTrack::kMostPeriods));
+    }
+    result.statistics.merge(Statistics(model_.count(counter), model_.count(tally)));
     const Report report{model_, population_, settings_, layout(result), result, sink_.warnings()};
     for (const fs::path& path : options_.results_files()) {
       save_file(path, [&](OutputFile& file) { file.write(results_json(report)); });

@@ -10,26 +10,6 @@
 namespace tw {
 namespace {
 
-/// Fit for a file name, a key in a config file and a word in a shell.
-bool is_usable(std::string_view name) {
-  constexpr std::size_t kMaxLength = 200;
-  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-  return !name.empty() && name.size() <= kMaxLength && name.front() != '-' && name.front() != '.' &&
-         name.find_first_not_of(kLetters) == std::string_view::npos;
-}
-
-void check_name(detail::Declarations& model, std::string_view kind, const std::string& name,
-                std::unordered_set<std::string>& taken) {
-  if (!is_usable(name)) {
-    model.note_mistake(
-        fmt::format("the {} name '{}' must be 1 to 200 letters, digits, '_', '-' or '.', and not begin with '-' or '.'",
-                    kind, name));
-  }
-  if (!taken.insert(name).second) {
-    model.note_mistake(fmt::format("the {} name '{}' is already in use", kind, name));
-  }
-}
-
 std::optional<double> given_number(detail::Declarations& model, std::string_view flag) {
   const detail::OptionSpec* option = model.find(flag);
   if (option == nullptr || !option->given) return std::nullopt;
@@ -49,7 +29,7 @@ Simulation::~Simulation() = default;
 detail::OptionSpec& Simulation::add_option(detail::OptionSpec spec) {
   detail::Declarations& model = *declarations_;
   const std::string_view flag = spec.flag;
-  if (!flag.starts_with("--") || !is_usable(flag.substr(2))) {
+  if (!flag.starts_with("--") || !detail::is_usable_name(flag.substr(2))) {
     model.note_mistake(fmt::format("the option '{}' must be -- and then letters, digits, '_', '-' or '.'", flag));
   } else if (flag.starts_with("--tw-")) {
     model.note_mistake(fmt::format("the option {} begins with --tw-, which is kept for the engine", flag));
@@ -82,24 +62,8 @@ void Simulation::warn(std::string message) { declarations_->warnings.push_back(s
 
 void Simulation::input(std::filesystem::path file) { declarations_->inputs.push_back(std::move(file)); }
 
-Counter Simulation::counter(std::string name, std::string help) {
-  check_name(*declarations_, "counter", name, declarations_->statistic_names);
-  Counter handle;
-  handle.index_ = declarations_->counters++;
-  declarations_->statistics.push_back({std::move(name), std::move(help), false, handle.index_});
-  return handle;
-}
-
-Tally Simulation::tally(std::string name, std::string help) {
-  check_name(*declarations_, "tally", name, declarations_->statistic_names);
-  Tally handle;
-  handle.index_ = declarations_->tallies++;
-  declarations_->statistics.push_back({std::move(name), std::move(help), true, handle.index_});
-  return handle;
-}
-
 std::uint32_t Simulation::add_table(std::string name, std::vector<std::string> headers, std::size_t columns) {
-  check_name(*declarations_, "table", name, declarations_->table_names);
+  declarations_->check_name("table", name, declarations_->table_names);
   if (headers.size() != columns) {
     declarations_->note_mistake(
         fmt::format("the table '{}' needs as many headers as columns: {}, not {}", name, columns, headers.size()));

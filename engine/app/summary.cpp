@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/app/figures.hpp"
 #include "engine/app/lost_time.hpp"
 #include "engine/app/report.hpp"
 #include "engine/output/progress_line.hpp"
 
 namespace tw::engine {
 namespace {
+
+using detail::StatisticKind;
 
 constexpr std::size_t kMaxStatistics = 14;
 constexpr std::size_t kWidth = 100;
@@ -31,31 +34,80 @@ std::string_view ending(Outcome outcome) {
 
 std::string figure(std::optional<double> value) { return value ? fmt::format("{:.5g}", *value) : "-"; }
 
+/// For any statistic but a tally.
+std::string single_line(const Report& report, const Statistic& statistic, std::size_t width) {
+  const Figures figures = whole_run_figures(report, statistic);
+  std::string line =
+      fmt::format("  {:{}} {:>13}", statistic.name, width,
+                  statistic.kind == StatisticKind::counter ? grouped(figures.count) : figure(figures.value));
+  if (statistic.kind == StatisticKind::level)
+    line += fmt::format(" on average, {} at the end", figure(figures.final_level));
+  const bool help_fits = !statistic.help.empty() && line.size() + 2 + statistic.help.size() <= kWidth;
+  return help_fits ? fmt::format("{}  {}\n", line, statistic.help) : line + '\n';
+}
+
+/// With as many of the items as fit, and at least one.
+std::string list_line(std::string line, const std::vector<std::string>& items) {
+  constexpr std::string_view kMore = "  ...";
+  for (const std::string& item : items) {
+    const std::size_t reserved = &item == &items.back() ? 0 : kMore.size();
+    if (&item != items.data() && line.size() + 2 + item.size() + reserved > kWidth) {
+      line += kMore;
+      break;
+    }
+    line += "  " + item;
+  }
+  return line + '\n';
+}
+
+std::string histogram_line(const Report& report, const Statistic& statistic, std::size_t width) {
+  const std::vector<double>& edges = statistic.tracks.edges;
+  const std::vector<std::uint64_t> bins = whole_run_figures(report, statistic).bins;
+  std::vector<std::string> items;
+  for (std::size_t bin = 0; bin < bins.size(); ++bin) {
+    const std::string bound = bin < edges.size() ? "<" + figure(edges[bin]) : ">=" + figure(edges.back());
+    items.push_back(fmt::format("{}: {}", bound, grouped(bins[bin])));
+  }
+  return list_line(fmt::format("  {:{}} {:>13}", statistic.name, width, "by bin"), items);
+}
+
+std::string series_line(const Report& report, const Statistic& statistic, std::size_t width) {
+  std::vector<std::string> items;
+  for (const Figures& period : series_figures(report, statistic)) {
+    items.push_back(statistic.kind == StatisticKind::counter ? grouped(period.count) : figure(period.value));
+  }
+  return list_line(fmt::format("  {:{}} {:>13}", statistic.name, width, "every " + figure(statistic.period)), items);
+}
+
+/// Histograms and series get the lines that the statistics themselves leave over.
 std::string statistics_lines(const Report& report, std::size_t most) {
   const auto& all = report.model.statistics;
   const auto shown = std::span(all).first(std::min(all.size(), most));
   std::size_t width = 0;
   for (const auto& each : shown) width = std::max(width, each.name.size());
 
-  std::string counters;
+  std::string singles;
   std::string tallies;
   constexpr std::string_view kTallyRow = "  {:{}} {:>13} {:>11} {:>11} {:>11} {:>11} {:>11}\n";
   for (const auto& each : shown) {
-    if (each.is_tally) {
+    if (each.kind == StatisticKind::tally) {
       const Distribution& values = report.result.statistics.tallies()[each.index];
       if (tallies.empty()) tallies = fmt::format(kTallyRow, "", width, "count", "mean", "stddev", "p50", "p99", "max");
       tallies += fmt::format(kTallyRow, each.name, width, grouped(values.count()), figure(values.mean()),
                              figure(values.stddev()), figure(values.percentile(50)), figure(values.percentile(99)),
                              figure(values.max()));
     } else {
-      const std::string line =
-          fmt::format("  {:{}} {:>13}", each.name, width, grouped(report.result.statistics.counters()[each.index]));
-      const bool help_fits = !each.help.empty() && line.size() + 2 + each.help.size() <= kWidth;
-      counters += help_fits ? fmt::format("{}  {}\n", line, each.help) : line + '\n';
+      singles += single_line(report, each, width);
     }
   }
-  const std::size_t hidden = all.size() - shown.size();
-  return counters + tallies + (hidden > 0 ? fmt::format("  and {} more, which --json writes\n", hidden) : "");
+  std::string lists;
+  std::size_t wanted = all.size();
+  for (const auto& each : all) {
+    if (!each.tracks.edges.empty() && ++wanted <= most) lists += histogram_line(report, each, width);
+    if (each.period != 0 && ++wanted <= most) lists += series_line(report, each, width);
+  }
+  return singles + tallies + lists +
+         (wanted > most ? fmt::format("  and {} more, which --json writes\n", wanted - most) : "");
 }
 
 /// Empty unless much was undone.

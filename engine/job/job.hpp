@@ -13,6 +13,8 @@
 
 namespace tw::engine {
 
+struct TrackPlan;
+
 /// Something that must be the same on every rank, or in a run that resumes a snapshot as in the run that saved it.
 struct Fact {
   std::string what;
@@ -34,9 +36,11 @@ struct Job {
   /// The number of the signal that asks this rank to end (SIGINT, SIGTERM, SIGHUP) or to save and end (SIGUSR1), or 0.
   const std::atomic<int>& signal;
   std::vector<Fact> identity = {};
+  /// Null where the model has no level, histogram or series.
+  const TrackPlan* tracks = nullptr;
 
   [[nodiscard]] Job writing_to(OutputSink& other) const {
-    return {settings, population, counters, tallies, tables, keep_rows, cluster, other, signal, identity};
+    return {settings, population, counters, tallies, tables, keep_rows, cluster, other, signal, identity, tracks};
   }
 };
 

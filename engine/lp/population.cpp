@@ -9,44 +9,75 @@
 
 namespace tw {
 
-LpId Model::add_block(detail::LpType type, std::uint64_t count, detail::Constructor construct) {
-  return population_.add(std::move(type), count, std::move(construct));
+LpRange Model::reserve(std::uint64_t count) { return population_.reserve(count); }
+
+void Model::add_block(detail::LpType type, LpRange ids, detail::Constructor construct) {
+  population_.add(std::move(type), ids, std::move(construct));
 }
 
 void Model::group_by(std::function<double(LpId)> number) { population_.group_by(std::move(number)); }
 
 namespace detail {
 
-LpId Population::add(LpType type, std::uint64_t count, Constructor construct) {
+LpRange Population::reserve(std::uint64_t count) {
   constexpr LpId kMaxLps = std::numeric_limits<LpId>::max();
   if (count > kMaxLps - size_) throw InputError(fmt::format("a model may have at most {} LPs", kMaxLps));
-  const LpId first = size_;
-  if (count == 0) return first;
+  const LpRange ids{size_, static_cast<LpId>(count)};
+  if (count == 0) return ids;
+  const bool extends = !vacant_.empty() && vacant_.rbegin()->second == size_;
+  size_ += ids.count;
+  vacant_[extends ? vacant_.rbegin()->first : ids.first] = size_;
+  return ids;
+}
 
+void Population::take_vacant(LpRange ids) {
+  const std::uint64_t end = std::uint64_t{ids.first} + ids.count;
+  const auto after = vacant_.upper_bound(ids.first);
+  const LpId vacant_end = after == vacant_.begin() ? 0 : std::prev(after)->second;
+  if (end > vacant_end) {
+    const LpId id = std::max(ids.first, vacant_end);
+    throw InputError(
+        fmt::format("cannot add LP {}: its id {}", id, id < size_ ? "has an LP already" : "is not reserved"));
+  }
+  const auto run = std::prev(after);
+  run->second = ids.first;
+  if (run->first == run->second) vacant_.erase(run);
+  if (end < vacant_end) vacant_[static_cast<LpId>(end)] = vacant_end;
+}
+
+void Population::add(LpType type, LpRange ids, Constructor construct) {
+  if (ids.count == 0) return;
+  take_vacant(ids);
   const auto known = std::ranges::find_if(types_, [&](const LpType& each) { return *each.type == *type.type; });
   const auto index = static_cast<std::size_t>(known - types_.begin());
   if (index > UINT16_MAX) throw InputError("a model may have at most 65536 LP types");
   if (known == types_.end()) types_.push_back(std::move(type));
-  blocks_.push_back({first, static_cast<LpId>(count), static_cast<std::uint16_t>(index), std::move(construct)});
-  size_ += static_cast<LpId>(count);
-  take_hints();
-  return first;
+  take_hints(*blocks_.insert(std::ranges::upper_bound(blocks_, ids.first, {}, &Block::first),
+                             {ids.first, ids.count, static_cast<std::uint16_t>(index), std::move(construct)}));
 }
 
 void Population::group_by(std::function<double(LpId)> number) {
   hint_ = std::move(number);
   hints_.clear();
-  take_hints();
+  for (const Block& block : blocks_) take_hints(block);
 }
 
 // At once, since the function may refer to variables of the build function.
-void Population::take_hints() {
-  for (auto lp = static_cast<LpId>(hints_.size()); hint_ && lp < size_; ++lp) {
-    if (std::isnan(hints_.emplace_back(hint_(lp)))) throw InputError(fmt::format("group_by gave LP {} a NaN", lp));
+void Population::take_hints(const Block& block) {
+  if (!hint_) return;
+  hints_.resize(size_);
+  for (LpId lp = block.first; lp - block.first < block.count; ++lp) {
+    hints_[lp] = hint_(lp);
+    if (std::isnan(hints_[lp])) throw InputError(fmt::format("group_by gave LP {} a NaN", lp));
   }
 }
 
 void Population::close() {
+  if (!vacant_.empty()) {
+    const auto [first, end] = *vacant_.begin();
+    throw InputError(
+        fmt::format("the ids from {} to {} were reserved, but no LPs were added with them", first, end - 1));
+  }
   const std::vector<double> hints = std::move(hints_);
   std::vector<double> distinct = hints;
   std::ranges::sort(distinct);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <tw/model.hpp>
 #include <vector>
@@ -18,11 +19,13 @@ class Population {
     Constructor construct;
   };
 
-  /// Throws InputError past the limits on LPs or LP types.
-  LpId add(LpType type, std::uint64_t count, Constructor construct);
+  /// Throws InputError past the limit on LPs.
+  LpRange reserve(std::uint64_t count);
+  /// Throws InputError past the limit on LP types, or unless the ids are reserved and have no LPs yet.
+  void add(LpType type, LpRange ids, Constructor construct);
   /// Throws InputError if `number` gives a NaN, now or in a later `add`.
   void group_by(std::function<double(LpId)> number);
-  /// Once the last LP has been added.
+  /// Once the last LP has been added. Throws InputError if a reserved id has none.
   void close();
 
   [[nodiscard]] LpId size() const { return size_; }
@@ -34,10 +37,14 @@ class Population {
   [[nodiscard]] const std::vector<std::uint32_t>& hinted_groups() const { return hinted_groups_; }
 
  private:
-  void take_hints();
+  void take_vacant(LpRange ids);
+  void take_hints(const Block& block);
 
   std::vector<LpType> types_;
+  /// In the order of their ids.
   std::vector<Block> blocks_;
+  /// The reserved ids that have no LP yet: the first of each run of them, and the id after its last.
+  std::map<LpId, LpId> vacant_;
   LpId size_ = 0;
   std::function<double(LpId)> hint_;
   std::vector<double> hints_;

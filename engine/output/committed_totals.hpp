@@ -26,12 +26,15 @@ struct CommittedTotals {
     last_time = std::max(last_time, event.key.time);
   }
 
-  void apply(std::span<const Effect> effects) {
+  /// `now` is the time of the call that made them.
+  void apply(std::span<const Effect> effects, const Time& now) {
     for (const Effect& effect : effects) {
-      if (effect.is_observation != 0) {
+      if (effect.kind == Effect::Kind::count) {
+        statistics.count(effect.index, effect.amount);
+      } else if (effect.kind == Effect::Kind::observation) {
         statistics.observe(effect.index, effect.value);
       } else {
-        statistics.count(effect.index, effect.amount);
+        statistics.add_to_track(effect, now);
       }
     }
   }

@@ -1,4 +1,4 @@
-// Counters and tallies whose values do not depend on the order or grouping of their inputs.
+// Counters, tallies and tracks whose values do not depend on the order or grouping of their inputs.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/output/distribution.hpp"
+#include "engine/output/period_totals.hpp"
 
 namespace tw::engine {
 
@@ -18,12 +19,18 @@ class Statistics {
   void count(std::uint32_t counter, std::int64_t amount) { counters_[counter] += amount; }
   /// `value` is finite. Allocates when the tally first meets a value of this sign and exponent.
   void observe(std::uint32_t tally, double value) { tallies_[tally].observe(value); }
-  /// Grows to hold as many counters and tallies as `other`.
+  /// For an effect on a period, made at time `now`. Allocates when the period is first met.
+  void add_to_track(const detail::Effect& effect, Time now);
+  /// Grows to hold as much as `other`.
   void merge(const Statistics& other);
 
   /// 128 bits, which 2^64 additions cannot overflow.
   [[nodiscard]] const std::vector<Int128>& counters() const { return counters_; }
   [[nodiscard]] const std::vector<Distribution>& tallies() const { return tallies_; }
+  /// Empty if nothing was added to it.
+  [[nodiscard]] std::span<const PeriodTotals> track(std::uint32_t index) const {
+    return index < tracks_.size() ? std::span{tracks_[index]} : std::span<const PeriodTotals>{};
+  }
 
   /// Equal statistics give equal bytes, on every host and in every later release.
   [[nodiscard]] std::vector<std::byte> encode() const;
@@ -33,6 +40,7 @@ class Statistics {
  private:
   std::vector<Int128> counters_;
   std::vector<Distribution> tallies_;
+  std::vector<Track> tracks_;
 };
 
 }  // namespace tw::engine

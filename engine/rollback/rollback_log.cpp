@@ -118,7 +118,7 @@ void RollbackLog::commit(const Key& bound) {
 
 void RollbackLog::commit_rest(LogEntry& entry, const Key& bound) {
   const LpId id = entry.event.destination;
-  totals_.apply(entry.effects());
+  totals_.apply(entry.effects(), entry.event.key.time);
   if (entry.work_ns != 0) {
     lps_.add_work(id, entry.work_ns);
     sampler_.add_work(id, entry.event.key.time, entry.work_ns);

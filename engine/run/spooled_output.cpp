@@ -41,7 +41,7 @@ class SpoolReader {
       std::ranges::pop_heap(unread_, later);
       WorkerRecords& records = *unread_.back();
       unread_.pop_back();
-      is_text ? take_text(records.spool, record) : apply_effects(records);
+      is_text ? take_text(records.spool, record) : apply_effects(records, record.key.time);
       keep_if_unread(records);
     }
     return {kLastKey, error()};
@@ -76,10 +76,10 @@ class SpoolReader {
     spool.take(text_);
   }
 
-  void apply_effects(WorkerRecords& records) {
+  void apply_effects(WorkerRecords& records, Time now) {
     effects_.clear();
     records.spool.take(effects_);
-    records.totals.apply({reinterpret_cast<const Effect*>(effects_.data()), effects_.size() / sizeof(Effect)});
+    records.totals.apply({reinterpret_cast<const Effect*>(effects_.data()), effects_.size() / sizeof(Effect)}, now);
   }
 
   [[nodiscard]] Error error() const {

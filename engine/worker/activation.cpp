@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/lp/type_names.hpp"
+#include "engine/output/track_plan.hpp"
 #include "engine/queue/payload.hpp"
 #include "preempt/address_sanitizer.hpp"
 
@@ -196,6 +197,23 @@ void Activation::limit_output() {
 void Activation::move_output_to_spool() {
   spool_->append(text_);
   spool_->append(event_.key, effects_);
+}
+
+void Activation::stage_in_series(const Tracks& tracks, Effect effect) {
+  static_assert(SeriesTrack::kMostPeriods <= UINT16_MAX);
+  for (const SeriesTrack& series : tracks.series) {
+    // A run may end just as its last period does, and what is counted at that instant belongs to it.
+    if (now() > series.start_of(SeriesTrack::kMostPeriods)) continue;
+    effect.index = series.track;
+    effect.period = static_cast<std::uint16_t>(series.period_at(now()));
+    stage_effect(effect);
+  }
+}
+
+void Activation::stage_in_whole_run(const Tracks& tracks, Effect effect) {
+  effect.index = tracks.whole_run;
+  effect.period = is_warming_up() ? Tracks::kWarmUp : Tracks::kAfterWarmUp;
+  stage_effect(effect);
 }
 
 void Activation::make_room_for_effect() {

@@ -21,6 +21,8 @@
 
 namespace tw::engine {
 
+struct Tracks;
+
 /// Nothing that a handler does through its Context leaves this object until the handler has returned. So an event
 /// can be left at any instruction, and dropping what is staged here undoes all but its writes to its own LP.
 class Activation final : public detail::ContextFields, public AllocationClient {
@@ -166,8 +168,11 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   void require_room(std::size_t bytes);
   void write_checked(std::uint32_t stream, std::string_view text);
   void limit_output();
+  [[nodiscard]] bool is_warming_up() const { return now() < job_.settings.warmup; }
+  /// Stages a copy of `effect` for the present period of each series.
+  void stage_in_series(const Tracks& tracks, Effect effect);
+  void stage_in_whole_run(const Tracks& tracks, Effect effect);
   void stage_effect(const Effect& effect) {
-    if (now() < job_.settings.warmup) return;
     if (effects_.size() == effects_.capacity()) [[unlikely]] {
       make_room_for_effect();
     }

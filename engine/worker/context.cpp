@@ -5,6 +5,7 @@
 
 #include "engine/host/payload_pool.hpp"
 #include "engine/lp/type_names.hpp"
+#include "engine/output/track_plan.hpp"
 #include "engine/queue/pending_set.hpp"
 #include "engine/worker/activation.hpp"
 #include "engine/worker/pointer_check.hpp"
@@ -13,6 +14,7 @@ namespace tw {
 namespace {
 
 using engine::Activation;
+using EffectKind = detail::Effect::Kind;
 
 /// Formats on the stack, since nothing here is ever destroyed.
 template <class... Args>
@@ -23,8 +25,15 @@ template <class... Args>
   preempt::fail({text.data(), std::min(written.size, text.size())});
 }
 
-void check_handle(std::uint32_t index, std::uint32_t count, std::string_view kind) {
-  if (index >= count) fail("used a {0} that did not come from Simulation::{0}", kind);
+[[noreturn]] void refuse_handle(std::uint32_t index, std::string_view kind) {
+  if (index == detail::kNoSuchKey) fail("used a {} whose key is out of range", kind);
+  fail("used a {0} that did not come from Simulation::{0}", kind);
+}
+
+void check_handle(std::uint32_t index, std::size_t count, std::string_view kind) {
+  if (index >= count) [[unlikely]] {
+    refuse_handle(index, kind);
+  }
 }
 
 /// `describe` says what was wrong with the send.
@@ -125,7 +134,9 @@ void Context::count(Counter counter, std::int64_t n) {
   const preempt::PlatformScope platform;
   auto& its = Activation::current();
   check_handle(counter.index_, its.job_.counters, "counter");
-  its.stage_effect({.index = counter.index_, .is_observation = 0, .amount = n});
+  if (!its.is_warming_up()) its.stage_effect({counter.index_, EffectKind::count, 0, {.amount = n}});
+  if (its.job_.tracks == nullptr) return;
+  its.stage_in_series(its.job_.tracks->counters[counter.index_], {0, EffectKind::period_count, 0, {.amount = n}});
 }
 
 void Context::observe(Tally tally, double x) {
@@ -133,7 +144,37 @@ void Context::observe(Tally tally, double x) {
   auto& its = Activation::current();
   check_handle(tally.index_, its.job_.tallies, "tally");
   if (!std::isfinite(x)) fail("observed {}, which is not finite", x);
-  its.stage_effect({.index = tally.index_, .is_observation = 1, .value = x});
+  if (!its.is_warming_up()) its.stage_effect({tally.index_, EffectKind::observation, 0, {.value = x}});
+  if (its.job_.tracks == nullptr) return;
+  const engine::Tracks& tracks = its.job_.tracks->tallies[tally.index_];
+  if (!tracks.series.empty()) its.stage_in_series(tracks, {0, EffectKind::period_observation, 0, {.value = x}});
+  if (tracks.edges.empty()) return;
+  const detail::Effect in_bin{0, EffectKind::period_bin, 0, {.amount = tracks.bin_of(x)}};
+  its.stage_in_whole_run(tracks, in_bin);
+  its.stage_in_series(tracks, in_bin);
+}
+
+void Context::adjust(Level level, double change) {
+  const preempt::PlatformScope platform;
+  auto& its = Activation::current();
+  check_handle(level.index_, its.job_.tracks != nullptr ? its.job_.tracks->levels.size() : 0, "level");
+  if (!std::isfinite(change)) fail("adjusted a level by {}, which is not finite", change);
+  const engine::Tracks& tracks = its.job_.tracks->levels[level.index_];
+  const detail::Effect effect{0, EffectKind::period_change, 0, {.value = change}};
+  its.stage_in_whole_run(tracks, effect);
+  if (!tracks.series.empty()) its.stage_in_series(tracks, effect);
+}
+
+Time Context::warmup() const { return Activation::current().job_.settings.warmup; }
+
+void Context::refuse_phase(Phase phase) {
+  fail("sent an event in phase {}, which must be from 0 to 255", phase.number);
+}
+
+std::uint32_t detail::refuse_key(long double key, std::uint32_t keys) {
+  if (Activation::running() == nullptr) return kNoSuchKey;
+  if (keys == 0) fail("used a keyed statistic that did not come from the Simulation");
+  fail("used key {:.21g} of a statistic whose keys are 0 to {}", key, keys - 1);
 }
 
 bool Context::wants_rows(std::uint32_t table) {

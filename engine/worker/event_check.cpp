@@ -122,7 +122,7 @@ class EventCheck {
   void note_staged(RunDigest& digest) const {
     for (const Event& sent : activation_.sends()) {
       mix_values(digest.aspects[kRoutes], sent.destination, sent.type, sent.key.serial_and_kind);
-      mix_values(digest.aspects[kDelays], sent.key.time);
+      mix_values(digest.aspects[kDelays], sent.key.time, sent.key.depth);
       if (sent.key.kind() == Kind::event) mix_contents(digest.aspects[kContents], sent);
     }
     mix(digest.aspects[kEffects], std::as_bytes(activation_.effects()));

@@ -70,7 +70,7 @@ void Executor::commit_extras(Activation& activation, BatchBudget& batch) {
       halts_.add({activation.event().key, activation.self(), Halt::Cause::spooled_output, {}});
     batch.end();
   } else {
-    records_.totals.apply(activation.effects());
+    records_.totals.apply(activation.effects(), activation.event().key.time);
     if (!activation.text().empty()) records_.totals.output.append(activation.text(), activation.event().key);
   }
   finish_extras(activation, batch);

@@ -160,7 +160,7 @@ class Executor {
     if (activation.has_extras()) [[unlikely]] {
       return commit_extras(activation, batch);
     }
-    records_.totals.apply(activation.effects());
+    records_.totals.apply(activation.effects(), activation.event().key.time);
     activation.clear_effects();
   }
 

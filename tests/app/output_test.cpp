@@ -91,7 +91,8 @@ TEST(ProgressLine, SaysOnlyWhatIsKnown) {
 TEST(Report, FitsOneScreenAndDerivesItsRatiosFromThisRun) {
   detail::Declarations model;
   for (std::uint32_t i = 0; i < 100; ++i)
-    model.statistics.push_back({fmt::format("s{}", i), "help", i % 2 == 0, i / 2});
+    model.statistics.push_back({fmt::format("s{}", i), "help",
+                                i % 2 == 0 ? detail::StatisticKind::tally : detail::StatisticKind::counter, i / 2});
   Result result;
   result.statistics = Statistics(50, 50);
   result.committed = 1500;

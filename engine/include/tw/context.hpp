@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <string_view>
 #include <tw/detail/cells.hpp>
 #include <tw/detail/context_fields.hpp>
@@ -31,6 +33,8 @@ class Context {
   [[nodiscard]] Time now() const { return fields().event_.key.time; }
   [[nodiscard]] LpId self() const { return fields().event_.destination; }
   [[nodiscard]] LpId lp_count() const { return fields().lp_count_; }
+  /// `--warmup`: the time before which counts and observations are ignored.
+  [[nodiscard]] Time warmup() const;
 
   /// Delivers a copy of `event` to LP `to` at `now() + delay`. A destination that does not exist or does not
   /// handle the type, or a delay that is negative or not finite, fails the sending event.
@@ -51,16 +55,44 @@ class Context {
     send(+std::forward<Id>(to), delay, event);
   }
 
+  /// The event runs after those of lower phases at its time, and after all that they send with no delay or phase.
+  /// A phase outside 0 to 255 fails the sending event.
+  template <class E, std::convertible_to<LpId> Id>
+  void send(Id&& to, Time delay, const E& event, Phase phase) {
+    if constexpr (detail::WideId<std::remove_cvref_t<Id>> || detail::ConvertsToWideId<Id>) {
+      const auto id = +std::forward<Id>(to);
+      if (!detail::fits_lp_id(id)) [[unlikely]] {
+        refuse_destination(static_cast<long double>(id), detail::event_type<E>);
+      }
+      stage(static_cast<LpId>(id), delay, event, least_depth(phase));
+    } else {
+      stage(std::forward<Id>(to), delay, event, least_depth(phase));
+    }
+  }
+
+  /// Means the same as a `send` to each LP in turn. The event crosses to each other rank once, however many of the LPs
+  /// live there. The sender still makes a copy for each LP.
+  template <class E>
+  void multicast(LpRange to, Time delay, const E& event, Phase phase = Phase{0}) {
+    const std::uint32_t depth = least_depth(phase);
+    // An id past the last LP fails the event before the sum can wrap.
+    for (LpId i = 0; i < to.count; ++i) stage(to.first + i, delay, event, depth);
+  }
+  /// With a list, the ids of a rank's receivers cross too.
+  template <class E>
+  void multicast(std::span<const LpId> to, Time delay, const E& event, Phase phase = Phase{0}) {
+    const std::uint32_t depth = least_depth(phase);
+    for (const LpId each : to) stage(each, delay, event, depth);
+  }
+
   /// A send to this LP that can be cancelled.
   template <class E>
   Timer schedule(Time delay, const E& event) {
-    const detail::Key key = stage(self(), delay, event);
-    Timer timer;
-    timer.time_ = key.time;
-    timer.depth_ = key.depth;
-    timer.owner_ = key.sender;
-    timer.serial_ = key.serial();
-    return timer;
+    return timer_for(stage(self(), delay, event));
+  }
+  template <class E>
+  Timer schedule(Time delay, const E& event, Phase phase) {
+    return timer_for(stage(self(), delay, event, least_depth(phase)));
   }
 
   /// Makes the timer's event as if never sent. Does nothing for a default, fired or cancelled timer; another LP's
@@ -93,6 +125,9 @@ class Context {
   void count(Counter counter, std::int64_t n = 1);
   /// Ignored before `--warmup`. A NaN or an infinity fails the event.
   void observe(Tally tally, double x);
+  /// Raises the level, which starts at 0, or lowers it. It counts during `--warmup` too, though the level's mean does
+  /// not. A NaN or an infinity fails the event.
+  void adjust(Level level, double change);
 
   /// Adds a row to the table. Rows appear once, in event order.
   template <class... Columns>
@@ -141,8 +176,25 @@ class Context {
     }
   }
 
-  template <class E>
-  detail::Key stage(LpId to, Time delay, const E& event) {
+  static Timer timer_for(const detail::Key& key) {
+    Timer timer;
+    timer.time_ = key.time;
+    timer.depth_ = key.depth;
+    timer.owner_ = key.sender;
+    timer.serial_ = key.serial();
+    return timer;
+  }
+
+  static std::uint32_t least_depth(Phase phase) {
+    if (phase.number < 0 || phase.number > UINT8_MAX) [[unlikely]] {
+      refuse_phase(phase);
+    }
+    return static_cast<std::uint32_t>(phase.number) << detail::kPhaseShift;
+  }
+
+  /// A send with no phase passes no `least`, and so compiles to code that knows nothing of phases.
+  template <class E, std::same_as<std::uint32_t>... Depth>
+  detail::Key stage(LpId to, Time delay, const E& event, Depth... least) {
     static_assert(detail::Sendable<E>,
                   "an event needs cereal's serialize and a default constructor, or must be trivially copyable "
                   "and hold no pointer");
@@ -159,8 +211,9 @@ class Context {
       constexpr detail::Pointers pointers = detail::pointers_in<E>();
       if constexpr (pointers != detail::Pointers::none) check_for_pointers(type, &event, alignof(E), pointers);
     }
-    const detail::Key key{time, time == its.event_.key.time ? its.event_.key.depth + 1 : 0, its.event_.destination,
-                          detail::Key::pack(its.serial_++, detail::Kind::event)};
+    std::uint32_t depth = time == its.event_.key.time ? its.event_.key.depth + 1 : 0;
+    ((depth = depth < least ? least : depth), ...);
+    const detail::Key key{time, depth, its.event_.destination, detail::Key::pack(its.serial_++, detail::Kind::event)};
     detail::write_head(*its.next_send_, key, to, its.incarnation_);
     if constexpr (detail::PlainEvent<E> && sizeof(E) <= detail::kInlineEventBytes) {
       detail::write_tail<detail::kPlainSize<E>>(*its.next_send_, type, &event);
@@ -182,6 +235,7 @@ class Context {
 
   void prepare_send(LpId to, Time delay, std::uint16_t type);
   [[noreturn]] static void refuse_destination(long double to, std::uint16_t type);
+  [[noreturn]] static void refuse_phase(Phase phase);
   static void check_for_pointers(std::uint16_t type, const void* event, std::size_t alignment,
                                  detail::Pointers pointers);
   void send_scratch();

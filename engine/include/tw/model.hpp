@@ -26,6 +26,15 @@ class Model {
   /// LP is built as `Lp(ctx, args...)` from const references to the copies.
   template <class Lp, class... Args>
   LpId add(std::uint64_t count, Args&&... args) {
+    return add<Lp>(reserve(count), std::forward<Args>(args)...);
+  }
+
+  /// Sets the next `count` ids aside, so that LPs which are added sooner can be told of them.
+  [[nodiscard]] LpRange reserve(std::uint64_t count);
+
+  /// Adds LPs with ids that were reserved. Each such id must be given an LP once, before the build function returns.
+  template <class Lp, class... Args>
+  LpId add(LpRange reserved, Args&&... args) {
     static_assert(
         requires { typename Lp::Events; }, "an LP class needs `using Events = tw::Events<...>;`");
     static_assert(
@@ -35,7 +44,8 @@ class Model {
     const auto construct = [copies](void* place, Context& ctx) {
       std::apply([&](const auto&... each) { ::new (place) Lp(ctx, each...); }, *copies);
     };
-    return add_block(detail::describe_lp<Lp>(typename Lp::Events{}), count, detail::with_processes<Lp>(construct));
+    add_block(detail::describe_lp<Lp>(typename Lp::Events{}), reserved, detail::with_processes<Lp>(construct));
+    return reserved.first;
   }
 
   /// A hint, which no answer depends on: LPs for which `number` gives the same are kept on one worker, and those with
@@ -43,7 +53,7 @@ class Model {
   void group_by(std::function<double(LpId)> number);
 
  private:
-  LpId add_block(detail::LpType type, std::uint64_t count, detail::Constructor construct);
+  void add_block(detail::LpType type, LpRange ids, detail::Constructor construct);
 
   detail::Population& population_;
 };

@@ -18,6 +18,18 @@ namespace tw {
 
 namespace detail {
 struct Declarations;
+
+enum class StatisticKind : std::uint8_t { counter, tally, level, ratio };
+
+struct StatisticId {
+  StatisticKind kind;
+  /// Among those of its kind.
+  std::uint32_t index;
+};
+
+/// A handle of something that LPs add to.
+template <class Handle>
+concept Measured = std::is_same_v<Handle, Counter> || std::is_same_v<Handle, Tally> || std::is_same_v<Handle, Level>;
 }  // namespace detail
 
 /// Limits what a user may give to an option whose variable is a `T`. Limits hold for each element of a vector, and
@@ -88,9 +100,37 @@ class Simulation {
   /// between ranks, or from that of the snapshot it resumes, or if an output would replace it.
   void input(std::filesystem::path file);
 
-  /// Names are made of letters, digits, '_', '-' and '.'. The build function may call these three too.
+  /// Names are made of letters, digits, '_', '-' and '.'. The build function may call any of the rest too.
   Counter counter(std::string name, std::string help);
   Tally tally(std::string name, std::string help);
+  Level level(std::string name, std::string help);
+  /// One for each key, whose result is named `name.key`.
+  Keyed<Counter> counter(const std::string& name, const std::string& help, const std::vector<std::string>& keys);
+  Keyed<Tally> tally(const std::string& name, const std::string& help, const std::vector<std::string>& keys);
+  Keyed<Level> level(const std::string& name, const std::string& help, const std::vector<std::string>& keys);
+
+  /// A counter stands for its sum, and a tally or a level for its mean.
+  template <detail::Measured Numerator, detail::Measured Denominator>
+  Ratio ratio(std::string name, std::string help, Numerator numerator, Denominator denominator) {
+    return add_ratio(std::move(name), std::move(help), id_of(numerator), id_of(denominator));
+  }
+
+  /// Also counts the tally's observations in bins. `edges` ascend, and each begins a bin; one more bin is below them.
+  void histogram(Tally tally, const std::vector<double>& edges);
+  void histogram(Keyed<Tally> tallies, const std::vector<double>& edges);
+
+  /// Also reports the result for each `period` of virtual time, from time 0 on: the warm-up is not left out.
+  template <detail::Measured Handle>
+  void series(Handle handle, Time period) {
+    add_series(id_of(handle), period);
+  }
+  template <class Handle>
+  void series(Keyed<Handle> handles, Time period) {
+    series(handles[0], period);
+    for (std::size_t key = 1; key < handles.size(); ++key) series(handles[key], period);
+  }
+  void series(Ratio ratio, Time period) { add_series({detail::StatisticKind::ratio, ratio.index_}, period); }
+
   /// Written to `NAME.csv` in the folder that `--out` names. There is one header for each column.
   template <class... Columns>
   Table<Columns...> table(std::string name, std::vector<std::string> headers) {
@@ -104,7 +144,15 @@ class Simulation {
   int run(int argc, const char* const* argv, const std::function<void(Model&)>& build);
 
  private:
+  static detail::StatisticId id_of(Counter counter) { return {detail::StatisticKind::counter, counter.index_}; }
+  static detail::StatisticId id_of(Tally tally) { return {detail::StatisticKind::tally, tally.index_}; }
+  static detail::StatisticId id_of(Level level) { return {detail::StatisticKind::level, level.index_}; }
+
   detail::OptionSpec& add_option(detail::OptionSpec spec);
+  template <class Handle>
+  Keyed<Handle> add_keyed(const std::string& name, const std::string& help, const std::vector<std::string>& keys);
+  Ratio add_ratio(std::string name, std::string help, detail::StatisticId numerator, detail::StatisticId denominator);
+  void add_series(detail::StatisticId id, Time period);
   std::uint32_t add_table(std::string name, std::vector<std::string> headers, std::size_t columns);
 
   std::unique_ptr<detail::Declarations> declarations_;

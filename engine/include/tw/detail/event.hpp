@@ -76,10 +76,17 @@ void write_tail(Event& event, std::uint16_t type, const void* payload) {
   if (Size > 12) write_quarter(event, 3, words[2], words[3]);
 }
 
-/// A count or an observation, held back until its event commits.
+/// Phase p gives an event a depth of at least p << kPhaseShift.
+inline constexpr int kPhaseShift = 24;
+
+/// A change to a statistic, held back until its event commits.
 struct Effect {
+  /// The first two go to the counter or tally `index`, and the rest to one period of the track `index`.
+  enum class Kind : std::uint16_t { count, observation, period_count, period_observation, period_bin, period_change };
+
   std::uint32_t index;
-  std::uint32_t is_observation;
+  Kind kind;
+  std::uint16_t period;
   union {
     std::int64_t amount;
     double value;

@@ -1,8 +1,9 @@
-// A distribution's mean and standard deviation, worked out in whole numbers and rounded once.
+// The means and standard deviations of tallies and levels, worked out in whole numbers and rounded once.
 #include <boost/multiprecision/cpp_int.hpp>
 #include <cmath>
 
 #include "engine/output/distribution.hpp"
+#include "engine/output/period_totals.hpp"
 
 namespace tw::engine {
 namespace {
@@ -32,7 +33,47 @@ Big square_root(const Big& square) {
   }
 }
 
+/// The double nearest to `numerator / denominator * 2^exponent`. The denominator is positive.
+double round_quotient(const Big& numerator, const Big& denominator, int exponent) {
+  const int shift = kGuardBits + static_cast<int>(msb(denominator));
+  Big quotient;
+  Big remainder;
+  divide_qr(abs(numerator) << shift, denominator, quotient, remainder);
+  const double size = round_to_double(quotient, remainder != 0, exponent - shift);
+  return numerator < 0 ? -size : size;
+}
+
+Big units_in(const ExactSum& sum) {
+  const Big base = Big(1) << ExactSum::kDigitBits;
+  Big units;
+  for (std::size_t place = sum.digits().size(); place-- > 0;) units = units * base + Big(sum.digits()[place]);
+  return units * (Big(1) << (sum.first_place() * ExactSum::kDigitBits));
+}
+
+Big units_in(double value) {
+  ExactSum sum;
+  sum.add(value);
+  return units_in(sum);
+}
+
 }  // namespace
+
+std::optional<double> PeriodTotals::tally_mean() const {
+  if (count <= 0) return std::nullopt;
+  return round_quotient(units_in(sum), Big(count), ExactSum::kUnitExponent);
+}
+
+std::optional<double> PeriodTotals::level_mean(const ExactSum& before, Time start, Time end) const {
+  if (end <= start) return std::nullopt;
+  const Big length = units_in(end) - units_in(start);
+  // A change made at time t holds for `end - t`. The area is in units squared.
+  const Big area = units_in(before) * length + units_in(sum) * units_in(end) - units_in(timed_sum) * units_in(1.0);
+  return round_quotient(area, length, ExactSum::kUnitExponent);
+}
+
+double PeriodTotals::final_level(const ExactSum& before) const {
+  return round_quotient(units_in(before) + units_in(sum), 1, ExactSum::kUnitExponent);
+}
 
 // Both count in units of the least scale that occurs, which keeps the numbers short.
 
