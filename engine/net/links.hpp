@@ -9,6 +9,7 @@
 #include "comm/wire.hpp"
 #include "engine/gvt/in_flight.hpp"
 #include "engine/net/messages.hpp"
+#include "engine/net/multicast.hpp"
 #include "engine/output/output_records.hpp"
 
 namespace tw::engine {
@@ -22,9 +23,11 @@ class Links {
 
   void send(int rank, const Event& event) {
     encode(packet_with_room(rank, wire_bytes(event)), event);
-    in_flight_.event_sent(event.key);
-    Time& earliest = links_[static_cast<std::size_t>(rank)]->earliest;
-    earliest = std::min(earliest, event.key.time);
+    note_sent(rank, event);
+  }
+  void send(int rank, const Multicast& multicast) {
+    encode(packet_with_room(rank, wire_bytes(multicast)), multicast);
+    note_sent(rank, multicast.event);
   }
   /// To rank 0.
   void send(const OutputBatch& output);
@@ -48,6 +51,11 @@ class Links {
     Time earliest = kNever;
   };
 
+  void note_sent(int rank, const Event& event) {
+    in_flight_.event_sent(event.key);
+    Time& earliest = links_[static_cast<std::size_t>(rank)]->earliest;
+    earliest = std::min(earliest, event.key.time);
+  }
   comm::PacketWriter& packet_with_room(int rank, std::size_t bytes) {
     Link* link = links_[static_cast<std::size_t>(rank)].get();
     const bool fits = link != nullptr && link->open.size() != 0 && link->open.size() + bytes <= batch_bytes_;

@@ -11,7 +11,7 @@
 
 namespace tw::engine {
 
-enum MessageKind : std::uint32_t { kEventMessage, kOutputMessage, kTokenMessage, kNoticeMessage };
+enum MessageKind : std::uint32_t { kEventMessage, kOutputMessage, kTokenMessage, kNoticeMessage, kMulticastMessage };
 
 /// An event travels as its own bytes from `depth` to `type`, then its payload.
 inline constexpr std::size_t kEventHeadBytes = offsetof(Event, size) - sizeof(Time);

@@ -41,6 +41,13 @@ void RemoteRouter::receive(std::span<const std::byte> packet) {
   packet_sizes_.push_back(packet.size());
 }
 
+inline void RemoteRouter::add_arrival(const Event& event, const Partition& partition) {
+  const int worker = partition.worker_of(event.destination);
+  Batch& batch = arrivals_[static_cast<std::size_t>(worker)];
+  if (batch.empty()) undelivered_.push_back(worker);
+  batch.add(event, pool_);
+}
+
 void RemoteRouter::take_apart(std::span<const std::byte> packet) {
   const Partition& partition = rank_.partition();
   comm::PacketReader reader{packet};
@@ -48,11 +55,10 @@ void RemoteRouter::take_apart(std::span<const std::byte> packet) {
   while (!reader.done()) {
     const comm::Message message = reader.next();
     if (message.kind == kEventMessage) {
-      const Event event = decode_event(message, partition, event_types_, account_);
-      const int worker = partition.worker_of(event.destination);
-      Batch& batch = arrivals_[static_cast<std::size_t>(worker)];
-      if (batch.empty()) undelivered_.push_back(worker);
-      batch.add(event, pool_);
+      add_arrival(decode_event(message, partition, event_types_, account_), partition);
+    } else if (message.kind == kMulticastMessage) {
+      decode_multicast(message, partition, event_types_, account_,
+                       [&](const Event& copy) { add_arrival(copy, partition); });
     } else {
       read_control_message(message);
     }
@@ -91,16 +97,36 @@ bool RemoteRouter::take_outbox() {
   if (outbox_.empty()) return false;
   const Partition& partition = rank_.partition();
   Chunk* const chunks = outbox_.take();
+  const auto send_last = [&](const Event& event) {
+    if (!later_copies_.empty()) [[unlikely]] {
+      return send_with_copies(event);
+    }
+    links_.send(partition.rank_of(event.destination), event);
+    release_payload(event, account_);
+  };
+  // Chunks come newest first. Reading each backward keeps the copies of a multicast together.
+  const Event* last = nullptr;
   for (const Chunk* chunk = chunks; chunk != nullptr; chunk = chunk->next) {
-    for (const Event& event : chunk->events()) {
-      links_.send(partition.rank_of(event.destination), event);
-      release_payload(event, account_);
+    for (std::size_t slot = chunk->count; slot-- > 0;) {
+      const Event& event = chunk->slots[slot];
+      if (last != nullptr) is_later_copy(*last, event) ? later_copies_.push_back(last) : send_last(*last);
+      last = &event;
     }
   }
+  if (last != nullptr) send_last(*last);
   ChunkPool::return_to_pools(chunks);
   // The count of packets in flight covers them now.
   outbox_.publish({});
   return true;
+}
+
+void RemoteRouter::send_with_copies(const Event& earliest) {
+  later_copies_.push_back(&earliest);
+  std::ranges::reverse(later_copies_);
+  packer_.pack(later_copies_, rank_.partition(),
+               [&](int rank, const Multicast& multicast) { links_.send(rank, multicast); });
+  for (const Event* copy : later_copies_) release_payload(*copy, account_);
+  later_copies_.clear();
 }
 
 bool RemoteRouter::congested() const { return links_.waiting_bytes() > kCongestedBytes; }

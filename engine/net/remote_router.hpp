@@ -59,6 +59,9 @@ class RemoteRouter {
 
  private:
   void take_apart(std::span<const std::byte> packet);
+  void add_arrival(const Event& event, const Partition& partition);
+  /// Sends `earliest` and `later_copies_` as a multicast.
+  void send_with_copies(const Event& earliest);
   void read_control_message(const comm::Message& message);
 
   RankState& rank_;
@@ -73,6 +76,9 @@ class RemoteRouter {
 
   Account account_;
   Links links_;
+  /// Of the event that is about to be sent, the latest first.
+  std::vector<const Event*> later_copies_;
+  MulticastPacker packer_;
   /// The packets that have yet to be taken apart, end to end, and their sizes.
   comm::Bytes packets_;
   std::vector<std::size_t> packet_sizes_;

@@ -53,7 +53,8 @@ void Oracle::see_gvt(const engine::Key& gvt) {
 void Oracle::see_packet(std::span<const std::byte> packet) const {
   for (comm::PacketReader reader{packet}; !reader.done();) {
     const comm::Message message = reader.next();
-    if (message.kind != engine::kEventMessage || message.timestamp >= gvt_.time) continue;
+    const bool holds_events = message.kind == engine::kEventMessage || message.kind == engine::kMulticastMessage;
+    if (!holds_events || message.timestamp >= gvt_.time) continue;
     fail_run(fmt::format("GVT is {}, but a message for time {} was on its way", spell(gvt_), message.timestamp));
   }
 }
