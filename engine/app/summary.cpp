@@ -55,7 +55,7 @@ std::string list_line(std::string line, const std::vector<std::string>& items) {
       line += kMore;
       break;
     }
-    line += "  " + item;
+    line.append("  ").append(item);
   }
   return line + '\n';
 }
@@ -65,8 +65,9 @@ std::string histogram_line(const Report& report, const Statistic& statistic, std
   const std::vector<std::uint64_t> bins = whole_run_figures(report, statistic).bins;
   std::vector<std::string> items;
   for (std::size_t bin = 0; bin < bins.size(); ++bin) {
-    const std::string bound = bin < edges.size() ? "<" + figure(edges[bin]) : ">=" + figure(edges.back());
-    items.push_back(fmt::format("{}: {}", bound, grouped(bins[bin])));
+    const bool last = bin == edges.size();
+    items.push_back(
+        fmt::format("{}{}: {}", last ? ">=" : "<", figure(edges[last ? bin - 1 : bin]), grouped(bins[bin])));
   }
   return list_line(fmt::format("  {:{}} {:>13}", statistic.name, width, "by bin"), items);
 }
@@ -76,7 +77,8 @@ std::string series_line(const Report& report, const Statistic& statistic, std::s
   for (const Figures& period : series_figures(report, statistic)) {
     items.push_back(statistic.kind == StatisticKind::counter ? grouped(period.count) : figure(period.value));
   }
-  return list_line(fmt::format("  {:{}} {:>13}", statistic.name, width, "every " + figure(statistic.period)), items);
+  const std::string label = fmt::format("every {}", figure(statistic.period));
+  return list_line(fmt::format("  {:{}} {:>13}", statistic.name, width, label), items);
 }
 
 /// Histograms and series get the lines that the statistics themselves leave over.
