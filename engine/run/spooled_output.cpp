@@ -33,7 +33,8 @@ class SpooledText final : public TextSource {
       if (next.stream != Spool::kEffectsStream) return true;
       effects_.clear();
       spool.take(effects_);
-      records_.totals.apply({reinterpret_cast<const Effect*>(effects_.data()), effects_.size() / sizeof(Effect)});
+      records_.totals.apply({reinterpret_cast<const Effect*>(effects_.data()), effects_.size() / sizeof(Effect)},
+                            next.key.time);
     }
     return false;
   }
