@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <tw/detail/process_support.hpp>
 
 #include "engine/host/sizes.hpp"
 #include "engine/job/checksum.hpp"
@@ -90,8 +91,9 @@ std::vector<Fact> Snapshots::identity() const {
 void Snapshots::check_model() const {
   for (const detail::LpType& type : job_.population.types()) {
     if (type.save != nullptr) continue;
-    throw std::runtime_error(fmt::format("snapshots need every LP type to have cereal's serialize, and {} has none",
-                                         readable_name(*type.type)));
+    const std::string processes = fmt::format(". This program uses processes, and {}", detail::kNoSnapshotOfProcesses);
+    throw std::runtime_error(fmt::format("snapshots need every LP type to have cereal's serialize, and {} has none{}",
+                                         readable_name(*type.type), detail::process_hooks != nullptr ? processes : ""));
   }
   std::set<std::string> names;
   for (const std::uint16_t type : handled_types(job_.population)) {

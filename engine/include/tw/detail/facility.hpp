@@ -1,0 +1,138 @@
+// What resources, stores and stocks share: an owner, lines of waiting processes, and their statistics.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <tw/detail/waits.hpp>
+#include <tw/usage.hpp>
+
+namespace tw {
+
+/// How a process queues. Higher priorities are served first, and equal ones in order of arrival.
+struct Request {
+  int priority = 0;
+  /// The longest that it waits. With 0 it does not wait.
+  Time patience = detail::kForever;
+};
+
+namespace detail {
+
+class Facility;
+class Waiter;
+
+/// The processes that wait for one thing, in order of service. Each call costs the logarithm of the number of
+/// priorities in it.
+class Line {
+ public:
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Whether a newcomer of this priority would be served next.
+  [[nodiscard]] bool would_lead(int priority) const { return size_ == 0 || priority > first_lane().first; }
+  /// The line must not be empty.
+  [[nodiscard]] Waiter& first() const;
+  void add(Waiter& waiter, int priority);
+  void remove(Waiter& waiter, int priority);
+
+ private:
+  using Lanes = std::map<int, Link, std::greater<>>;
+
+  [[nodiscard]] const Lanes::value_type& first_lane() const;
+
+  Lanes lanes_;
+  std::size_t size_ = 0;
+};
+
+/// A request, from when it is made until it is met or withdrawn.
+class Waiter : public Link, public Wait {
+ public:
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> handle) {
+    return suspend(handle.promise());
+  }
+
+ protected:
+  Waiter(Facility& facility, Line& line, Request request)
+      : priority_(request.priority), facility_(&facility), line_(&line), time_(request.patience) {}
+  Waiter(Waiter&&) = default;
+  ~Waiter() {
+    if (linked()) leave_line();
+  }
+
+  /// Meets the request if that is possible. The process goes on before anything else runs.
+  virtual bool attempt() = 0;
+  /// Whether it was met. Throws if the process was interrupted.
+  bool succeeded() {
+    if (!succeeded_) give_up();
+    return succeeded_;
+  }
+  [[nodiscard]] Facility& facility() const { return *facility_; }
+  [[nodiscard]] int priority() const { return priority_; }
+
+ private:
+  friend class Facility;
+
+  bool suspend(Frame& frame);
+  void leave_line();
+  void give_up();
+
+  bool succeeded_ = false;
+  int priority_;
+  Facility* facility_;
+  Line* line_;
+  /// Its patience until it is in line, and then when it came.
+  Time time_;
+};
+
+/// As a task, it serves one waiting process.
+class Facility : protected Task {
+ public:
+  Facility& operator=(Facility&&) = delete;
+
+ protected:
+  /// `kind` names the class in faults. An infinite capacity is left out of the statistics.
+  Facility(const char* kind, double capacity, const Usage& usage);
+  /// So that a vector can hold them. Fails the event if a process waits.
+  Facility(Facility&& other) noexcept;
+  ~Facility();
+
+  void check_owner() const {
+    if (Scheduler::Support::slot() != owner_slot_ || owner_slot_ == nullptr) [[unlikely]] {
+      refuse_stranger();
+    }
+  }
+  /// Call it whenever the amount in use changes.
+  void set_in_use(double amount) {
+    if (usage_.declared_) report_in_use(amount);
+    look_again();
+  }
+  /// Has the lines served later in this event.
+  void look_again() {
+    if (waiting_ != 0 && !linked()) Scheduler::running().make_due(*this);
+  }
+  /// Returns whether it served a process, which may have destroyed this object.
+  bool serve_first(Line& line, Scheduler& scheduler);
+  /// For a request that a handler made, and that was met or not at once. Returns `met`.
+  bool note_attempt(bool met);
+  [[noreturn]] void fail(std::string_view before, std::string_view after = {}) const;
+
+ private:
+  friend class Waiter;
+
+  [[noreturn]] void refuse_stranger() const;
+  void report_in_use(double amount);
+  void change_waiting(int change);
+
+  const char* kind_;
+  /// Tells the owner from other LPs without a call. It moves with the LP, which this object does not survive.
+  Scheduler** owner_slot_;
+  LpId owner_;
+  std::uint32_t waiting_ = 0;
+  Usage usage_;
+  std::int64_t reported_capacity_ = 0;
+  std::int64_t reported_in_use_ = 0;
+};
+
+}  // namespace detail
+}  // namespace tw

@@ -1,0 +1,37 @@
+// The little that processes need of the engine beyond the public calls: facts about the run, for their faults.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <tw/context.hpp>
+
+namespace tw {
+
+namespace detail {
+inline constexpr std::string_view kNoSnapshotOfProcesses =
+    "a snapshot cannot hold a process, since a coroutine cannot be serialised. Run without snapshots, or write the LP "
+    "with handlers alone";
+}  // namespace detail
+
+class Context::ProcessSupport {
+ public:
+  static Context& context();
+  /// Null outside an LP's constructor, handlers and `finish`.
+  static detail::Scheduler** slot() {
+    return detail::running_fields != nullptr ? detail::running_fields->scheduler_slot_ : nullptr;
+  }
+  static void set_slot(detail::Scheduler** slot) { fields().scheduler_slot_ = slot; }
+
+  /// Fails the call if it may not start a process.
+  static void admit_process();
+  [[nodiscard]] static bool lp_handles(std::uint16_t event_type);
+  /// Under `--check`, whether this lies on the stack of the running call.
+  [[nodiscard]] static bool ends_with_call(const void* address);
+
+  /// Outside an LP it throws InputError instead.
+  [[noreturn]] static void fail(std::string_view message);
+  /// As if the exception that is being handled had left the call.
+  [[noreturn]] static void fail_with_exception();
+};
+
+}  // namespace tw

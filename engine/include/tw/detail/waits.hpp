@@ -1,0 +1,152 @@
+// What the context gives a process to await.
+#pragma once
+
+#include <optional>
+#include <tw/detail/lp_type.hpp>
+#include <tw/detail/scheduler.hpp>
+#include <utility>
+
+namespace tw::detail {
+
+/// The base of all that a process may await.
+struct Awaitable {
+  [[nodiscard]] static bool await_ready() { return false; }
+};
+
+/// A wait is moved only before it is awaited, and is awaited exactly once.
+class Wait : public Awaitable {
+ public:
+  Wait(Wait&& other) noexcept : spent_(std::exchange(other.spent_, true)) {}
+  Wait& operator=(Wait&&) = delete;
+
+ protected:
+  Wait() = default;
+  ~Wait() {
+    if (!spent_) [[unlikely]] {
+      Scheduler::note_never_awaited("made a wait and did not co_await it");
+    }
+  }
+
+  void begin(Frame& frame) {
+    if (std::exchange(spent_, true)) [[unlikely]] {
+      Scheduler::Support::fail("awaited one wait twice");
+    }
+    frame_ = &frame;
+  }
+  [[nodiscard]] Frame& frame() const { return *frame_; }
+  void throw_if_interrupted() const {
+    if (frame_->throwing) [[unlikely]] {
+      Scheduler::running().throw_kept(*frame_);
+    }
+  }
+  /// Fails the event unless `time` is 0 or more.
+  static void check_duration(Time time, const char* name) {
+    if (!(time >= 0)) [[unlikely]] {
+      refuse_duration(time, name);
+    }
+  }
+
+ private:
+  [[noreturn]] static void refuse_duration(Time time, const char* name);
+
+  Frame* frame_ = nullptr;
+  bool spent_ = false;
+};
+
+class [[nodiscard]] Sleep : public Wait {
+ public:
+  explicit Sleep(Time delay) : delay_(delay) {}
+
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> handle) {
+    begin(handle.promise());
+    check_duration(delay_, "delay");
+    Scheduler::running().suspend(frame(), delay_);
+  }
+  void await_resume() const { throw_if_interrupted(); }
+
+ private:
+  Time delay_;
+};
+
+/// A wait in one of the scheduler's lists. Running it ends the wait with success.
+class Listener : public Task, public Wait {
+ public:
+  /// Whether what it waits for has come about. `event` is null except for a `Receive`.
+  virtual bool attempt(const Event* event) = 0;
+  void run(Scheduler& scheduler) final;
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> handle) {
+    return suspend(handle.promise());
+  }
+
+ protected:
+  explicit Listener(Time patience) : patience_(patience) {}
+  Listener(Listener&&) = default;
+  ~Listener() = default;
+
+  virtual void enlist(Scheduler& scheduler) = 0;
+  bool succeeded() {
+    unlink();
+    throw_if_interrupted();
+    return succeeded_;
+  }
+
+ private:
+  bool suspend(Frame& frame);
+
+  bool succeeded_ = false;
+  Time patience_;
+};
+
+template <class E>
+class [[nodiscard]] Receive final : public Listener {
+ public:
+  explicit Receive(Time patience) : Listener(patience) {}
+  std::optional<E> await_resume() { return succeeded() ? std::move(event_) : std::nullopt; }
+
+ private:
+  bool attempt(const Event* event) override {
+    if (event == nullptr) return false;
+    if constexpr (PlainEvent<E>) {
+      with_payload<E>(*event, [&](const E& value) { event_.emplace(value); });
+    } else {
+      Reader{payload_of(*event)}(event_.emplace());
+    }
+    return true;
+  }
+  void enlist(Scheduler& scheduler) override { scheduler.await_event(*this, event_type<E>); }
+
+  std::optional<E> event_;
+};
+
+template <class Condition>
+class [[nodiscard]] Until final : public Listener {
+ public:
+  Until(Condition condition, Time patience) : Listener(patience), condition_(std::move(condition)) {}
+  bool await_resume() { return succeeded(); }
+
+ private:
+  bool attempt(const Event* /*event*/) override {
+    if constexpr (requires { static_cast<bool>(condition_()); }) return static_cast<bool>(condition_());
+    return false;
+  }
+  void enlist(Scheduler& scheduler) override { scheduler.await_condition(*this); }
+
+  Condition condition_;
+};
+
+class [[nodiscard]] Join final : public Listener {
+ public:
+  Join(ProcessId process, Time patience) : Listener(patience), process_(process) {}
+  bool await_resume() { return succeeded(); }
+
+ private:
+  bool attempt(const Event* event) override;
+  void enlist(Scheduler& scheduler) override;
+
+  ProcessId process_;
+};
+
+}  // namespace tw::detail
