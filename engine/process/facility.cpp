@@ -64,11 +64,15 @@ void Waiter::give_up() {
 
 Facility::Facility(const char* kind, double capacity, const Usage& usage)
     : kind_(kind), owner_slot_(Support::slot()), usage_(usage) {
-  if (owner_slot_ == nullptr) fail("made", " outside an LP; make it a member of the LP whose processes use it");
   if (!(capacity > 0)) fail("made", fmt::format(" with a capacity of {}, which must be positive", capacity));
+  if (owner_slot_ == nullptr) {
+    usage_ = {};
+    return;
+  }
+  Support::admit("made", kind);
   owner_ = Support::context().self();
   if (!usage_.declared_ || std::isinf(capacity)) return;
-  reported_capacity_ = std::llround(capacity);
+  reported_capacity_ = capacity;
   Support::context().adjust(usage_.capacity_, reported_capacity_);
 }
 
@@ -79,14 +83,14 @@ Facility::Facility(Facility&& other) noexcept
       usage_(std::exchange(other.usage_, {})),
       reported_capacity_(other.reported_capacity_),
       reported_in_use_(other.reported_in_use_) {
-  other.check_owner();
+  if (owner_slot_ != nullptr) check_owner();
   if (other.waiting_ != 0) fail("moved", " for which a process waits");
 }
 
 Facility::~Facility() {
   if (waiting_ != 0) fail("destroyed", " for which a process waits");
   if (!usage_.declared_) return;
-  report_in_use(0);
+  report_use(-reported_in_use_);
   Support::context().adjust(usage_.capacity_, -reported_capacity_);
 }
 
@@ -101,9 +105,8 @@ bool Facility::serve_first(Line& line, Scheduler& scheduler) {
   return true;
 }
 
-bool Facility::note_attempt(bool met) {
-  if (usage_.declared_) met ? Support::context().observe(usage_.wait_, 0) : Support::context().count(usage_.gave_up_);
-  return met;
+void Facility::report_attempt(bool met) const {
+  met ? Support::context().observe(usage_.wait_, 0) : Support::context().count(usage_.gave_up_);
 }
 
 void Facility::fail(std::string_view before, std::string_view after) const {
@@ -111,12 +114,13 @@ void Facility::fail(std::string_view before, std::string_view after) const {
 }
 
 void Facility::refuse_stranger() const {
+  if (owner_slot_ == nullptr) fail("used", " that was made outside an LP; make it a member of the LP that uses it");
   fail("used", fmt::format(" of LP {}; send that LP an event instead", owner_));
 }
 
-void Facility::report_in_use(double amount) {
-  const std::int64_t whole = std::llround(amount);
-  Support::context().adjust(usage_.in_use_, whole - std::exchange(reported_in_use_, whole));
+void Facility::report_use(double change) {
+  reported_in_use_ += change;
+  Support::context().adjust(usage_.in_use_, change);
 }
 
 void Facility::change_waiting(int change) {

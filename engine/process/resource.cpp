@@ -16,7 +16,9 @@ void Claim::release() {
   hold_.unlink();
   if (resource == nullptr) return;
   hold_.resource = nullptr;
-  resource->set_in_use(static_cast<double>(--resource->in_use_));
+  --resource->in_use_;
+  resource->note_use(-1);
+  resource->look_again();
 }
 
 void Claim::Hold::take(Hold& other) {
@@ -34,7 +36,8 @@ void Claim::Hold::run(detail::Scheduler& scheduler) {
 bool Resource::Claiming::attempt() {
   auto& resource = static_cast<Resource&>(facility());
   if (resource.in_use_ == resource.capacity_) return preempt_ && resource.preempt_for(priority());
-  resource.set_in_use(static_cast<double>(++resource.in_use_));
+  ++resource.in_use_;
+  resource.note_use(+1);
   return true;
 }
 

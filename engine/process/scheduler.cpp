@@ -97,7 +97,7 @@ void Scheduler::close_strand(std::uint32_t index) {
 }
 
 ProcessId Scheduler::start(Frame& frame) {
-  Support::admit_process();
+  Support::admit("started", "process");
   open_strand(frame);
   const ProcessId process = process_of(frame);
   frame.handle.resume();

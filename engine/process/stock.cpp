@@ -1,5 +1,6 @@
 #include <cmath>
 #include <tw/stock.hpp>
+#include <utility>
 
 namespace tw {
 
@@ -26,9 +27,11 @@ bool Stock::try_change(const detail::Line& line, double change) {
 
 bool Stock::apply(double change) {
   const double after = amount_ + change;
-  if (after < 0 || after > capacity_) return false;
-  amount_ = after;
-  set_in_use(after);
+  if (after < 0 || after > capacity_ || std::isinf(after)) return false;
+  // `after` is rounded, so a level that summed the changes would drift from the amount.
+  note_use(-std::exchange(amount_, after));
+  note_use(after);
+  look_again();
   return true;
 }
 

@@ -12,6 +12,10 @@ tw_own_target(channel_rate)
 target_link_libraries(channel_rate PRIVATE tw_engine)
 add_dependencies(benchmarks channel_rate model_coarse)
 
+tw_add_model(mm1 EXCLUDE_FROM_ALL processes/mm1.cpp)
+tw_warnings(mm1)
+add_dependencies(benchmarks mm1 model_clinic)
+
 file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)

@@ -16,23 +16,23 @@ template <class Thing>
 using Awaited = decltype(std::declval<Thing&>().await_resume());
 
 template <class Thing>
-struct ValueOf {
+struct OutcomeOf {
   using Type = std::monostate;
 };
 template <class Thing>
-requires(!std::is_void_v<Awaited<Thing>>) struct ValueOf<Thing> {
+requires(!std::is_void_v<Awaited<Thing>>) struct OutcomeOf<Thing> {
   using Type = Awaited<Thing>;
 };
 template <class Thing>
-using Value = typename ValueOf<Thing>::Type;
+using Outcome = typename OutcomeOf<Thing>::Type;
 
 template <class Thing>
-Process branch(Thing thing, std::optional<Value<Thing>>* result) {
+Process branch(Thing thing, std::optional<Outcome<Thing>>* result) {
   if constexpr (std::is_void_v<Awaited<Thing>>) {
     co_await std::move(thing);
     result->emplace();
   } else {
-    Value<Thing> value = co_await std::move(thing);
+    Outcome<Thing> value = co_await std::move(thing);
     result->emplace(std::move(value));
   }
 }
@@ -85,27 +85,27 @@ inline constexpr bool kCombinable = sizeof...(Things) >= 1 && sizeof...(Things) 
 /// Begins each in turn, and goes on when one ends. Gives a variant whose `index()` tells which, and which holds its
 /// value. The others are withdrawn before anything else runs, so they get nothing; a process among them is destroyed.
 template <class... Things>
-ProcessOf<std::variant<detail::Value<Things>...>> first_of(Things... things) {
+ProcessOf<std::variant<detail::Outcome<Things>...>> first_of(Things... things) {
   static_assert(detail::kCombinable<Things...>, "tw::first_of takes from 1 to 255 things that a process can co_await");
-  std::tuple<std::optional<detail::Value<Things>>...> results;
+  std::tuple<std::optional<detail::Outcome<Things>>...> results;
   if constexpr (detail::kCombinable<Things...>) {
     detail::Branches<sizeof...(Things)> branches{results, std::index_sequence_for<Things...>{}, things...};
     co_await branches.until_ended(1);
   }
-  co_return detail::only_result<std::variant<detail::Value<Things>...>>(results);
+  co_return detail::only_result<std::variant<detail::Outcome<Things>...>>(results);
 }
 
 /// Begins each in turn, and goes on when all have ended. Gives a tuple of their values. If one throws, or the process
 /// is interrupted, the others are withdrawn and the values so far are destroyed.
 template <class... Things>
-ProcessOf<std::tuple<detail::Value<Things>...>> all_of(Things... things) {
+ProcessOf<std::tuple<detail::Outcome<Things>...>> all_of(Things... things) {
   static_assert(detail::kCombinable<Things...>, "tw::all_of takes from 1 to 255 things that a process can co_await");
-  std::tuple<std::optional<detail::Value<Things>>...> results;
+  std::tuple<std::optional<detail::Outcome<Things>>...> results;
   if constexpr (detail::kCombinable<Things...>) {
     detail::Branches<sizeof...(Things)> branches{results, std::index_sequence_for<Things...>{}, things...};
     co_await branches.until_ended(sizeof...(Things));
   }
-  co_return std::apply([](auto&... each) { return std::tuple<detail::Value<Things>...>{std::move(*each)...}; }, results);
+  co_return std::apply([](auto&... each) { return std::tuple<detail::Outcome<Things>...>{std::move(*each)...}; }, results);
 }
 
 }  // namespace tw

@@ -38,7 +38,7 @@ class Store final : detail::Facility {
     }
 
    private:
-    bool attempt() override { return !static_cast<Store&>(facility()).items_.empty(); }
+    bool attempt() override { return static_cast<Store&>(facility()).size_ != 0; }
   };
 
  public:
@@ -62,7 +62,7 @@ class Store final : detail::Facility {
   }
   [[nodiscard]] std::optional<Item> try_take() {
     check_owner();
-    if (!note_attempt(takers_.would_lead(0) && !items_.empty())) return std::nullopt;
+    if (!note_attempt(takers_.would_lead(0) && size_ != 0)) return std::nullopt;
     return remove();
   }
 
@@ -78,13 +78,17 @@ class Store final : detail::Facility {
   bool add(Item& item) {
     if (size_ == capacity_) return false;
     items_.push_back(std::move(item));
-    set_in_use(static_cast<double>(++size_));
+    ++size_;
+    note_use(+1);
+    look_again();
     return true;
   }
   std::optional<Item> remove() {
     std::optional<Item> item{std::in_place, std::move(items_.front())};
     items_.pop_front();
-    set_in_use(static_cast<double>(--size_));
+    --size_;
+    note_use(-1);
+    look_again();
     return item;
   }
 

@@ -91,7 +91,8 @@ class Facility : protected Task {
   Facility& operator=(Facility&&) = delete;
 
  protected:
-  /// `kind` names the class in faults. An infinite capacity is left out of the statistics.
+  /// `kind` names the class in faults. An infinite capacity is left out of the statistics. One that is made outside an
+  /// LP has no owner, so that its first use is a fault which names the user.
   Facility(const char* kind, double capacity, const Usage& usage);
   /// So that a vector can hold them. Fails the event if a process waits.
   Facility(Facility&& other) noexcept;
@@ -103,35 +104,38 @@ class Facility : protected Task {
     }
   }
   /// Call it whenever the amount in use changes.
-  void set_in_use(double amount) {
-    if (usage_.declared_) report_in_use(amount);
-    look_again();
+  void note_use(double change) {
+    if (usage_.declared_) report_use(change);
   }
   /// Has the lines served later in this event.
   void look_again() {
     if (waiting_ != 0 && !linked()) Scheduler::running().make_due(*this);
   }
-  /// Returns whether it served a process, which may have destroyed this object.
+  /// Returns whether it served a process, which may have destroyed this object. If so, it is due again.
   bool serve_first(Line& line, Scheduler& scheduler);
-  /// For a request that a handler made, and that was met or not at once. Returns `met`.
-  bool note_attempt(bool met);
+  /// For a request that was met at once, or not at all. Returns `met`.
+  bool note_attempt(bool met) const {
+    if (usage_.declared_) report_attempt(met);
+    return met;
+  }
   [[noreturn]] void fail(std::string_view before, std::string_view after = {}) const;
 
  private:
   friend class Waiter;
 
   [[noreturn]] void refuse_stranger() const;
-  void report_in_use(double amount);
+  void report_use(double change);
   void change_waiting(int change);
+  void report_attempt(bool met) const;
 
   const char* kind_;
-  /// Tells the owner from other LPs without a call. It moves with the LP, which this object does not survive.
+  /// Tells the owner from other LPs without a call.
   Scheduler** owner_slot_;
-  LpId owner_;
+  LpId owner_ = 0;
   std::uint32_t waiting_ = 0;
   Usage usage_;
-  std::int64_t reported_capacity_ = 0;
-  std::int64_t reported_in_use_ = 0;
+  double reported_capacity_ = 0;
+  double reported_in_use_ = 0;
 };
 
 }  // namespace detail

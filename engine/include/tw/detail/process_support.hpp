@@ -9,8 +9,8 @@ namespace tw {
 
 namespace detail {
 inline constexpr std::string_view kNoSnapshotOfProcesses =
-    "a snapshot cannot hold a process, since a coroutine cannot be serialised. Run without snapshots, or write the LP "
-    "with handlers alone";
+    "a snapshot cannot hold processes or their resources, since a coroutine cannot be serialised. Run without "
+    "snapshots, or write the LP with handlers alone";
 }  // namespace detail
 
 class Context::ProcessSupport {
@@ -22,10 +22,10 @@ class Context::ProcessSupport {
   }
   static void set_slot(detail::Scheduler** slot) { fields().scheduler_slot_ = slot; }
 
-  /// Fails the call if it may not start a process.
-  static void admit_process();
+  /// Fails the call if its LP may not come to hold a process or a resource. `deed` and `thing` say what it did.
+  static void admit(const char* deed, const char* thing);
   [[nodiscard]] static bool lp_handles(std::uint16_t event_type);
-  /// Under `--check`, whether this lies on the stack of the running call.
+  /// Whether this lies on the stack of the running call, or in its event.
   [[nodiscard]] static bool ends_with_call(const void* address);
 
   /// Outside an LP it throws InputError instead.

@@ -24,7 +24,7 @@ struct Returning<void> : Frame {
   static void return_void() {}
 };
 
-/// Fails the event, under `--check`, if a process is given a reference to this.
+/// Fails the event if `object`, to which a process is given a reference, ends with the running call.
 void check_outlives_call(const void* object);
 
 /// `Parameters` are those of the coroutine, after the object of a member function.
@@ -67,7 +67,9 @@ struct Promise : Returning<T> {
   template <class Parameter, class Argument>
   static void check(Argument& argument) {
     using Referent = std::remove_cvref_t<Parameter>;
-    if constexpr (std::is_reference_v<Parameter> && std::is_object_v<Referent> && !std::is_volatile_v<Argument> &&
+    if constexpr (std::is_pointer_v<Parameter> && std::is_convertible_v<Argument, const void*>) {
+      check_outlives_call(argument);
+    } else if constexpr (std::is_reference_v<Parameter> && std::is_object_v<Referent> && !std::is_volatile_v<Argument> &&
                   std::is_same_v<Referent, std::remove_cv_t<Argument>>) {
       // An empty object, such as the context or a lambda without captures, is never read.
       if constexpr (requires { requires sizeof(Referent) != 0; }) {
