@@ -8,6 +8,7 @@ declare -A packages=(
   [study]="python3-scipy python3-jinja2 python3-matplotlib"
   [test]="python3-pytest qemu-system-x86 busybox-static cpio xz-utils sparse libelf1 libkmod2
           iproute2 munge slurmctld slurmd slurm-client"
+  [simpy]="python3-simpy3"
   [slow]="git dpkg-dev file spin"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"
 )

@@ -16,6 +16,7 @@ from harness import BUILD, ROOT
 from many_workers import channel, stealing
 from measuring import Plan
 from mechanisms import MICRO_PROGRAMS, checkpoints, micro, preemption, transports
+from process_models import processes
 from speed import growth, speed
 from user_models import workloads
 from windows import windows
@@ -23,7 +24,7 @@ from windows import windows
 BENCHMARKS = {
     each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)
 }
-BENCHMARKS |= {each.__name__: each for each in (channel, stealing)}
+BENCHMARKS |= {each.__name__: each for each in (channel, stealing, processes)}
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.
 PART_PROGRAMS = {"transports": ["transport_benchmark"], "micro": MICRO_PROGRAMS}
 
@@ -56,13 +57,14 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--ross", type=Path, help="ROSS's phold program, to measure beside ours")
     parser.add_argument("--root-sim", type=Path, help="a PHOLD program on ROOT-Sim; see docs/performance.md")
+    parser.add_argument("--cimba", type=Path, help="the models of `processes` on cimba; see docs/performance.md")
     arguments = parser.parse_args()
     for name in arguments.names:
         if name not in BENCHMARKS:
             parser.error(f"there is no benchmark named {name}")
     if not arguments.scale > 0 or (arguments.rounds is not None and arguments.rounds < 1):
         parser.error("--rounds and --scale must be positive")
-    for peer in filter(None, (arguments.ross, arguments.root_sim)):
+    for peer in filter(None, (arguments.ross, arguments.root_sim, arguments.cimba)):
         if not os.access(peer, os.X_OK):
             parser.error(f"{peer} is not a program")
     if arguments.against and not os.access(arguments.against / "bin/tw-phold", os.X_OK):
@@ -86,9 +88,9 @@ def runnable(names: list[str], other: Installed | None) -> list[str]:
 
 
 def run_benchmarks(arguments: argparse.Namespace, scratch: Path) -> None:
-    peers = [peer and peer.resolve() for peer in (arguments.ross, arguments.root_sim)]
+    peers = [peer and peer.resolve() for peer in (arguments.ross, arguments.root_sim, arguments.cimba)]
     other = Installed(arguments.against.resolve(), scratch) if arguments.against else None
-    plan = Plan(arguments.rounds, arguments.scale, peers[0], peers[1], other)
+    plan = Plan(arguments.rounds, arguments.scale, peers[0], peers[1], other, peers[2])
     names = runnable(arguments.names, other)
     context = circumstances() | {"rounds": plan.rounds, "scale": plan.scale, "against": other and str(other.prefix)}
     if other and "workloads" in names:

@@ -35,6 +35,7 @@ class Plan:
     ross: Path | None
     root_sim: Path | None
     other: Installed | None = None
+    cimba: Path | None = None
 
     def contender(self, name: str, layout: Layout, options: str) -> Callable[[], Run]:
         """Runs our program of that name and, if there is another build, that build's as well."""
