@@ -30,23 +30,16 @@ void Line::remove(Waiter& waiter, int priority) {
   if (const auto lane = lanes_.find(priority); !lane->second.linked()) lanes_.erase(lane);
 }
 
-bool Waiter::suspend(Frame& frame) {
-  begin(frame);
+bool Waiter::join_line() {
   const Time patience = time_;
-  check_duration(patience, "patience");
-  facility_->check_owner();
-  if (line_->would_lead(priority_) && attempt()) {
-    succeeded_ = facility_->note_attempt(true);
-    return false;
-  }
   // While the lines are due to be served, even a request without patience may yet be met in this event.
   if (patience == 0 && !facility_->linked()) return false;
 
-  Scheduler& scheduler = Scheduler::running();
+  Scheduler& scheduler = Scheduler::existing();
   time_ = scheduler.context().now();
   line_->add(*this, priority_);
   facility_->change_waiting(+1);
-  scheduler.suspend(frame, patience);
+  scheduler.suspend(frame(), patience);
   return true;
 }
 

@@ -41,9 +41,9 @@ bool Resource::Claiming::attempt() {
   return true;
 }
 
-Claim Resource::Claiming::await_resume() {
+Claim Resource::Claiming::outcome() {
   if (!succeeded()) return {};
-  return {static_cast<Resource&>(facility()), detail::Scheduler::running().process_of(frame()), priority()};
+  return {static_cast<Resource&>(facility()), detail::Scheduler::existing().process_of(frame()), priority()};
 }
 
 Resource::Resource(Resource&& other) noexcept : Facility(std::move(other)), capacity_(other.capacity_) {
@@ -70,7 +70,7 @@ bool Resource::preempt_for(int priority) {
   lowest->unlink();
   lowest->resource = nullptr;
   lowest->priority = priority;
-  detail::Scheduler::running().make_due(*lowest);
+  detail::Scheduler::existing().make_due(*lowest);
   return true;
 }
 

@@ -47,7 +47,12 @@ void handle(Scheduler** slot, HandlerFunction handler, void* lp, Context& ctx, c
   run_due(slot);
 }
 
-constexpr ProcessHooks kHooks{&event_type<EndOfWait>, wake, handle, Support::set_slot, run_due};
+void enter(Scheduler** slot) {
+  Support::set_slot(slot);
+  if (slot != nullptr && *slot != nullptr) (*slot)->forget_admission();
+}
+
+constexpr ProcessHooks kHooks{&event_type<EndOfWait>, wake, handle, enter, run_due};
 [[maybe_unused]] const bool kInstalled = (process_hooks = &kHooks) != nullptr;
 
 }  // namespace
@@ -97,7 +102,10 @@ void Scheduler::close_strand(std::uint32_t index) {
 }
 
 ProcessId Scheduler::start(Frame& frame) {
-  Support::admit("started", "process");
+  if (!admitted_) [[unlikely]] {
+    Support::admit("started", "process");
+    admitted_ = true;
+  }
   open_strand(frame);
   const ProcessId process = process_of(frame);
   frame.handle.resume();
@@ -143,14 +151,6 @@ void Scheduler::drop_branches(std::span<Frame* const> branches) {
     if (strand != Frame::kNotStarted) close_strand(strand);
   }
   --dropping_;
-}
-
-ProcessId Scheduler::process_of(const Frame& frame) const {
-  ProcessId process;
-  process.owner_ = context_.self();
-  process.strand_ = strands_[frame.strand].link;
-  process.generation_ = strands_[process.strand_].generation;
-  return process;
 }
 
 bool Scheduler::alive(ProcessId process) const {
@@ -255,7 +255,7 @@ bool Scheduler::resume_first_satisfied() {
   return false;
 }
 
-void Scheduler::run_due() {
+void Scheduler::run_tasks_and_conditions() {
   do {
     while (due_.linked()) {
       auto& task = static_cast<Task&>(*due_.next());

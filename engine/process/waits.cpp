@@ -7,15 +7,14 @@ void Wait::refuse_duration(Time time, const char* name) {
   Scheduler::Support::fail(fmt::format("waited with a {} of {}, which must be 0 or more", name, time));
 }
 
-bool Listener::suspend(Frame& frame) {
-  begin(frame);
+bool Listener::must_wait() {
   check_duration(patience_, "patience");
   succeeded_ = attempt(nullptr);
   if (succeeded_) return false;
   Scheduler& scheduler = Scheduler::running();
   enlist(scheduler);
   if (patience_ == 0) return false;
-  scheduler.suspend(frame, patience_);
+  scheduler.suspend(frame(), patience_);
   return true;
 }
 

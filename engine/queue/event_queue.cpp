@@ -35,8 +35,13 @@ EventQueue::EventQueue(ChunkPool& pool, LpId idle_destination) : pool_(pool) {
 EventQueue::~EventQueue() { ChunkPool::return_to_pools(release_all()); }
 
 void EventQueue::push_late(const Event& event) {
+  // The heap's own algorithms take the event out again to sift it, which doubles the cost in a heap of two or three.
+  std::size_t hole = late_.size();
   late_.push_back(event);
-  std::ranges::push_heap(late_, kLater);
+  for (; hole != 0 && event.key < late_[(hole - 1) / 2].key; hole = (hole - 1) / 2) {
+    late_[hole] = late_[(hole - 1) / 2];
+    late_[(hole - 1) / 2] = event;
+  }
   const auto still_sorted = static_cast<std::size_t>(sorted_.data() + sorted_count_ - cursor_);
   if (late_.size() <= (tier_count() == 0 ? kHeapOnly : kCrowdedHeap)) return;
   if (late_.size() <= still_sorted || tier_count() == kMaxTiers) return;
@@ -45,7 +50,12 @@ void EventQueue::push_late(const Event& event) {
 }
 
 void EventQueue::pop_late() {
-  std::ranges::pop_heap(late_, kLater);
+  const std::size_t left = late_.size() - 1;
+  if (left <= 1) {
+    late_.front() = late_.back();
+  } else {
+    std::ranges::pop_heap(late_, kLater);
+  }
   late_.pop_back();
 }
 

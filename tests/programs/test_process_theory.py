@@ -31,7 +31,7 @@ def test_m_m_c_k(variant, leaving_rate):
 
     results = results_of(f"finite --variant {variant}")
     assert results["lost"] / results["arrived"] == approx(chances[room], rel=0.01)
-    assert results["usage.utilization"] == approx(busy / servers, rel=0.01)
+    assert results["usage.utilization"]["ratio"] == approx(busy / servers, rel=0.01)
     assert results["usage.queue"]["mean"] == approx(LPS * waiting, rel=0.01)
     assert results["usage.gave_up"] / (END - WARM_UP) == approx(LPS * waiting * leaving_rate, rel=0.01)
     assert results["stay.0"]["mean"] == approx((busy + waiting) / (arrival_rate * (1 - chances[room])), rel=0.01)
@@ -45,7 +45,7 @@ def test_preemptive_priority():
     results = results_of("preemptive")
     for priority, load_above in ((2, 0), (1, 0.2), (0, 0.4)):
         assert results[f"stay.{priority}"]["mean"] == approx(1 / ((1 - load_above) * (0.8 - load_above)), rel=0.03)
-    assert results["usage.utilization"] == approx(0.6, rel=0.01)
+    assert results["usage.utilization"]["ratio"] == approx(0.6, rel=0.01)
 
 
 def test_a_jackson_network():

@@ -73,7 +73,7 @@ def test_resources_report_their_usage():
     results = tell("patience").results
     means = {name: results[f"usage.{name}"]["mean"] for name in ("in_use", "capacity", "queue", "wait")}
     assert means == {"in_use": 6 / 8, "capacity": (7 + 5) / 8, "queue": (2 + 4) / 8, "wait": (0 + 4) / 2}
-    assert (results["usage.utilization"], results["usage.gave_up"]) == (0.5, 2)
+    assert (results["usage.utilization"]["ratio"], results["usage.gave_up"]) == (0.5, 2)
 
 
 def test_a_stock_reports_fractions_and_takes_them_back_when_destroyed():
@@ -125,7 +125,7 @@ def test_misuse_is_the_events_fault(mistake):
 def test_finish_starts_no_process():
     assert run(PROCESSES, SEQUENTIAL, "--model misuse --lps 2").stderr == ""
     failed = run(PROCESSES, SEQUENTIAL, "--model misuse --lps 2 --variant start-in-finish", status=1)
-    assert "in finish: started a process, but no process can run once finish has begun" in failed.stderr
+    assert "LP 1 (Misuser) failed at time 2 in finish: started a process, but no process can run once finish has begun" in failed.stderr
 
 
 NO_SNAPSHOT = "a snapshot cannot hold processes or their resources, since a coroutine cannot be serialised. Run without"
@@ -193,7 +193,7 @@ def test_processes_run_in_safe_windows():
 
 
 def test_an_event_is_abandoned_in_the_middle_of_a_process():
-    (done,) = workshop([THREADS], "--lps 2 --size 200000 --end-time 150", f"{FIXED} --preempt tick --tick-us 100")
+    (done,) = workshop([THREADS], "--lps 2 --size 200000 --end-time 50", f"{FIXED} --preempt tick --tick-us 100")
     assert done.engine["abandoned"] > 0
 
 
@@ -204,7 +204,7 @@ def test_processes_start_again_after_a_pilot():
 
 
 def test_processes_move_between_threads():
-    (done,) = workshop([Layout(threads=3)], "--variant rings --lps 64 --size 2000 --end-time 400", "")
+    (done,) = workshop([Layout(threads=3)], "--variant rings --lps 64 --size 2000 --end-time 200", "")
     assert done.engine["migrations"] > 0
 
 

@@ -13,7 +13,7 @@ namespace tw {
 namespace detail {
 
 template <class Thing>
-using Awaited = decltype(std::declval<Thing&>().await_resume());
+using Awaited = decltype(std::declval<Thing&>().outcome());
 
 template <class Thing>
 struct OutcomeOf {
@@ -44,12 +44,8 @@ class Branches {
   class Enough : public Wait {
    public:
     Enough(Branches& branches, std::size_t needed) : branches_(&branches), needed_(needed) {}
-    template <class Promise>
-    bool await_suspend(std::coroutine_handle<Promise> handle) {
-      begin(handle.promise());
-      return Scheduler::running().start_branches(frame(), branches_->frames_, needed_);
-    }
-    void await_resume() const { throw_if_interrupted(); }
+    bool must_wait() { return Scheduler::running().start_branches(frame(), branches_->frames_, needed_); }
+    void outcome() const { throw_if_interrupted(); }
 
    private:
     Branches* branches_;

@@ -41,18 +41,19 @@ class [[nodiscard]] ProcessOf : public detail::Awaitable {
     frame_->handle.destroy();
   }
 
-  // For the compiler.
+  // For `co_await`.
 
-  /// The callee runs as a plain call, so a loop over callees that never wait needs no tail calls to bound its stack.
-  template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> caller) {
+  void bind(detail::Frame& caller) {
     detail::Frame& callee = unstarted();
-    callee.parent = &caller.promise();
-    callee.strand = callee.parent->strand;
-    callee.handle.resume();
-    return !callee.handle.done();
+    callee.parent = &caller;
+    callee.strand = caller.strand;
   }
-  T await_resume() {
+  /// The callee runs as a plain call, so a loop over callees that never wait needs no tail calls to bound its stack.
+  bool must_wait() {
+    frame_->handle.resume();
+    return !frame_->handle.done();
+  }
+  T outcome() {
     if (frame_->throwing) [[unlikely]] {
       detail::Scheduler::running().throw_kept(*frame_);
     }
@@ -99,6 +100,8 @@ detail::Until<Condition> Context::until(Condition condition, Time patience) {
   static_assert(
       requires { static_cast<bool>(condition()); },
       "ctx.until needs a function that it can ask again and again, such as [&] { return stock > 0; }");
+  static_assert(!detail::kMayBeDestroyedTwice<Condition>,
+                "this GCC destroys a lambda's captures twice within a co_await; capture by reference, with [&]");
   return {std::move(condition), patience};
 }
 

@@ -68,7 +68,7 @@ class Resource final : detail::Facility {
    public:
     Claiming(Resource& resource, Request request)
         : Waiter(resource, resource.line_, {request.priority, request.patience}), preempt_(request.preempt) {}
-    [[nodiscard]] Claim await_resume();
+    [[nodiscard]] Claim outcome();
 
    private:
     bool attempt() override;

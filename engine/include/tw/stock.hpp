@@ -16,7 +16,7 @@ class Stock final : detail::Facility {
    public:
     Changing(Stock& stock, detail::Line& line, double change, Request request)
         : Waiter(stock, line, request), change_(change) {}
-    bool await_resume() { return succeeded(); }
+    bool outcome() { return succeeded(); }
 
    private:
     bool attempt() override;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <tw/detail/facility.hpp>
 #include <tw/process.hpp>
+#include <type_traits>
 #include <utility>
 
 namespace tw {
@@ -21,7 +22,7 @@ class Store final : detail::Facility {
    public:
     Putting(Store& store, Item item, Request request)
         : Waiter(store, store.putters_, request), item_(std::move(item)) {}
-    bool await_resume() { return succeeded(); }
+    bool outcome() { return succeeded(); }
 
    private:
     bool attempt() override { return static_cast<Store&>(facility()).add(item_); }
@@ -32,7 +33,7 @@ class Store final : detail::Facility {
   class [[nodiscard]] Taking final : public detail::Waiter {
    public:
     Taking(Store& store, Request request) : Waiter(store, store.takers_, request) {}
-    std::optional<Item> await_resume() {
+    std::optional<Item> outcome() {
       if (!succeeded()) return std::nullopt;
       return static_cast<Store&>(facility()).remove();
     }
@@ -51,7 +52,13 @@ class Store final : detail::Facility {
       : Facility("tw::Store", static_cast<double>(capacity), usage), capacity_(static_cast<std::size_t>(capacity)) {}
 
   /// To `co_await`: gives false, and drops the item, if patience runs out before there is room.
-  Putting put(Item item, Request request = {}) { return {*this, std::move(item), request}; }
+  Putting put(const Item& item, Request request = {}) { return {*this, item, request}; }
+  Putting put(Item&& item, Request request = {}) {
+    static_assert(!(std::is_aggregate_v<Item> && detail::kMayBeDestroyedTwice<Item>),
+                  "this GCC destroys a struct's members twice if it is made within a co_await; put a named item, "
+                  "without std::move, or give the item's type a constructor");
+    return {*this, std::move(item), request};
+  }
   /// To `co_await`: gives a `std::optional<Item>`, which is empty if patience runs out.
   Taking take(Request request = {}) { return {*this, request}; }
 

@@ -47,14 +47,11 @@ class Line {
 /// A request, from when it is made until it is met or withdrawn.
 class Waiter : public Link, public Wait {
  public:
-  template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> handle) {
-    return suspend(handle.promise());
-  }
+  inline bool must_wait();
 
  protected:
   Waiter(Facility& facility, Line& line, Request request)
-      : priority_(request.priority), facility_(&facility), line_(&line), time_(request.patience) {}
+      : facility_(&facility), line_(&line), time_(request.patience), priority_(request.priority) {}
   Waiter(Waiter&&) = default;
   ~Waiter() {
     if (linked()) leave_line();
@@ -73,16 +70,16 @@ class Waiter : public Link, public Wait {
  private:
   friend class Facility;
 
-  bool suspend(Frame& frame);
+  bool join_line();
   void leave_line();
   void give_up();
 
-  bool succeeded_ = false;
-  int priority_;
   Facility* facility_;
   Line* line_;
   /// Its patience until it is in line, and then when it came.
   Time time_;
+  int priority_;
+  bool succeeded_ = false;
 };
 
 /// As a task, it serves one waiting process.
@@ -109,7 +106,7 @@ class Facility : protected Task {
   }
   /// Has the lines served later in this event.
   void look_again() {
-    if (waiting_ != 0 && !linked()) Scheduler::running().make_due(*this);
+    if (waiting_ != 0 && !linked()) Scheduler::existing().make_due(*this);
   }
   /// Returns whether it served a process, which may have destroyed this object. If so, it is due again.
   bool serve_first(Line& line, Scheduler& scheduler);
@@ -137,6 +134,14 @@ class Facility : protected Task {
   double reported_capacity_ = 0;
   double reported_in_use_ = 0;
 };
+
+bool Waiter::must_wait() {
+  check_duration(time_, "patience");
+  facility_->check_owner();
+  if (!line_->would_lead(priority_) || !attempt()) return join_line();
+  succeeded_ = facility_->note_attempt(true);
+  return false;
+}
 
 }  // namespace detail
 }  // namespace tw

@@ -20,6 +20,8 @@ class Context::ProcessSupport {
   static detail::Scheduler** slot() {
     return detail::running_fields != nullptr ? detail::running_fields->scheduler_slot_ : nullptr;
   }
+  /// Only within such a call.
+  static detail::Scheduler** slot_of_call() { return fields().scheduler_slot_; }
   static void set_slot(detail::Scheduler** slot) { fields().scheduler_slot_ = slot; }
 
   /// Fails the call if its LP may not come to hold a process or a resource. `deed` and `thing` say what it did.

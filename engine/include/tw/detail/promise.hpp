@@ -24,6 +24,17 @@ struct Returning<void> : Frame {
   static void return_void() {}
 };
 
+/// GCC would move an awaiter that `await_transform` returned by reference, and so keep two in the frame. All of the work
+/// is done before the coroutine suspends, which is safe since nothing can resume it while any process runs.
+template <class Thing>
+struct Awaiter {
+  bool await_ready() { return !thing.must_wait(); }
+  static void await_suspend(std::coroutine_handle<> /*handle*/) {}
+  decltype(auto) await_resume() { return thing.outcome(); }
+
+  Thing& thing;
+};
+
 /// Fails the event if `object`, to which a process is given a reference, ends with the running call.
 void check_outlives_call(const void* object);
 
@@ -50,14 +61,15 @@ struct Promise : Returning<T> {
   void unhandled_exception() { Scheduler::running().keep_exception(*this); }
 
   template <class Thing>
-  static decltype(auto) await_transform(Thing&& thing) {
+  auto await_transform(Thing&& thing) {
     static_assert(kAwaitable<Thing>,
                   "a process can co_await only a process, or a wait from its context or from a resource; for a delay "
                   "write ctx.wait(delay), and for a tw::ProcessId ctx.join(id)");
     static_assert(!kAwaitable<Thing> || !std::is_reference_v<Thing>,
                   "a process or a wait is awaited only once, so one in a variable needs co_await std::move(variable)");
     if constexpr (kAwaitable<Thing>) {
-      return std::forward<Thing>(thing);
+      thing.bind(*this);
+      return Awaiter<std::remove_reference_t<Thing>>{thing};
     } else {
       return std::suspend_never{};
     }

@@ -60,6 +60,8 @@ class Scheduler {
     Scheduler** const slot = Support::slot();
     return slot != nullptr && *slot != nullptr ? **slot : make();
   }
+  /// The same, for where a process runs or waits.
+  static Scheduler& existing() { return **Support::slot_of_call(); }
   /// For something to await that is being destroyed without having been awaited.
   static void note_never_awaited(const char* what);
 
@@ -76,7 +78,13 @@ class Scheduler {
   bool start_branches(Frame& parent, std::span<Frame* const> branches, std::size_t needed);
   /// Destroys them, which withdraws their waits.
   void drop_branches(std::span<Frame* const> branches);
-  [[nodiscard]] ProcessId process_of(const Frame& frame) const;
+  [[nodiscard]] ProcessId process_of(const Frame& frame) const {
+    ProcessId process;
+    process.owner_ = context_.self();
+    process.strand_ = strands_[frame.strand].link;
+    process.generation_ = strands_[process.strand_].generation;
+    return process;
+  }
   [[nodiscard]] bool alive(ProcessId process) const;
 
   // Waiting.
@@ -106,7 +114,11 @@ class Scheduler {
   /// Returns whether a process took it.
   bool offer(const Event& event);
   /// Runs the tasks in order and, whenever none is left, the first process whose condition holds.
-  void run_due();
+  void run_due() {
+    if (due_.linked() || listeners_) run_tasks_and_conditions();
+  }
+  /// Before `finish`, in which no process may start.
+  void forget_admission() { admitted_ = false; }
 
  private:
   struct Strand {
@@ -125,13 +137,16 @@ class Scheduler {
   void end_process(Frame& frame);
   Listeners& listeners();
   bool resume_first_satisfied();
+  void run_tasks_and_conditions();
 
   Context& context_;
   Link due_;
   std::vector<Strand> strands_;
   std::uint32_t first_unused_ = kNone;
   /// Above 0 while branches are being destroyed, whose unused waits are no mistake.
-  std::uint32_t dropping_ = 0;
+  std::uint32_t dropping_ : 31 = 0;
+  /// Whether the engine has already let this LP start a process.
+  bool admitted_ : 1 = false;
   /// On its way from one coroutine to another, within one event.
   std::exception_ptr exception_;
   /// Made on first use, since most LPs have none and a checkpoint copies all that they hold.

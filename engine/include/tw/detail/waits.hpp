@@ -4,35 +4,44 @@
 #include <optional>
 #include <tw/detail/lp_type.hpp>
 #include <tw/detail/scheduler.hpp>
+#include <type_traits>
 #include <utility>
 
 namespace tw::detail {
 
-/// The base of all that a process may await.
-struct Awaitable {
-  [[nodiscard]] static bool await_ready() { return false; }
-};
+/// The base of all that a process may await. `co_await` calls its `bind(frame)`, then `must_wait()`, and, once any wait
+/// is over, `outcome()`.
+struct Awaitable {};
+
+/// GCC before 13 destroys the members of an aggregate or a lambda twice if it is made within a `co_await`.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+template <class T>
+inline constexpr bool kMayBeDestroyedTwice = !std::is_trivially_destructible_v<T>;
+#else
+template <class T>
+inline constexpr bool kMayBeDestroyedTwice = false;
+#endif
 
 /// A wait is moved only before it is awaited, and is awaited exactly once.
 class Wait : public Awaitable {
  public:
-  Wait(Wait&& other) noexcept : spent_(std::exchange(other.spent_, true)) {}
+  Wait(Wait&& other) noexcept : frame_(std::exchange(other.frame_, &moved_from)) {}
   Wait& operator=(Wait&&) = delete;
+
+  void bind(Frame& frame) {
+    if (std::exchange(frame_, &frame) != nullptr) [[unlikely]] {
+      Scheduler::Support::fail("awaited one wait twice");
+    }
+  }
 
  protected:
   Wait() = default;
   ~Wait() {
-    if (!spent_) [[unlikely]] {
+    if (frame_ == nullptr) [[unlikely]] {
       Scheduler::note_never_awaited("made a wait and did not co_await it");
     }
   }
 
-  void begin(Frame& frame) {
-    if (std::exchange(spent_, true)) [[unlikely]] {
-      Scheduler::Support::fail("awaited one wait twice");
-    }
-    frame_ = &frame;
-  }
   [[nodiscard]] Frame& frame() const { return *frame_; }
   void throw_if_interrupted() const {
     if (frame_->throwing) [[unlikely]] {
@@ -49,21 +58,22 @@ class Wait : public Awaitable {
  private:
   [[noreturn]] static void refuse_duration(Time time, const char* name);
 
+  /// Only its address is used.
+  static inline constinit Frame moved_from;
+
   Frame* frame_ = nullptr;
-  bool spent_ = false;
 };
 
 class [[nodiscard]] Sleep : public Wait {
  public:
   explicit Sleep(Time delay) : delay_(delay) {}
 
-  template <class Promise>
-  void await_suspend(std::coroutine_handle<Promise> handle) {
-    begin(handle.promise());
+  bool must_wait() {
     check_duration(delay_, "delay");
-    Scheduler::running().suspend(frame(), delay_);
+    Scheduler::existing().suspend(frame(), delay_);
+    return true;
   }
-  void await_resume() const { throw_if_interrupted(); }
+  void outcome() const { throw_if_interrupted(); }
 
  private:
   Time delay_;
@@ -76,10 +86,7 @@ class Listener : public Task, public Wait {
   virtual bool attempt(const Event* event) = 0;
   void run(Scheduler& scheduler) final;
 
-  template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> handle) {
-    return suspend(handle.promise());
-  }
+  bool must_wait();
 
  protected:
   explicit Listener(Time patience) : patience_(patience) {}
@@ -94,8 +101,6 @@ class Listener : public Task, public Wait {
   }
 
  private:
-  bool suspend(Frame& frame);
-
   bool succeeded_ = false;
   Time patience_;
 };
@@ -104,7 +109,7 @@ template <class E>
 class [[nodiscard]] Receive final : public Listener {
  public:
   explicit Receive(Time patience) : Listener(patience) {}
-  std::optional<E> await_resume() { return succeeded() ? std::move(event_) : std::nullopt; }
+  std::optional<E> outcome() { return succeeded() ? std::move(event_) : std::nullopt; }
 
  private:
   bool attempt(const Event* event) override {
@@ -125,7 +130,7 @@ template <class Condition>
 class [[nodiscard]] Until final : public Listener {
  public:
   Until(Condition condition, Time patience) : Listener(patience), condition_(std::move(condition)) {}
-  bool await_resume() { return succeeded(); }
+  bool outcome() { return succeeded(); }
 
  private:
   bool attempt(const Event* /*event*/) override {
@@ -140,7 +145,7 @@ class [[nodiscard]] Until final : public Listener {
 class [[nodiscard]] Join final : public Listener {
  public:
   Join(ProcessId process, Time patience) : Listener(patience), process_(process) {}
-  bool await_resume() { return succeeded(); }
+  bool outcome() { return succeeded(); }
 
  private:
   bool attempt(const Event* event) override;

@@ -51,7 +51,7 @@ class Misuser {
   }
 
   void finish(tw::Context& ctx) {
-    if (is("start-in-finish")) ctx.start(sleep(1));
+    if (is("start-in-finish") && ctx.self() == 1) ctx.start(sleep(1));
   }
 
  private:
