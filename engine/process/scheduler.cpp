@@ -165,7 +165,7 @@ bool Scheduler::alive(ProcessId process) const {
 
 void Scheduler::suspend(Frame& frame, Time longest) {
   strands_[frame.strand].last = &frame;
-  if (longest == kForever) return;
+  if (longest >= kForever) return;
   frame.timer = context_.schedule(longest, EndOfWait{frame.strand});
   frame.timed = true;
 }

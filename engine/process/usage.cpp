@@ -4,7 +4,7 @@
 namespace tw {
 
 Usage::Usage(Simulation& sim, const std::string& name)
-    : in_use_(sim.level(name + ".in_use", "Servers that are held, or items or amount in store")),
+    : in_use_(sim.level(name + ".in_use", "Servers, items or amount held")),
       capacity_(sim.level(name + ".capacity", "The most that can be in use")),
       queue_(sim.level(name + ".queue", "Requests that wait")),
       wait_(sim.tally(name + ".wait", "Time until a request was met")),

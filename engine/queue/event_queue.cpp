@@ -35,13 +35,15 @@ EventQueue::EventQueue(ChunkPool& pool, LpId idle_destination) : pool_(pool) {
 EventQueue::~EventQueue() { ChunkPool::return_to_pools(release_all()); }
 
 void EventQueue::push_late(const Event& event) {
-  // The heap's own algorithms take the event out again to sift it, which doubles the cost in a heap of two or three.
-  std::size_t hole = late_.size();
-  late_.push_back(event);
-  for (; hole != 0 && event.key < late_[(hole - 1) / 2].key; hole = (hole - 1) / 2) {
-    late_[hole] = late_[(hole - 1) / 2];
-    late_[(hole - 1) / 2] = event;
+  // A model of one queue keeps an event or two here, where the general heap would cost as much as all else.
+  if (late_.size() <= 1) {
+    const bool first = !late_.empty() && event.key < late_.front().key;
+    late_.push_back(first ? late_.front() : event);
+    if (first) late_.front() = event;
+    return;
   }
+  late_.push_back(event);
+  std::ranges::push_heap(late_, kLater);
   const auto still_sorted = static_cast<std::size_t>(sorted_.data() + sorted_count_ - cursor_);
   if (late_.size() <= (tier_count() == 0 ? kHeapOnly : kCrowdedHeap)) return;
   if (late_.size() <= still_sorted || tier_count() == kMaxTiers) return;
@@ -50,8 +52,7 @@ void EventQueue::push_late(const Event& event) {
 }
 
 void EventQueue::pop_late() {
-  const std::size_t left = late_.size() - 1;
-  if (left <= 1) {
+  if (late_.size() <= 2) {
     late_.front() = late_.back();
   } else {
     std::ranges::pop_heap(late_, kLater);

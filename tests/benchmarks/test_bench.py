@@ -3,14 +3,16 @@
 import json
 import sys
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 import measuring
 import mechanisms
+import process_models
 from bench import BENCHMARKS, runnable
 from builds import WORKLOAD_SOURCES, Installed, our_program
-from harness import BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, script
+from harness import BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, run, script
 from measuring import AGAINST, Plan, Table, compare, interleave, median_ratio
 from peers import ROOT_SIM, Case
 from user_models import PARALLEL, SERIAL, workloads
@@ -38,14 +40,14 @@ def pretend(monkeypatch):
     def install(outcome):
         models = []
 
-        def run(model, layout, _options, timeout):
+        def pretended_run(model, layout, _options, timeout):
             models.append(model)
             rate, text = outcome(model, layout)
             engine = dict.fromkeys(FIGURES, 100) | {"event_rate": rate}
             answer = {"outcome": "drained", "end_time": 1, "digest": "aa", "results": {}}
             return Run(f"{model} {layout}", 0, text, "", answer | {"engine": engine})
 
-        monkeypatch.setattr(measuring, "run", run)
+        monkeypatch.setattr(measuring, "run", pretended_run)
         return models
 
     return install
@@ -97,6 +99,39 @@ def test_a_peer_that_thrashes_is_ended(tmp_path, capsys):
 def test_a_peer_that_gives_no_count_is_refused(tmp_path):
     with pytest.raises(SystemExit, match="must print"):
         ROOT_SIM.rate(script(tmp_path / "peer", "echo done"), Case(64, 1, 1, 0, 10), SEQUENTIAL, "1000")
+
+
+def test_cimba_runs_in_the_same_rounds_only_if_it_is_given(tmp_path, monkeypatch):
+    commands = []
+
+    def customer_rate(command):
+        commands.append(command[-2:])
+        return {"mm1": 6e6, "cimba": 4e6}.get(Path(command[0]).name, 1e5)
+
+    monkeypatch.setattr(process_models, "customer_rate", customer_rate)
+    store = process_models.MODELS[0]
+    rows = process_models.peer_rows(Plan(1, 0.001, None, None, cimba=tmp_path / "cimba"), store)
+    assert {row["Simulator"]: row["TimeWarp, in multiples"] for row in rows} == {"TimeWarp": 1, "SimPy": 60, "cimba": 1.5}
+    assert commands == [["--customers", 5000], ["store", 250], ["store", 5000]]
+    assert len(process_models.peer_rows(Plan(1, 1, None, None), store)) == 2
+
+
+def test_customers_are_read_from_our_clinic_and_from_a_peer():
+    done = run(program("clinic"), SEQUENTIAL, "--end-time 50", quiet=False)
+    seen = done.results["wait.routine"]["count"] + done.results["wait.urgent"]["count"]
+    assert process_models.customers_in(done.stdout) == seen > 1000
+    assert process_models.customers_in("customers 1200 mean 9.5\n") == 1200
+    with pytest.raises(SystemExit, match="must print 'customers N'"):
+        process_models.customers_in("done")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "length", "theory"), [("store", 300_000, 10), ("resource", 300_000, 10), ("clinic", 2000, 1.079)]
+)
+def test_the_models_on_simpy_are_the_same_queues(model, length, theory):
+    text = measuring.output_of([*process_models.SIMPY, model, length])
+    assert float(text.split()[-1]) == pytest.approx(theory, rel=0.1)
 
 
 def test_each_workload_stands_beside_the_sequential_mode_with_a_mean_of_the_parallel_ones(pretend):
@@ -179,6 +214,7 @@ def test_every_benchmark_runs_against_an_install(tmp_path):
     assert done.returncode == 0, done.stderr
     report = json.loads((tmp_path / "bench.json").read_text())
     assert [len(table["rows"]) for table in report["benchmarks"].pop("windows")] == [10, 2, 1]
+    assert [len(table["rows"]) for table in report["benchmarks"].pop("processes")] == [6, 3]
     for tables in report["benchmarks"].values():
         assert all(any("other build" in column for column in row) for table in tables for row in table["rows"])
     rows = {name: [len(table["rows"]) for table in tables] for name, tables in report["benchmarks"].items()}

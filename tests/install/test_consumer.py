@@ -98,6 +98,25 @@ def test_a_mistake_gives_one_short_error_that_names_the_type(project, mistake, c
     assert len(output.splitlines()) <= 30
 
 
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        ("AWAITED_NUMBER", "for a delay write ctx.wait(delay)"),
+        pytest.param("AWAITED_VARIABLE", "std::move(variable)", marks=pytest.mark.slow),
+        pytest.param("CONDITION_AS_VALUE", "needs a function", marks=pytest.mark.slow),
+        pytest.param("TEMPORARY_ITEM", "put a named item", marks=pytest.mark.slow),
+        pytest.param("COPIED_CAPTURE", "capture by reference", marks=pytest.mark.slow),
+        pytest.param("FIRST_OF_A_NUMBER", "things that a process can co_await", marks=pytest.mark.slow),
+    ],
+)
+def test_a_mistake_in_a_process_gives_one_short_error(project, mistake, advice):
+    output = shell("cmake", "--build", project, "--target", mistake, succeeds=False)
+    (error,) = re.findall("error: .*", output)
+    assert advice in error
+    assert "process_mistakes.cpp:" in output
+    assert len(output.splitlines()) <= 30
+
+
 @pytest.mark.slow
 def test_the_debian_package(tmp_path):
     shell("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)

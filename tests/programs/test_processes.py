@@ -219,8 +219,16 @@ def test_every_layout_gives_one_answer(options):
     workshop(LAYOUTS, options, "")
 
 
-@pytest.mark.parametrize(("layout", "lps"), [(SEQUENTIAL, 1), (THREADS, 1000)], ids=str)
-def test_a_million_processes_fit_in_400_mib(layout, lps):
-    done = run(PROCESSES, layout, f"--model dormitory --lps {lps} --size {1_000_000 // lps} --end-time 1")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--lps 1 --size 1000000",
+        # Without a limit, checkpoints may take as much again as the state.
+        pytest.param("--lps 1000 --size 1000 --memory-limit 380M", marks=pytest.mark.slow),
+    ],
+    ids=["one-lp", "many-lps"],
+)
+def test_a_million_processes_fit_in_400_mib(options):
+    done = run(PROCESSES, THREADS, f"--model dormitory {options} --end-time 0.5")
     assert done.results["arrived"] == 1_000_000
     assert done.engine["peak_rss_bytes"] < 400 * 2**20

@@ -17,3 +17,8 @@ foreach(mistake MISSING_HANDLER UNSENDABLE_EVENT UNSENDABLE_SEND POINTER_IN_EVEN
   tw_add_model(${mistake} EXCLUDE_FROM_ALL mistakes.cpp)
   target_compile_definitions(${mistake} PRIVATE ${mistake})
 endforeach()
+
+foreach(mistake AWAITED_NUMBER AWAITED_VARIABLE CONDITION_AS_VALUE TEMPORARY_ITEM COPIED_CAPTURE FIRST_OF_A_NUMBER)
+  tw_add_model(${mistake} EXCLUDE_FROM_ALL process_mistakes.cpp)
+  target_compile_definitions(${mistake} PRIVATE ${mistake})
+endforeach()

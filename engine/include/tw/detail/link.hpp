@@ -10,7 +10,9 @@ class Link {
   /// Takes the other's place.
   Link(Link&& other) noexcept { replace(other); }
   Link& operator=(Link&&) = delete;
-  ~Link() { unlink(); }
+  ~Link() {
+    if (linked()) unlink();
+  }
 
   /// For a head: whether the list has any node.
   [[nodiscard]] bool linked() const { return next_ != this; }
