@@ -123,6 +123,8 @@ class Run:
     def answer(self) -> dict[str, Any]:
         """All of the report that no layout may change."""
         fixed = {key: self.report[key] for key in ("outcome", "end_time", "digest", "results")}
+        # Only where there are some, so that the answers that earlier releases recorded still compare equal.
+        fixed |= {key: self.report[key] for key in ("histograms", "series") if self.report.get(key)}
         return fixed | {"committed": self.engine["committed"]}
 
 

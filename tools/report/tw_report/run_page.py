@@ -6,7 +6,7 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from tw_report import charts, placement
+from tw_report import breakdowns, charts, placement
 from tw_report.charts import Chart, KeyEntry, finish, new_axes, worker_axes
 from tw_study.figures import abbreviated, figure
 from tw_study.results import HELD_BACK_REASONS, TIME_PARTS, Results
@@ -139,6 +139,7 @@ def content(run: Results) -> dict[str, object]:
     engine.append(preemptions(run))
     return {
         "run": run,
+        "breakdowns": breakdowns.of_run(run),
         "placement": placement.content(run, run.placement) if run.placement else None,
         "distributions": [distribution(*each) for each in drawable[: charts.MOST_CHARTS]],
         "not_drawn": max(0, len(drawable) - charts.MOST_CHARTS),

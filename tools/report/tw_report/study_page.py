@@ -4,7 +4,7 @@ import math
 
 from matplotlib.ticker import MaxNLocator
 
-from tw_report import charts
+from tw_report import breakdowns, charts
 from tw_report.charts import Chart, finish, label, new_axes
 from tw_study.estimates import Estimate, estimates_of
 from tw_study.figures import with_error
@@ -75,11 +75,12 @@ def curves(study: Study, estimates: list[Estimate], title: str) -> Chart:
 
 def content(study: Study) -> dict[str, object]:
     by_figure: dict[tuple[str, str], list[Estimate]] = {}
-    for each in estimates_of(study):
+    all_estimates = estimates_of(study)
+    for each in all_estimates:
         if each.is_main or each.statistic == "p99":
             by_figure.setdefault((each.result, each.statistic), []).append(each)
     titled = {
-        result if statistic == "total" else f"{result} ({statistic})": estimates
+        result if statistic in ("total", "ratio") else f"{result} ({statistic})": estimates
         for (result, statistic), estimates in by_figure.items()
     }
 
@@ -90,6 +91,7 @@ def content(study: Study) -> dict[str, object]:
     options = [options_of(run) for run in study.runs]
     return {
         "study": study,
+        "breakdowns": breakdowns.of_study(study, all_estimates),
         "curves": [
             curves(study, estimates, title) if study.varied else replications(estimates[0], title)
             for title, estimates in drawable[: charts.MOST_CHARTS]

@@ -1,16 +1,17 @@
-"""Means over replications with their confidence intervals, and the CSV file of them."""
+"""Means over replications with their confidence intervals, and the CSV files of them."""
 
 import csv
 import io
 import math
 import statistics
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from scipy.special import stdtrit
 
 from tw_study.gather import Study, number_in
-from tw_study.results import Results
+from tw_study.results import MAIN_FIELDS, Results
 
 COLUMNS = ("result", "statistic", "runs", "mean", "stddev", "ci95_low", "ci95_high")
 
@@ -25,6 +26,8 @@ class Estimate:
     mean: float | None
     stddev: float | None
     half_width: float | None
+    # Only for a period of a series: the time at which it begins.
+    start: float | None = None
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -34,13 +37,14 @@ class Estimate:
 
     @property
     def is_main(self) -> bool:
-        return self.statistic in ("total", "mean")
+        return self.statistic in MAIN_FIELDS
 
 
 def estimate(point: tuple[str, ...], result: str, statistic: str, values: dict[int, float]) -> Estimate:
     mean = stddev = half_width = None
     if not all(map(math.isfinite, values.values())):
-        mean = math.inf
+        infinities = {value for value in values.values() if math.isinf(value)}
+        mean = infinities.pop() if len(infinities) == 1 else None
     elif values:
         exact = [Fraction(value) for value in values.values()]
         mean = float(statistics.mean(exact))
@@ -54,8 +58,14 @@ def estimate(point: tuple[str, ...], result: str, statistic: str, values: dict[i
 
 
 def figures_of(run: Results) -> dict[tuple[str, str], float | None]:
-    tallied = {(name, field): value for name, tally in run.tallies.items() for field, value in tally.items()}
-    return tallied | {(name, "total"): total for name, total in run.counters.items()}
+    figures = {
+        (name, field): value for name, each in (run.tallies | run.levels).items() for field, value in each.items()
+    }
+    figures |= {(name, "total"): total for name, total in run.counters.items()}
+    figures |= {(name, "ratio"): ratio for name, ratio in run.ratios.items()}
+    for name, histogram in run.histograms.items():
+        figures |= {(name, bin_name): n for bin_name, n in zip(histogram.bin_names, histogram.counts, strict=True)}
+    return figures
 
 
 def estimates_of(study: Study) -> list[Estimate]:
@@ -68,17 +78,34 @@ def estimates_of(study: Study) -> list[Estimate]:
     return estimates
 
 
+def series_estimates_of(study: Study, fields: Container[str] | None = None) -> list[Estimate]:
+    """For each period, from the runs that reached it. `fields` chooses among the statistics."""
+    estimates = []
+    for point, runs in study.points.items():
+        periods: dict[tuple[str, str], dict[float, dict[int, float]]] = {}
+        for run in runs:
+            for name, series in run.series.items():
+                for field, column in series.columns.items():
+                    for at, value in enumerate(column if fields is None or field in fields else []):
+                        by_seed = periods.setdefault((name, field), {}).setdefault(float(at * series.period), {})
+                        by_seed |= {} if value is None else {run.seed: value}
+        for key, by_start in periods.items():
+            estimates += [replace(estimate(point, *key, values), start=start) for start, values in by_start.items()]
+    return estimates
+
+
 def text_cell(text: str) -> str:
     """Keeps a spreadsheet from taking it for a formula."""
     risky = text.startswith(("\t", "\r")) or text.lstrip(" \t\r\n").startswith(tuple("=+-@"))
     return f"'{text}" if risky and number_in(text) is None else text
 
 
-def as_csv(study: Study, estimates: list[Estimate]) -> str:
+def as_csv(study: Study, estimates: list[Estimate], by_period: bool = False) -> str:
+    columns = (*COLUMNS[:2], "start", *COLUMNS[2:]) if by_period else COLUMNS
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*(f"option_{name}" if name in COLUMNS else text_cell(name) for name in study.varied), *COLUMNS])
+    writer.writerow([*(f"option_{name}" if name in columns else text_cell(name) for name in study.varied), *columns])
     for each in estimates:
-        labels = map(text_cell, (*each.point, each.result, each.statistic))
+        labels = [*map(text_cell, (*each.point, each.result, each.statistic)), *([each.start] if by_period else [])]
         writer.writerow([*labels, len(each.values), each.mean, each.stddev, *(each.interval or (None, None))])
     return text.getvalue()

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from tw_study.command import find_program
-from tw_study.estimates import Estimate, as_csv, estimates_of
+from tw_study.estimates import Estimate, as_csv, estimates_of, series_estimates_of
 from tw_study.figures import with_error
 from tw_study.gather import finished_as_planned, gather
 from tw_study.plan import PLAN_FILE, Replication, make_plan, read_plan, write_plan
@@ -19,6 +19,7 @@ from tw_study.program import INCOMPLETE, InputError, new_parser, replace_file
 from tw_study.runner import Runner
 
 EXAMPLE = "example: tw-study run load --seeds 10 --vary utilization 0.25 0.5 0.75 -- tw-pcs --end-time 600"
+SERIES_FILE = "summary-series.csv"
 SUMMARY_FILE = "summary.csv"
 MOST_LINES = 40
 
@@ -155,6 +156,10 @@ def summarise(folder: Path) -> int:
         raise InputError(f"{folder} holds no finished run")
     estimates = estimates_of(study)
     replace_file(folder / SUMMARY_FILE, as_csv(study, estimates))
+    if periods := series_estimates_of(study):
+        replace_file(folder / SERIES_FILE, as_csv(study, periods, by_period=True))
+    else:
+        (folder / SERIES_FILE).unlink(missing_ok=True)
     print_table(study.varied, [each for each in estimates if each.is_main])
     print(f"{folder / SUMMARY_FILE}: from {len(study.runs)} of {len(study.runs) + len(study.left_out)} runs")
     return INCOMPLETE if study.left_out else 0

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,10 @@ T = TypeVar("T")
 
 FORMAT = 1
 TALLY_FIELDS = ("count", "mean", "stddev", "min", "max", "p50", "p90", "p99")
+LEVEL_FIELDS = ("mean", "final")
+PERIOD_FIELDS = ("total", "ratio", "count", "mean", "min", "max", "final")
+# What stands for a counter, a ratio, and a tally or a level, where there is room for one figure.
+MAIN_FIELDS = ("total", "ratio", "mean")
 SERIES = ("wall_seconds", "gvt", "committed", "processed")
 TIME_PARTS = ("useful", "undone", "engine", "waiting", "asleep")
 HELD_BACK_REASONS = ("window", "memory", "credit", "output", "pause", "no_events")
@@ -66,6 +71,9 @@ class Value:
 
     def real(self) -> float:
         return float(self.content) if self.content in ("inf", "-inf") else self.finite()
+
+    def real_or_none(self) -> float | None:
+        return None if self.content is None else self.real()
 
     def whole(self) -> int:
         """One beyond 64 bits is written as text."""
@@ -126,6 +134,28 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class Histogram:
+    edges: list[float]
+    counts: list[int]  # The first is of what lay below every edge.
+
+    @property
+    def bin_names(self) -> list[str]:
+        bounds = ["-inf", *map(option_text, self.edges), "inf"]
+        return [f"bin [{low}, {high})" for low, high in pairwise(bounds)]
+
+
+@dataclass(frozen=True)
+class Series:
+    period: float
+    # By field, or by the name of a histogram's bin: a figure for each period.
+    columns: dict[str, list[float | None]]
+
+    @property
+    def main_field(self) -> str:
+        return next(field for field in MAIN_FIELDS if field in self.columns)
+
+
+@dataclass(frozen=True)
 class Results:
     path: Path
     model: str
@@ -138,6 +168,10 @@ class Results:
     digest: str
     counters: dict[str, int]
     tallies: dict[str, dict[str, float | None]]
+    levels: dict[str, dict[str, float | None]]
+    ratios: dict[str, float | None]
+    histograms: dict[str, Histogram]
+    series: dict[str, Series]
     layout: dict[str, str]
     engine: dict[str, float]
     percentiles: dict[str, list[float]]
@@ -158,8 +192,44 @@ def option_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-def read_tally(tally: Value) -> dict[str, float | None]:
-    return {field: None if tally[field].content is None else tally[field].real() for field in TALLY_FIELDS}
+def kind_of(result: Value) -> str:
+    if not isinstance(result.content, dict):
+        return "counter"
+    return "ratio" if "ratio" in result.content else "level" if "final" in result.content else "tally"
+
+
+def read_fields(result: Value, fields: tuple[str, ...]) -> dict[str, float | None]:
+    return {field: result[field].real_or_none() for field in fields}
+
+
+def read_counts(counts: Value, edges: list[float]) -> list[int]:
+    if len(found := counts.each(Value.whole)) != len(edges) + 1 or min(found) < 0:
+        raise counts.wrong(f"{len(edges) + 1} counts")
+    return found
+
+
+def read_histogram(histogram: Value) -> Histogram:
+    edges = histogram["edges"].each(Value.finite)
+    if not edges or any(low >= high for low, high in pairwise(edges)):
+        raise histogram["edges"].wrong("ascending numbers")
+    return Histogram(edges, read_counts(histogram["counts"], edges))
+
+
+def read_series(series: Value, histogram: Histogram | None) -> Series:
+    if series["period"].finite() <= 0:
+        raise series["period"].wrong("a time above 0")
+    columns: dict[str, list[float | None]] = {
+        field: column.each(Value.whole if field in ("total", "count") else Value.real_or_none)
+        for field, column in series.members().items()
+        if field in PERIOD_FIELDS
+    }
+    if histogram:
+        periods = series["bins"].each(lambda counts: read_counts(counts, histogram.edges))
+        columns |= {name: [counts[at] for counts in periods] for at, name in enumerate(histogram.bin_names)}
+    lengths = {len(column) for column in columns.values()}
+    if len(lengths) != 1 or 0 in lengths or columns.keys().isdisjoint(MAIN_FIELDS):
+        raise series.wrong("lists of one length, with a total, a ratio or a mean")
+    return Series(series["period"].finite(), columns)
 
 
 def read_percentiles(values: Value) -> list[float]:
@@ -203,7 +273,15 @@ def read_cause(cause: Value) -> RollbackCause:
 
 def read_results(path: Path) -> Results:
     with document(path, "a results file", FORMAT) as root:
-        results = root["results"].members()
+
+        def results(kind: str) -> list[tuple[str, Value]]:
+            return [(name, each) for name, each in root["results"].members().items() if kind_of(each) == kind]
+
+        def members_if_any(field: str) -> dict[str, Value]:
+            """The files of release 0.1 lack it."""
+            return root[field].members() if field in root.members() else {}
+
+        histograms = {name: read_histogram(each) for name, each in members_if_any("histograms").items()}
         return Results(
             path=path,
             model=root["model"].text(),
@@ -214,8 +292,12 @@ def read_results(path: Path) -> Results:
             outcome=root["outcome"].text(),
             end_time=root["end_time"].real(),
             digest=root["digest"].text(),
-            counters={name: each.whole() for name, each in results.items() if not isinstance(each.content, dict)},
-            tallies={name: read_tally(each) for name, each in results.items() if isinstance(each.content, dict)},
+            counters={name: each.whole() for name, each in results("counter")},
+            tallies={name: read_fields(each, TALLY_FIELDS) for name, each in results("tally")},
+            levels={name: read_fields(each, LEVEL_FIELDS) for name, each in results("level")},
+            ratios={name: each["ratio"].real_or_none() for name, each in results("ratio")},
+            histograms=histograms,
+            series={name: read_series(each, histograms.get(name)) for name, each in members_if_any("series").items()},
             layout={name: option_text(each.content) for name, each in root["layout"].members().items()},
             engine={name: root["engine"][name].finite() for name in ENGINE_FIELDS},
             percentiles={name: read_percentiles(each) for name, each in root["percentiles"].members().items()},
