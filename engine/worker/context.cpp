@@ -172,7 +172,7 @@ void Context::refuse_phase(Phase phase) {
 }
 
 std::uint32_t detail::refuse_key(long double key, std::uint32_t keys) {
-  if (Activation::running() == nullptr) return kNoSuchKey;
+  if (Activation::running() == nullptr) return keys == 0 ? kNoHandle : kNoSuchKey;
   if (keys == 0) fail("used a keyed statistic that did not come from the Simulation");
   fail("used key {:.21g} of a statistic whose keys are 0 to {}", key, keys - 1);
 }

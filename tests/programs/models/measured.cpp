@@ -119,7 +119,7 @@ class Tower {
     ctx.cancel(ctx.schedule(0.5, Round{}, tw::Phase{7}));
   }
 
-  void on(tw::Context& ctx, const News& news) { hash_ = mix(hash_, news.words.at(0)); }
+  void on(tw::Context&, const News& news) { hash_ = mix(hash_, news.words.at(0)); }
 
   void on(tw::Context& ctx, const Round&) {
     if (ctx.now() == 1) ctx.print("# tower {} begins\n", ctx.self());
