@@ -147,7 +147,9 @@ def test_the_summary_shows_each_kind():
     done = run(MEASURED, SEQUENTIAL, "--end-time 300", quiet=False)
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
     level, (a, b, c, d) = done.results["present.small"], done.report["histograms"]["stay.small"]["counts"]
-    assert f"present.small {level['mean']:.5g} on average, {level['final']:g} at the end Visitors at all stations" in lines
+    assert (
+        f"present.small {level['mean']:.5g} on average, {level['final']:g} at the end Visitors at all stations" in lines
+    )
     assert f"mix {done.results['mix']['ratio']:.5g} Large visits for each small one" in lines
     assert f"stay.small by bin <0.5: {a:,} <1: {b:,} <2: {c:,} >=2: {d:,}" in lines
     first, second, *_ = done.report["series"]["visits.small"]["total"]

@@ -4,9 +4,9 @@ import csv
 import json
 
 import pytest
+from test_report import MARKUP, Page
 
 from harness import SEQUENTIAL, program, run
-from test_report import MARKUP, Page
 
 MEASURED = [program("measured"), "--end-time", "25", "--warmup", "5"]
 
@@ -21,7 +21,8 @@ def rows_by(file, *columns):
 
 
 def test_a_study_has_every_figure_and_draws_them(tool, tmp_path, reports):
-    done = tool("tw-study", *"run s --seeds 2 --vary stations 12 3 --".split(), *MEASURED)
+    words = "run s --seeds 2 --vary stations 12 3 --"
+    done = tool("tw-study", *words.split(), *MEASURED)
     assert "present.small" in done.stdout and "mix" in done.stdout
 
     def mean(read):
@@ -36,7 +37,9 @@ def test_a_study_has_every_figure_and_draws_them(tool, tmp_path, reports):
 
     periods = rows_by(tmp_path / "s/summary-series.csv", "stations", "result", "statistic", "start")
     assert [key[3] for key in periods if key[:3] == ("3", "heard", "total")] == ["0.0", "10.0", "20.0"]
-    assert float(periods["12", "stock", "mean", "10.0"]["mean"]) == mean(lambda each: each["series"]["stock"]["mean"][1])
+    assert float(periods["12", "stock", "mean", "10.0"]["mean"]) == mean(
+        lambda each: each["series"]["stock"]["mean"][1]
+    )
     in_bin = float(periods["12", "stay.large", "bin [2, inf)", "20.0"]["mean"])
     assert in_bin == mean(lambda each: each["series"]["stay.large"]["bins"][2][3])
 

@@ -44,7 +44,9 @@ def run_series(run: Results, name: str) -> Chart:
     values = with_gaps(series.columns[series.main_field])
     bounds = [min(at * series.period, run.end_time, charts.LARGEST_DRAWN) for at in range(len(values) + 1)]
     axes = time_axes(series.main_field, run.warmup, bounds[-1])
-    axes.plot([time for pair in pairwise(bounds) for time in pair], [y for each in values for y in (each, each)], charts.BLUE)
+    axes.plot(
+        [time for pair in pairwise(bounds) for time in pair], [y for each in values for y in (each, each)], charts.BLUE
+    )
     note = f"In periods of {figure(series.period)}" + ("; the warm-up is shaded" if run.warmup > 0 else "")
     return finish(axes, f"{name} over time", note)
 
