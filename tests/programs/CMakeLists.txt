@@ -18,6 +18,7 @@ foreach(model ${models})
   endif()
 endforeach()
 
+tw_add_test_model(clinic_hooks STORE_HOOKS models/clinic.cpp)
 tw_add_test_model(options_rebuilt models/options.cpp)
 target_compile_definitions(model_options_rebuilt PRIVATE REBUILT)
 

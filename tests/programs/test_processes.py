@@ -182,6 +182,13 @@ def test_processes_coast_forward_from_any_checkpoint(checkpoint):
     assert done.engine["rollbacks"] > 0
 
 
+def test_store_hooks_lose_none_of_the_schedulers_writes():
+    """The scheduler writes to the LP's state, and is compiled without hooks."""
+    options = f"--clinics 2 --patience 1 --end-time 2000 {FIXED}"
+    hooked = run(program("clinic_hooks"), THREADS, f"{options} --checkpoint hooks --checkpoint-interval 1")
+    assert hooked.answer == run(CLINIC, SEQUENTIAL, options).answer and hooked.engine["rollbacks"] > 0
+
+
 def test_check_raises_no_false_alarm():
     workshop([SEQUENTIAL], "--end-time 30", "--check")
     assert run(CLINIC, SEQUENTIAL, "--patience 1 --clinics 4 --end-time 100 --check").stderr == ""

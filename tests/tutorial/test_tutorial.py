@@ -69,7 +69,7 @@ def test_the_output_is_as_shown(followed):
     assert len(steps) == 3
     for shown, printed in [*steps, study]:
         answer = {line for line in shown.splitlines() if line and not VARYING.match(line)}
-        assert len(answer) > 3 and answer <= set(printed.splitlines()), printed
+        assert len(answer) >= 4 and answer <= set(printed.splitlines()), printed
     agree(folder / "build/clinic", [SEQUENTIAL, RANKS], "--end-time 100")
 
 
