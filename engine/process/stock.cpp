@@ -17,7 +17,8 @@ void Stock::run(detail::Scheduler& scheduler) {
 
 double Stock::checked(double amount) const {
   if (amount >= 0 && amount <= capacity_ && std::isfinite(amount)) return amount;
-  fail("gave", fmt::format(" an amount of {}, which must be finite and from 0 to its capacity of {}", amount, capacity_));
+  fail("gave",
+       fmt::format(" an amount of {}, which must be finite and from 0 to its capacity of {}", amount, capacity_));
 }
 
 bool Stock::try_change(const detail::Line& line, double change) {

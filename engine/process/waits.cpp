@@ -33,7 +33,8 @@ void Join::enlist(Scheduler& scheduler) {
 void check_outlives_call(const void* object) {
   if (!Scheduler::Support::ends_with_call(object)) return;
   Scheduler::Support::fail(
-      "gave a process a reference or a pointer to an event, a local variable or a lambda's captures, which end before the process "
+      "gave a process a reference or a pointer to an event, a local variable or a lambda's captures, which end before "
+      "the process "
       "does; pass the value as a parameter instead");
 }
 

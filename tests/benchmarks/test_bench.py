@@ -111,7 +111,11 @@ def test_cimba_runs_in_the_same_rounds_only_if_it_is_given(tmp_path, monkeypatch
     monkeypatch.setattr(process_models, "customer_rate", customer_rate)
     store = process_models.MODELS[0]
     rows = process_models.peer_rows(Plan(1, 0.001, None, None, cimba=tmp_path / "cimba"), store)
-    assert {row["Simulator"]: row["TimeWarp, in multiples"] for row in rows} == {"TimeWarp": 1, "SimPy": 60, "cimba": 1.5}
+    assert {row["Simulator"]: row["TimeWarp, in multiples"] for row in rows} == {
+        "TimeWarp": 1,
+        "SimPy": 60,
+        "cimba": 1.5,
+    }
     assert commands == [["--customers", 5000], ["store", 250], ["store", 5000]]
     assert len(process_models.peer_rows(Plan(1, 1, None, None), store)) == 2
 

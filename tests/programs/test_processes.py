@@ -125,7 +125,10 @@ def test_misuse_is_the_events_fault(mistake):
 def test_finish_starts_no_process():
     assert run(PROCESSES, SEQUENTIAL, "--model misuse --lps 2").stderr == ""
     failed = run(PROCESSES, SEQUENTIAL, "--model misuse --lps 2 --variant start-in-finish", status=1)
-    assert "LP 1 (Misuser) failed at time 2 in finish: started a process, but no process can run once finish has begun" in failed.stderr
+    assert (
+        "LP 1 (Misuser) failed at time 2 in finish: started a process, but no process can run once finish has begun"
+        in failed.stderr
+    )
 
 
 NO_SNAPSHOT = "a snapshot cannot hold processes or their resources, since a coroutine cannot be serialised. Run without"
@@ -148,7 +151,10 @@ def test_a_snapshot_is_refused_at_the_start_where_a_type_cannot_be_saved(layout,
 def test_a_snapshot_is_refused_at_the_first_process(variant, status, what, tmp_path):
     options = f"--model saveable --variant {variant} --end-time 10"
     assert run(PROCESSES, THREADS, options).results["arrived"] == 8 * 9
-    assert f"{what}, but {NO_SNAPSHOT}" in run(PROCESSES, THREADS, f"{options} --snapshot {tmp_path}", status=status).stderr
+    assert (
+        f"{what}, but {NO_SNAPSHOT}"
+        in run(PROCESSES, THREADS, f"{options} --snapshot {tmp_path}", status=status).stderr
+    )
 
 
 def test_a_run_that_starts_no_process_can_be_saved_although_its_program_could(tmp_path):

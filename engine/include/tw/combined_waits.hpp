@@ -101,7 +101,8 @@ ProcessOf<std::tuple<detail::Outcome<Things>...>> all_of(Things... things) {
     detail::Branches<sizeof...(Things)> branches{results, std::index_sequence_for<Things...>{}, things...};
     co_await branches.until_ended(sizeof...(Things));
   }
-  co_return std::apply([](auto&... each) { return std::tuple<detail::Outcome<Things>...>{std::move(*each)...}; }, results);
+  co_return std::apply([](auto&... each) { return std::tuple<detail::Outcome<Things>...>{std::move(*each)...}; },
+                       results);
 }
 
 }  // namespace tw

@@ -24,8 +24,8 @@ struct Returning<void> : Frame {
   static void return_void() {}
 };
 
-/// GCC would move an awaiter that `await_transform` returned by reference, and so keep two in the frame. All of the work
-/// is done before the coroutine suspends, which is safe since nothing can resume it while any process runs.
+/// GCC would move an awaiter that `await_transform` returned by reference, and so keep two in the frame. All of the
+/// work is done before the coroutine suspends, which is safe since nothing can resume it while any process runs.
 template <class Thing>
 struct Awaiter {
   bool await_ready() { return !thing.must_wait(); }
@@ -81,8 +81,8 @@ struct Promise : Returning<T> {
     using Referent = std::remove_cvref_t<Parameter>;
     if constexpr (std::is_pointer_v<Parameter> && std::is_convertible_v<Argument, const void*>) {
       check_outlives_call(argument);
-    } else if constexpr (std::is_reference_v<Parameter> && std::is_object_v<Referent> && !std::is_volatile_v<Argument> &&
-                  std::is_same_v<Referent, std::remove_cv_t<Argument>>) {
+    } else if constexpr (std::is_reference_v<Parameter> && std::is_object_v<Referent> &&
+                         !std::is_volatile_v<Argument> && std::is_same_v<Referent, std::remove_cv_t<Argument>>) {
       // An empty object, such as the context or a lambda without captures, is never read.
       if constexpr (requires { requires sizeof(Referent) != 0; }) {
         if constexpr (!std::is_empty_v<Referent>) check_outlives_call(std::addressof(argument));

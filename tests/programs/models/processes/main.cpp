@@ -14,10 +14,10 @@ void populate(tw::Model& model, const Setup& setup) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(tw::Model&, const Setup&)> models{
-      {"stories", populate<Stories>},        {"misuse", populate<Misuser>},
+      {"stories", populate<Stories>},          {"misuse", populate<Misuser>},
       {"saveable", populate<Saveable<false>>}, {"movable", populate<Saveable<true>>},
-      {"finite", populate<FiniteQueue>},     {"preemptive", populate<PreemptiveQueue>},
-      {"jackson", populate<JacksonNode>},    {"dormitory", populate<Dormitory>},
+      {"finite", populate<FiniteQueue>},       {"preemptive", populate<PreemptiveQueue>},
+      {"jackson", populate<JacksonNode>},      {"dormitory", populate<Dormitory>},
       {"workshop", populate<Workshop>}};
 
   tw::Simulation sim{"processes", "Processes and resources"};

@@ -28,11 +28,13 @@ class Stories {
 
   Stories(tw::Context& ctx, const Setup& setup) : ctx_(ctx), setup_(setup) {
     const std::map<std::string, tw::Process (Stories::*)()> stories{
-        {"start", &Stories::start},       {"calls", &Stories::calls},       {"receive", &Stories::receive},
-        {"until", &Stories::until},       {"interrupt", &Stories::interrupt}, {"join", &Stories::join},
-        {"first", &Stories::first},       {"all", &Stories::all},           {"priority", &Stories::priority},
-        {"patience", &Stories::patience}, {"preempt", &Stories::preempt},   {"claims", &Stories::claims},
-        {"store", &Stories::store},       {"stock", &Stories::stock}};
+        {"start", &Stories::start},         {"calls", &Stories::calls},
+        {"receive", &Stories::receive},     {"until", &Stories::until},
+        {"interrupt", &Stories::interrupt}, {"join", &Stories::join},
+        {"first", &Stories::first},         {"all", &Stories::all},
+        {"priority", &Stories::priority},   {"patience", &Stories::patience},
+        {"preempt", &Stories::preempt},     {"claims", &Stories::claims},
+        {"store", &Stories::store},         {"stock", &Stories::stock}};
     ctx.start(std::invoke(stories.at(setup.variant), this));
   }
 

@@ -23,9 +23,7 @@ class Workshop {
     for (std::uint64_t i = 0; i < orders; ++i) ctx.start(fill(mix(ctx.self(), i)));
   }
 
-  void on(tw::Context& ctx, const Order& order) {
-    recent_[order.hash % recent_.size()] = ctx.start(fill(order.hash));
-  }
+  void on(tw::Context& ctx, const Order& order) { recent_[order.hash % recent_.size()] = ctx.start(fill(order.hash)); }
   void on(tw::Context& /*ctx*/, const Note& note) { absorb(note.number); }
 
   void finish(tw::Context& ctx) const { ctx.print("{} ends with {:016x}\n", ctx.self(), hash_); }
