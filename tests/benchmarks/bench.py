@@ -7,6 +7,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,17 +15,29 @@ from pathlib import Path
 from builds import Installed, cmake_setting, field
 from harness import BUILD, ROOT
 from many_workers import channel, stealing
-from measuring import Plan
+from measuring import Plan, Table
 from mechanisms import MICRO_PROGRAMS, checkpoints, micro, preemption, transports
 from process_models import processes
 from speed import growth, speed
 from user_models import workloads
 from windows import windows
 
-BENCHMARKS = {
-    each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)
+BENCHMARKS: dict[str, Callable[[Plan], list[Table]]] = {
+    each.__name__: each
+    for each in (
+        speed,
+        workloads,
+        processes,
+        windows,
+        growth,
+        preemption,
+        checkpoints,
+        transports,
+        micro,
+        channel,
+        stealing,
+    )
 }
-BENCHMARKS |= {each.__name__: each for each in (channel, stealing, processes)}
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.
 PART_PROGRAMS = {"transports": ["transport_benchmark"], "micro": MICRO_PROGRAMS}
 

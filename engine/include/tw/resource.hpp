@@ -84,7 +84,7 @@ class Resource final : detail::Facility {
   /// Only while it has no holder and no process waits.
   Resource(Resource&& other) noexcept;
   /// Its claims become false. Fails the event if a process waits.
-  ~Resource();
+  ~Resource() override;
 
   /// To `co_await`: gives a `Claim`.
   Claiming claim(Request request) { return {*this, request}; }

@@ -47,15 +47,15 @@ class Line {
 /// A request, from when it is made until it is met or withdrawn.
 class Waiter : public Link, public Wait {
  public:
+  virtual ~Waiter() {
+    if (linked()) leave_line();
+  }
   inline bool must_wait();
 
  protected:
   Waiter(Facility& facility, Line& line, Request request)
       : facility_(&facility), line_(&line), time_(request.patience), priority_(request.priority) {}
   Waiter(Waiter&&) = default;
-  ~Waiter() {
-    if (linked()) leave_line();
-  }
 
   /// Meets the request if that is possible. The process goes on before anything else runs.
   virtual bool attempt() = 0;
@@ -86,6 +86,7 @@ class Waiter : public Link, public Wait {
 class Facility : protected Task {
  public:
   Facility& operator=(Facility&&) = delete;
+  ~Facility() override;
 
  protected:
   /// `kind` names the class in faults. An infinite capacity is left out of the statistics. One that is made outside an
@@ -93,7 +94,6 @@ class Facility : protected Task {
   Facility(const char* kind, double capacity, const Usage& usage);
   /// So that a vector can hold them. Fails the event if a process waits.
   Facility(Facility&& other) noexcept;
-  ~Facility();
 
   void check_owner() const {
     if (Scheduler::Support::slot() != owner_slot_ || owner_slot_ == nullptr) [[unlikely]] {

@@ -41,12 +41,12 @@ struct Frame {
 /// and none is left holding something that it has not yet been told of.
 class Task : public Link {
  public:
+  virtual ~Task() = default;
   virtual void run(Scheduler& scheduler) = 0;
 
  protected:
   Task() = default;
   Task(Task&&) = default;
-  ~Task() = default;
 };
 
 class Listener;

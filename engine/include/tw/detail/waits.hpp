@@ -91,7 +91,6 @@ class Listener : public Task, public Wait {
  protected:
   explicit Listener(Time patience) : patience_(patience) {}
   Listener(Listener&&) = default;
-  ~Listener() = default;
 
   virtual void enlist(Scheduler& scheduler) = 0;
   bool succeeded() {
