@@ -5,7 +5,7 @@ import os
 import pytest
 
 from harness import KINDS, LAYOUTS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run
-from test_snapshots import save_and_end
+from test_snapshots import end_after, save_and_end
 
 PROCESSES, CLINIC = program("processes"), program("clinic")
 FIXED = "--load-sharing off"
@@ -159,7 +159,8 @@ def test_a_snapshot_is_refused_at_the_first_process(variant, status, what, tmp_p
 
 def test_a_run_that_starts_no_process_can_be_saved_although_its_program_could(tmp_path):
     save_and_end(PROCESSES, THREADS, "--model saveable", tmp_path)
-    assert (tmp_path / "snapshot.json").exists()
+    options = f"--model saveable {end_after(tmp_path, 10)}"
+    assert run(PROCESSES, RANKS, f"{options} --resume {tmp_path}").answer == run(PROCESSES, SEQUENTIAL, options).answer
 
 
 def test_a_movable_lp_starts_no_process():
@@ -201,7 +202,7 @@ def test_check_raises_no_false_alarm():
 
 
 def test_processes_run_in_safe_windows():
-    for done in workshop([THREADS, RANKS], "--lps 64 --delay 2 --end-time 600"):
+    for done in workshop([THREADS, RANKS], "--lps 64 --delay 2 --end-time 1500"):
         assert done.engine["bare_events"] > 0
 
 
@@ -245,3 +246,11 @@ def test_a_million_processes_fit_in_400_mib(options):
     done = run(PROCESSES, THREADS, f"--model dormitory {options} --end-time 0.5")
     assert done.results["arrived"] == 1_000_000
     assert done.engine["peak_rss_bytes"] < 400 * 2**20
+
+
+def test_a_suspended_process_takes_under_64_bytes_beside_its_frame():
+    few, many = (run(PROCESSES, SEQUENTIAL, f"--model vault --lps 1 --size {size}") for size in (1000, 301_000))
+    each = (many.engine["peak_rss_bytes"] - few.engine["peak_rss_bytes"]) / 300_000
+    # Between two frames lie the allocator's tag of 8 bytes, and at most 15 of padding.
+    least_frame = int(many.stdout) - 8 - 15
+    assert 64 < least_frame < each < least_frame + 64

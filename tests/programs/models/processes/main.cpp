@@ -2,6 +2,7 @@
 #include <map>
 #include <string>
 
+#include "crowds.hpp"
 #include "misuse.hpp"
 #include "queues.hpp"
 #include "stories.hpp"
@@ -13,12 +14,16 @@ void populate(tw::Model& model, const Setup& setup) {
 }
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(tw::Model&, const Setup&)> models{
-      {"stories", populate<Stories>},          {"misuse", populate<Misuser>},
-      {"saveable", populate<Saveable<false>>}, {"movable", populate<Saveable<true>>},
-      {"finite", populate<FiniteQueue>},       {"preemptive", populate<PreemptiveQueue>},
-      {"jackson", populate<JacksonNode>},      {"dormitory", populate<Dormitory>},
-      {"workshop", populate<Workshop>}};
+  const std::map<std::string, void (*)(tw::Model&, const Setup&)> models{{"stories", populate<Stories>},
+                                                                         {"misuse", populate<Misuser>},
+                                                                         {"saveable", populate<Saveable<false>>},
+                                                                         {"movable", populate<Saveable<true>>},
+                                                                         {"finite", populate<FiniteQueue>},
+                                                                         {"preemptive", populate<PreemptiveQueue>},
+                                                                         {"jackson", populate<JacksonNode>},
+                                                                         {"dormitory", populate<Dormitory>},
+                                                                         {"vault", populate<Vault>},
+                                                                         {"workshop", populate<Workshop>}};
 
   tw::Simulation sim{"processes", "Processes and resources"};
   std::string name;

@@ -123,19 +123,3 @@ class JacksonNode {
   tw::LpId node_;
   tw::Store<Job> jobs_;
 };
-
-/// `size` processes that all sleep at once, again and again.
-class Dormitory {
- public:
-  using Events = tw::Events<>;
-
-  Dormitory(tw::Context& ctx, const Setup& setup) {
-    for (std::uint64_t i = 0; i < setup.size; ++i) ctx.start(sleeper(ctx, setup));
-  }
-
- private:
-  static tw::Process sleeper(tw::Context& ctx, const Setup& setup) {
-    ctx.count(setup.arrived);
-    while (true) co_await ctx.wait(setup.delay + ctx.random().exponential(1));
-  }
-};
