@@ -20,6 +20,7 @@ struct RunLayout {
   std::string interrupts;
   std::string checkpoint;
   std::string progress;
+  int channels = 0;
 };
 
 struct Report {

@@ -118,7 +118,7 @@ Json all_series(const Report& report) {
 Json layout(const RunLayout& ran) {
   return {{"ranks", ran.ranks},           {"threads", ran.threads},  {"sync", ran.sync},
           {"transport", ran.transport},   {"preempt", ran.preempt},  {"interrupts", ran.interrupts},
-          {"checkpoint", ran.checkpoint}, {"progress", ran.progress}};
+          {"checkpoint", ran.checkpoint}, {"progress", ran.progress}, {"channels", ran.channels}};
 }
 
 Json engine_figures(const Report& report) {

@@ -264,7 +264,8 @@ class Run {
     return {cluster_.size(),     settings_.threads,
             options_.sync,       cluster_.size() > 1 ? options_.transport : "none",
             options_.preempt,    result.interrupts.empty() ? "none" : result.interrupts,
-            options_.checkpoint, settings_.progress == Progress::dedicated ? "dedicated" : "shared"};
+            options_.checkpoint, settings_.progress == Progress::dedicated ? "dedicated" : "shared",
+            cluster_.size() > 1 ? settings_.channels : 0};
   }
 
   void print(std::string_view text) {

@@ -20,6 +20,7 @@ PROGRAMS = {
     "tw-phold",
     "tw-phold-hooks",
     "tw-report",
+    "tw-scale",
     "tw-study",
     "tw-traffic",
 }

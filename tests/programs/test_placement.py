@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, THREADS, Layout, execute, program, run, start
+from harness import RANKS, SEQUENTIAL, THREADS, Layout, agree, execute, program, run, start
 
 PLACED = program("placed")
 FOLDING = RANKS.with_defaults()
@@ -226,3 +226,11 @@ def test_paths_are_checked_before_the_run(tmp_path, blocks, options, reason):
     refused = run(PLACED, THREADS, f"{RINGS} {options.format(tmp_path)}", status=2)
     assert reason in refused.stderr and refused.stdout == ""
     assert json.loads((tmp_path / "p.json").read_text()) == blocks
+
+
+@pytest.mark.parametrize("preempt", ["auto", "off", pytest.param("tick", marks=pytest.mark.slow)])
+def test_threads_steal_long_events_and_keep_the_answer(preempt):
+    options = f"--lps 5 --end-time 100 --preempt {preempt}"
+    _, stolen = agree(program("coarse"), [SEQUENTIAL, Layout(threads=3)], options)
+    assert stolen.engine["steals"] > 0
+    assert "stealing_began" in [move["reason"] for move in stolen.report["placement"]["moves"]]

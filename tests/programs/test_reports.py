@@ -52,7 +52,7 @@ def test_results_tables_and_summary(layout, tmp_path):
         "unused": {"count": 0} | dict.fromkeys(["mean", "stddev", "min", "max", "p50", "p90", "p99"]),
     }
     assert " ".join(report["engine"]) == ENGINE_FIGURES
-    assert " ".join(report["layout"]) == "ranks threads sync transport preempt interrupts checkpoint progress"
+    assert " ".join(report["layout"]) == "ranks threads sync transport preempt interrupts checkpoint progress channels"
     assert report["layout"]["threads"] == (layout.threads or 1)
     assert report["layout"]["transport"] == ("mpi" if layout.ranks else "none")
     assert (report["layout"]["progress"] == "none") == (layout == SEQUENTIAL)

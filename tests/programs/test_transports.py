@@ -16,6 +16,18 @@ def test_the_answer_is_the_sequential_one(transport, layout):
     assert done.report["layout"]["transport"] == transport
 
 
+@each_transport
+@pytest.mark.parametrize("layout", [Layout(2, 3), pytest.param(Layout(3, 4), marks=slow)])
+def test_several_channels_give_the_sequential_answer(transport, layout):
+    (done,) = agree(program("ties"), [layout], f"--transport {transport} --channels 3", expected("ties"))
+    assert done.report["layout"]["channels"] == 3
+
+
+def test_a_rank_of_many_workers_opens_more_channels_by_itself():
+    few, many = agree(program("ties"), [Layout(2, 2), Layout(2, 17)], stdout=expected("ties"))
+    assert [each.report["layout"]["channels"] for each in (few, many)] == [1, 2]
+
+
 @slow
 @each_transport
 def test_ticks_interrupt_events(transport):
