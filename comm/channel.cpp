@@ -22,7 +22,8 @@ std::string seconds_text(int ticks) { return std::to_string(ticks / kTicksPerSec
 
 }  // namespace
 
-Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, const Windows& windows)
+Channel::Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch,
+                 const Windows& windows)
     : link_(std::move(link)),
       latch_(latch),
       rank_(rank),

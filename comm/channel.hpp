@@ -19,8 +19,9 @@ namespace tw::comm {
 /// count negative. So a packet larger than the window gets through, and one that was accepted arrives even if credit is
 /// withheld.
 ///
-/// Among many ranks each peer starts with little credit, since any might use it. But most ranks talk to few others. So a
-/// peer that has had to wait gets twice as much, from a reserve that they share, and slowly returns what it stops needing.
+/// Among many ranks each peer starts with little credit, since any might use it. But most ranks talk to few others. So
+/// a peer that has had to wait gets twice as much, from a reserve that they share, and slowly returns what it stops
+/// needing.
 class Channel {
  public:
   /// A peer's credit when none of its frames is on the way: at first, and at most.
@@ -31,7 +32,8 @@ class Channel {
 
   Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch)
       : Channel(std::move(link), rank, ranks, limit_ticks, latch, {window_frames(ranks)}) {}
-  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch, const Windows& windows);
+  Channel(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks, FailureLatch& latch,
+          const Windows& windows);
 
   /// The credit that each peer starts with. It shrinks as ranks are added, so that the sum hardly grows.
   static int window_frames(int ranks);

@@ -8,7 +8,10 @@ namespace {
 class MonitoredTransport final : public Transport {
  public:
   MonitoredTransport(std::unique_ptr<Channel> channel, bool uses_mpi, Heartbeat& heartbeat, MpiGroup& world)
-      : channel_(std::move(channel)), heartbeat_(heartbeat), world_(world), lock_(uses_mpi ? heartbeat.lock() : own_lock_) {
+      : channel_(std::move(channel)),
+        heartbeat_(heartbeat),
+        world_(world),
+        lock_(uses_mpi ? heartbeat.lock() : own_lock_) {
     const std::lock_guard guard(heartbeat_.lock());
     heartbeat_.add(*channel_, uses_mpi ? nullptr : &own_lock_);
   }
@@ -64,7 +67,8 @@ class MonitoredTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> monitor_transport(std::unique_ptr<Channel> channel, bool uses_mpi, Heartbeat& heartbeat, MpiGroup& world) {
+std::unique_ptr<Transport> monitor_transport(std::unique_ptr<Channel> channel, bool uses_mpi, Heartbeat& heartbeat,
+                                             MpiGroup& world) {
   return std::make_unique<MonitoredTransport>(std::move(channel), uses_mpi, heartbeat, world);
 }
 

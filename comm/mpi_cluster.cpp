@@ -105,7 +105,8 @@ class MpiCluster final : public Cluster {
     link->finish_setup();
     auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->latch());
     Channel& kept = *channel;
-    std::unique_ptr<Transport> transport = monitor_transport(std::move(channel), kind == TransportKind::mpi, *heartbeat_, world_);
+    std::unique_ptr<Transport> transport =
+        monitor_transport(std::move(channel), kind == TransportKind::mpi, *heartbeat_, world_);
     if (size_ <= kMostRanksFullyConnected) open_connections(kept, ranks_below(rank_), *heartbeat_, world_);
     return transport;
   }

@@ -10,7 +10,11 @@ namespace tw::nic {
 
 ControlProgram::ControlProgram(Clock& clock, comm::Transport* transport, Host& host, int workers,
                                const Escalation& escalation, int channels)
-    : clock_(clock), transport_(transport), host_(host), doorbells_(escalation.doorbells), peek_counts_(static_cast<std::size_t>(channels)) {
+    : clock_(clock),
+      transport_(transport),
+      host_(host),
+      doorbells_(escalation.doorbells),
+      peek_counts_(static_cast<std::size_t>(channels)) {
   for (int i = 0; i < workers; ++i) watchdog_.watch(ports_.emplace_back(clock, escalation, transport != nullptr));
 }
 

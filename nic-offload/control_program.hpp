@@ -31,7 +31,8 @@ class Host : public comm::Transport::Receiver {
 class ControlProgram {
  public:
   /// `transport` is that of channel 0, and null where there is one rank.
-  ControlProgram(Clock& clock, comm::Transport* transport, Host& host, int workers, const Escalation& escalation, int channels = 1);
+  ControlProgram(Clock& clock, comm::Transport* transport, Host& host, int workers, const Escalation& escalation,
+                 int channels = 1);
 
   Port& port(int worker) { return ports_[static_cast<std::size_t>(worker)]; }
 
@@ -42,8 +43,8 @@ class ControlProgram {
   /// By a worker that uses one of those.
   bool step_channel(int channel) { return host_.advance_channel(channel); }
 
-  /// Called by the host, within a pass of `channel`, once it has put `message` in the worker's inbox. The message's first eight
-  /// bytes are its timestamp.
+  /// Called by the host, within a pass of `channel`, once it has put `message` in the worker's inbox. The message's
+  /// first eight bytes are its timestamp.
   void peek(int worker, const void* message, int channel = 0);
   /// Has every running event parked.
   void force_all();

@@ -57,7 +57,8 @@ class alignas(128) Port {
 
   // Called by the worker.
 
-  /// Both are of the thread that is to run it. `line` may be null, and both must outlive every call from another thread.
+  /// Both are of the thread that is to run it. `line` may be null, and both must outlive every call from another
+  /// thread.
   void connect(preempt::Line* line, const std::atomic<std::uint32_t>* unpreemptible_count);
   /// Returns the flag to poll. The worker must then look at its inbox before it runs the event.
   Flag& arm(const RunningEvent& event);

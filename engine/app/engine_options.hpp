@@ -25,8 +25,8 @@ class EngineOptions {
   /// `--version` it sets only `answer`. Throws InputError.
   void parse(const std::vector<std::string>& arguments);
 
-  /// All but what depends on the host; `threads`, `channels` and `memory_limit_bytes` are 0 unless given. Throws InputError for
-  /// options that do not go together, or not with this many ranks.
+  /// All but what depends on the host; `threads`, `channels` and `memory_limit_bytes` are 0 unless given. Throws
+  /// InputError for options that do not go together, or not with this many ranks.
   [[nodiscard]] Settings settings(int ranks) const;
   [[nodiscard]] std::vector<std::filesystem::path> results_files() const;
   /// The flag by which a user reaches the engine's option of this name.

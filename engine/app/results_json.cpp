@@ -116,8 +116,8 @@ Json all_series(const Report& report) {
 }
 
 Json layout(const RunLayout& ran) {
-  return {{"ranks", ran.ranks},           {"threads", ran.threads},  {"sync", ran.sync},
-          {"transport", ran.transport},   {"preempt", ran.preempt},  {"interrupts", ran.interrupts},
+  return {{"ranks", ran.ranks},           {"threads", ran.threads},   {"sync", ran.sync},
+          {"transport", ran.transport},   {"preempt", ran.preempt},   {"interrupts", ran.interrupts},
           {"checkpoint", ran.checkpoint}, {"progress", ran.progress}, {"channels", ran.channels}};
 }
 
@@ -244,9 +244,9 @@ Json rollback_causes(const Report& report) {
 Json moves(const Result& result) {
   // In the order of MoveKind and of MoveReason.
   constexpr std::array kKinds{"start", "groups", "migration", "restart"};
-  constexpr std::array kReasons{"uneven_load",           "crossing_messages",    "fewer_workers",
-                                "more_workers",          "trial_undone",         "no_parallelism",
-                                "ranks_outnumber_cores", "parallelism_appeared", "memory", "stealing_began", "stealing_ended"};
+  constexpr std::array kReasons{"uneven_load",  "crossing_messages", "fewer_workers",         "more_workers",
+                                "trial_undone", "no_parallelism",    "ranks_outnumber_cores", "parallelism_appeared",
+                                "memory",       "stealing_began",    "stealing_ended"};
   const Time start = result.profile.progress.empty() ? 0 : result.profile.progress.front().gvt;
   Json all = Json::array();
   for (const Move& move : result.profile.moves) {

@@ -261,10 +261,14 @@ class Run {
 
   [[nodiscard]] RunLayout layout(const Result& result) const {
     if (settings_.sync == Sync::sequential) return {1, 1, "sequential", "none", "off", "none", "none", "none"};
-    return {cluster_.size(),     settings_.threads,
-            options_.sync,       cluster_.size() > 1 ? options_.transport : "none",
-            options_.preempt,    result.interrupts.empty() ? "none" : result.interrupts,
-            options_.checkpoint, settings_.progress == Progress::dedicated ? "dedicated" : "shared",
+    return {cluster_.size(),
+            settings_.threads,
+            options_.sync,
+            cluster_.size() > 1 ? options_.transport : "none",
+            options_.preempt,
+            result.interrupts.empty() ? "none" : result.interrupts,
+            options_.checkpoint,
+            settings_.progress == Progress::dedicated ? "dedicated" : "shared",
             cluster_.size() > 1 ? settings_.channels : 0};
   }
 

@@ -14,7 +14,8 @@ namespace tw::engine {
 
 /// The groups stand in an order, and each worker has a block of it. The LoadBalancer shifts the borders of the blocks
 /// as the load shifts. A measured plan changes the order, so that groups which talk to each other are in one block.
-/// While the StealingPolicy wants a pool, the blocks are smaller and fixed, and the threads even the load out themselves.
+/// While the StealingPolicy wants a pool, the blocks are smaller and fixed, and the threads even the load out
+/// themselves.
 ///
 /// Used by the progress thread alone. `committed` is the rank's count of committed events.
 class GroupMover {
@@ -31,7 +32,9 @@ class GroupMover {
   /// The share of the time that the last plan left to messages between workers.
   [[nodiscard]] double crossing_cost() const { return crossing_cost_; }
 
-  [[nodiscard]] bool wants_pause() const { return reason_ || (forced_moves_left_ > 0 && rank_.partition().groups() != 0); }
+  [[nodiscard]] bool wants_pause() const {
+    return reason_ || (forced_moves_left_ > 0 && rank_.partition().groups() != 0);
+  }
   /// In a pause, of this rank or of all: carries out the plan. Returns why, if any group moved.
   std::optional<MoveReason> move(WorkerSet& workers);
   [[nodiscard]] std::uint64_t groups_moved() const { return groups_moved_; }

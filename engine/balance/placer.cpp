@@ -186,7 +186,8 @@ Placer::Report Placer::collect_report(const RankState& rank, WorkerSet& workers,
     mover.plan_from(report.samples, report.work_ns() / static_cast<double>(report.new_committed),
                     report.rollback_share());
   }
-  report.samples.thin_to(kMostSamplesPerWanted * std::max(kWorkSamples, messages_wanted_) / rank.partition().awake_ranks().size() + 1);
+  report.samples.thin_to(
+      kMostSamplesPerWanted * std::max(kWorkSamples, messages_wanted_) / rank.partition().awake_ranks().size() + 1);
   return report;
 }
 

@@ -9,8 +9,8 @@ namespace tw::engine {
 /// Input: the rank's committed events and their work, over periods of at least `kShortestPeriodNs` and some events.
 /// Output: whether the workers should form a pool.
 /// Law: a pool begins if events are long enough to repay choosing a worker for each, and the work keeps less than
-/// `kBusyShare` of the threads busy. It ends if events fall to half that length, or if even then they run one at a time.
-/// Each pool that ends makes the next wait longer.
+/// `kBusyShare` of the threads busy. It ends if events fall to half that length, or if even then they run one at a
+/// time. Each pool that ends makes the next wait longer.
 class StealingPolicy {
  public:
   /// Sums since the start.
@@ -37,7 +37,8 @@ class StealingPolicy {
     const double parallelism = work_ns / static_cast<double>(now.now_ns - then_.now_ns);
     then_ = now;
     if (!stealing_) {
-      return stealing_ = now.now_ns >= not_before_ns_ && event_ns >= long_event_ns_ && parallelism < kBusyShare * threads_;
+      return stealing_ =
+                 now.now_ns >= not_before_ns_ && event_ns >= long_event_ns_ && parallelism < kBusyShare * threads_;
     }
     if (event_ns >= long_event_ns_ / 2 && parallelism > 1) return false;
     wait_ns_ = std::clamp(kBackoff * wait_ns_, kFirstWaitNs, kLongestWaitNs);

@@ -59,8 +59,9 @@ void Mailbox::lower_floor(const Key& key) {
 void Mailbox::publish(const LocalMinimum& minimum) {
   const std::uint64_t scan = scans_.current();
   if (std::exchange(own_.scan, scan) != scan) own_.floor_at_scan = own_.minimum.floor;
-  // A delay stays until a whole scan has begun and ended since, or a shorter one comes.
-  const Time kept = scan < own_delay_scan_ + 2 ? own_.minimum.least_delay : kNever;
+  // A delay stays until a whole scan has begun and ended since, or a shorter one comes. The next scan does not count,
+  // since it may pass before the record is posted.
+  const Time kept = scan < own_delay_scan_ + 3 ? own_.minimum.least_delay : kNever;
   own_.minimum = minimum;
   if (minimum.least_delay < kept) {
     own_delay_scan_ = scan;
@@ -84,10 +85,12 @@ LocalMinimum Mailbox::scan(Sight& sight) const {
   Record record;
   std::uint64_t version = 1;
   nic::spin_until([&] { return record_.read(version, record); });
-  sight.version = version;
 
   LocalMinimum seen = record.minimum;
-  if (record.scan == scans_.current()) lower(seen.floor, record.floor_at_scan);
+  const bool published_during_scan = record.scan == scans_.current();
+  if (published_during_scan) lower(seen.floor, record.floor_at_scan);
+  // A floor that this scan could not use is still news. No record has version 0.
+  sight.version = seen.floor < record.minimum.floor ? 0 : version;
   lower(seen.floor, first_key_at(waiting));
   if (std::exchange(sight.delays, record.delays) == record.delays) seen.least_delay = kNever;
   return seen;

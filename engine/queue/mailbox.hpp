@@ -20,7 +20,8 @@ struct LocalMinimum {
   Key output_floor = kLastKey;
   std::uint64_t committed = 0;
   std::uint64_t processed = 0;
-  /// Of its messages to other workers. A scan sees each such figure at most once, and never misses the least.
+  /// Of its messages to other workers. A scan sees each such figure at most once. It is a hint: an owner that loses its
+  /// core while it publishes may lose one.
   Time least_delay = kNever;
   RunningTime running = {};
 };
@@ -57,8 +58,8 @@ class alignas(64) ScanCounter {
 /// begins a scan, and each mailbox gives a value from no later than that: an owner that publishes during a scan keeps
 /// its earlier floor beside the new one. The observer writes nothing here, and no owner has to take part.
 ///
-/// The atomics that name no order are sequentially consistent. Of a sender that pushes and then reads the scan's number,
-/// and an observer that changes that number and then reads the mailbox, at least one must see the other.
+/// The atomics that name no order are sequentially consistent. Of a sender that pushes and then reads the scan's
+/// number, and an observer that changes that number and then reads the mailbox, at least one must see the other.
 class alignas(128) Mailbox {
  public:
   /// What the observer remembers of one mailbox.
@@ -73,7 +74,8 @@ class alignas(128) Mailbox {
 
   /// Empties the batch.
   void push(Batch& batch);
-  /// The least timestamp waiting, or `kNever`. Relaxed: GVT's results and the card's fences order it where that matters.
+  /// The least timestamp waiting, or `kNever`. Relaxed: GVT's results and the card's fences order it where that
+  /// matters.
   [[nodiscard]] Time least_time() const { return least_time_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool empty() const { return least_time() == kNever; }
   /// About how many events wait.
@@ -85,7 +87,7 @@ class alignas(128) Mailbox {
 
   // By the observer.
   void prefetch() const;
-  /// Whether the owner has published since that scan.
+  /// Whether the owner has published anything that that scan did not count.
   [[nodiscard]] bool has_changed(const Sight& sight) const { return record_.version() != sight.version; }
   LocalMinimum scan(Sight& sight) const;
 

@@ -59,7 +59,8 @@ void keep_worst(std::vector<RollbackCause>& causes) {
 void keep_earliest(std::vector<Move>& moves) {
   std::ranges::stable_sort(moves, {}, &Move::wall_seconds);
   std::size_t of_groups = 0;
-  std::erase_if(moves, [&](const Move& move) { return move.kind == MoveKind::groups && ++of_groups > kMostMovesOfGroups; });
+  std::erase_if(moves,
+                [&](const Move& move) { return move.kind == MoveKind::groups && ++of_groups > kMostMovesOfGroups; });
 }
 
 }  // namespace

@@ -8,28 +8,17 @@
 namespace tw::engine {
 namespace {
 
-constexpr std::array kCounts{&EngineCounts::processed,
-                             &EngineCounts::bare,
-                             &EngineCounts::rollbacks,
-                             &EngineCounts::preempted_rollbacks,
-                             &EngineCounts::revoked,
-                             &EngineCounts::peeks,
-                             &EngineCounts::peek_hits,
-                             &EngineCounts::ticks,
-                             &EngineCounts::ipis_sent,
-                             &EngineCounts::ipis_skipped,
-                             &EngineCounts::abandoned,
-                             &EngineCounts::suspended,
-                             &EngineCounts::resumed,
-                             &EngineCounts::faults_contained,
-                             &EngineCounts::checkpoint_bytes,
-                             &EngineCounts::pebs_missed_chunks,
-                             &EngineCounts::migrations,
-                             &EngineCounts::steals,
-                             &EngineCounts::pages_moved,
-                             &EngineCounts::committed_as_placed,
-                             &EngineCounts::between_workers,
-                             &EngineCounts::between_ranks};
+constexpr std::array kCounts{&EngineCounts::processed,        &EngineCounts::bare,
+                             &EngineCounts::rollbacks,        &EngineCounts::preempted_rollbacks,
+                             &EngineCounts::revoked,          &EngineCounts::peeks,
+                             &EngineCounts::peek_hits,        &EngineCounts::ticks,
+                             &EngineCounts::ipis_sent,        &EngineCounts::ipis_skipped,
+                             &EngineCounts::abandoned,        &EngineCounts::suspended,
+                             &EngineCounts::resumed,          &EngineCounts::faults_contained,
+                             &EngineCounts::checkpoint_bytes, &EngineCounts::pebs_missed_chunks,
+                             &EngineCounts::migrations,       &EngineCounts::steals,
+                             &EngineCounts::pages_moved,      &EngineCounts::committed_as_placed,
+                             &EngineCounts::between_workers,  &EngineCounts::between_ranks};
 static_assert(sizeof(EngineCounts) == kCounts.size() * sizeof(std::uint64_t));
 
 /// One rank's share of the results, or several ranks'.

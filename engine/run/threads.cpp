@@ -63,8 +63,7 @@ class Threads final : public ThreadPool {
     finish();
   }
 
-  void run(WorkerSteps& steps, nic::ControlProgram& card,
-           const std::function<bool()>& go_on) override {
+  void run(WorkerSteps& steps, nic::ControlProgram& card, const std::function<bool()>& go_on) override {
     const std::function<void(int)> task = [&](int index) {
       if (index < steps.active_threads()) work(steps, index);
       if (at_work_.fetch_sub(1, std::memory_order_relaxed) == 1 && card.doorbells() != nullptr)

@@ -61,7 +61,8 @@ Manifest read_body(const Json& body, int format) {
     manifest.parts.push_back({plain_name(each.at("file")), each.at("first_lp"), each.at("lps"), each.at("events"),
                               each.at("bytes"), hex_at(each, "checksum")});
     // The checksum does not cover the number of the format.
-    if (each.contains("offset") != manifest.lists_ids()) throw std::runtime_error("snapshot.json is damaged: its format is wrong");
+    if (each.contains("offset") != manifest.lists_ids())
+      throw std::runtime_error("snapshot.json is damaged: its format is wrong");
     manifest.parts.back().offset = each.value("offset", std::uint64_t{0});
   }
   for (const Json& each : body.at("tables")) {

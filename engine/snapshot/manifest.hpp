@@ -12,8 +12,8 @@
 namespace tw::engine {
 
 struct Manifest {
-  /// In the first format each part is a file, and holds consecutive ids. In the second, parts share files and list their
-  /// ids.
+  /// In the first format each part is a file, and holds consecutive ids. In the second, parts share files and list
+  /// their ids.
   static constexpr int kConsecutiveFormat = 1;
   static constexpr int kListingFormat = 2;
   static constexpr const char* kFileName = "snapshot.json";

@@ -72,7 +72,8 @@ class PartReader {
     Checksum checksum;
     std::uint64_t bytes = 0;
     for (std::string block(std::size_t{1} << 16, '\0'); file_ && bytes < part_.bytes;) {
-      file_.read(block.data(), static_cast<std::streamsize>(std::min<std::uint64_t>(block.size(), part_.bytes - bytes)));
+      file_.read(block.data(),
+                 static_cast<std::streamsize>(std::min<std::uint64_t>(block.size(), part_.bytes - bytes)));
       checksum.add({block.data(), static_cast<std::size_t>(file_.gcount())});
       bytes += static_cast<std::uint64_t>(file_.gcount());
     }
@@ -239,7 +240,8 @@ void check_files(const fs::path& folder, std::span<const Manifest::Part> parts) 
   }
 }
 
-std::vector<IdRange> ids_in_part(const fs::path& folder, const Manifest& manifest, const Manifest::Part& part, LpId lps) {
+std::vector<IdRange> ids_in_part(const fs::path& folder, const Manifest& manifest, const Manifest::Part& part,
+                                 LpId lps) {
   return manifest.lists_ids() ? PartReader{folder, part}.get_ids(lps) : std::vector{IdRange{part.first_lp, part.lps}};
 }
 

@@ -217,7 +217,8 @@ Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::ve
     });
     const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
     if (error) return Error{error};
-    return first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
+    return first_error(job_.cluster,
+                       halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
   };
 
   int ranks_per_file = 1;
@@ -228,7 +229,8 @@ Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::ve
     if (Error error = on_each_part(measure_part)) return error;
     std::uint64_t bytes = 0;
     for (Manifest::Part& part : parts) part.offset = std::exchange(bytes, bytes + part.bytes);
-    const std::int64_t start = job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
+    const std::int64_t start =
+        job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
     for (Manifest::Part& part : parts) part.offset += static_cast<std::uint64_t>(start);
   }
   return on_each_part([&](Worker& worker, Manifest::Part& part) { return write_part(worker, folder, part); });

@@ -77,7 +77,6 @@ void PagePool::give(ByteRange run, int node) {
 }
 
 void PagePool::discard(ByteRange run) {
-  // Released first, so that a thread which finds no warm run left does not wait for the room.
   budget_.release(run.size());
   madvise(run.data(), run.size(), MADV_DONTNEED);
   const std::lock_guard lock{mutex_};
@@ -86,7 +85,7 @@ void PagePool::discard(ByteRange run) {
 
 bool PagePool::try_charge(std::size_t bytes) {
   while (!budget_.try_charge(bytes)) {
-    if (!cool_one()) return false;
+    if (!cool_one()) return budget_.try_charge(bytes);
   }
   return true;
 }
@@ -100,13 +99,20 @@ void PagePool::trim() {
 
 bool PagePool::cool_one() {
   ByteRange run;
-  {
-    const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
+  cooled_.wait(lock, [&] {
     for (auto warm = warm_by_node_.begin(); run.empty() && warm != warm_by_node_.end(); ++warm)
       run = warm->second.take_whole(1);
-  }
-  if (!run.empty()) discard(run);
-  return !run.empty();
+    return !run.empty() || cooling_ == 0;
+  });
+  if (run.empty()) return false;
+  ++cooling_;
+  lock.unlock();
+  discard(run);
+  lock.lock();
+  --cooling_;
+  cooled_.notify_all();
+  return true;
 }
 
 void PagePool::unmap_cold(std::size_t least_bytes) {

@@ -1,6 +1,7 @@
 // A rank's pages for LP state and large checkpoints.
 #pragma once
 
+#include <condition_variable>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -42,7 +43,7 @@ class PagePool {
   [[nodiscard]] MemoryBudget& budget() const { return budget_; }
 
  private:
-  /// Discards a warm run, and returns false if there is none.
+  /// Discards a warm run, and returns false if there is none, once those that other threads took are cold too.
   bool cool_one();
   /// Null unless there is address space for it.
   std::byte* take_cold(std::size_t bytes);
@@ -57,6 +58,9 @@ class PagePool {
   std::mutex mutex_;
   std::map<int, FreeRuns> warm_by_node_;
   FreeRuns cold_;
+  /// Runs that are no longer warm, and not yet cold.
+  int cooling_ = 0;
+  std::condition_variable cooled_;
   std::size_t reserved_bytes_ = 0;
 };
 

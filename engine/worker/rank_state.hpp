@@ -85,7 +85,8 @@ struct RankState {
     constexpr std::uint64_t kLeastBytesPerWorker = std::uint64_t{8} << 20;
     const auto threads = static_cast<std::uint32_t>(job.settings.threads);
     const std::uint32_t pooled = std::clamp(its_partition.groups(), threads, kMostWorkersPerThread * threads);
-    const bool may_pool = job.settings.load_sharing && threads > 1 && its_partition.slots() <= kMostLpsPerThread * threads &&
+    const bool may_pool = job.settings.load_sharing && threads > 1 &&
+                          its_partition.slots() <= kMostLpsPerThread * threads &&
                           budget.limit() >= kLeastBytesPerWorker * pooled;
     return static_cast<int>(may_pool ? pooled : threads);
   }

@@ -36,8 +36,7 @@ class ThreadPool {
   /// Runs `task(thread)` on every thread, and waits. Throws what any of them threw.
   virtual void each(const std::function<void(int)>& task) = 0;
   /// Has each active thread step until it has paused, and the control program until `go_on` gives false.
-  virtual void run(WorkerSteps& steps, nic::ControlProgram& card,
-                   const std::function<bool()>& go_on) = 0;
+  virtual void run(WorkerSteps& steps, nic::ControlProgram& card, const std::function<bool()>& go_on) = 0;
   virtual preempt::Line* line(int thread) = 0;
   /// By the progress thread.
   virtual void sleep(std::int64_t ns) = 0;

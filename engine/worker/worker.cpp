@@ -3,8 +3,8 @@
 namespace tw::engine {
 namespace {
 
-/// Each try for a turn at the control program may take a cache line from every other worker. So a worker waits this long
-/// between tries, for each thread beyond two.
+/// Each try for a turn at the control program may take a cache line from every other worker. So a worker waits this
+/// long between tries, for each thread beyond two.
 constexpr std::int64_t kTurnGapNsPerThread = 250;
 
 }  // namespace
@@ -79,7 +79,8 @@ void Worker::take_seat(Seat& seat) {
 
 void Worker::report_work() {
   const auto gain = [](std::int64_t& reported_ns, std::int64_t ns) { return ns - std::exchange(reported_ns, ns); };
-  seat_->meter.add_work(gain(reported_event_ns_, executor_.event_ns()), gain(reported_undone_ns_, executor_.undone_ns()),
+  seat_->meter.add_work(gain(reported_event_ns_, executor_.event_ns()),
+                        gain(reported_undone_ns_, executor_.undone_ns()),
                         gain(reported_coasting_ns_, executor_.coasting_ns()));
 }
 

@@ -3,7 +3,10 @@
 namespace tw::engine {
 
 WorkerPool::WorkerPool(RankState& rank, std::span<const std::unique_ptr<Worker>> workers)
-    : rank_(rank), workers_(workers), places_(workers.size()), cursors_(static_cast<std::size_t>(rank.job.settings.threads)) {
+    : rank_(rank),
+      workers_(workers),
+      places_(workers.size()),
+      cursors_(static_cast<std::size_t>(rank.job.settings.threads)) {
   for (std::size_t index = 0; index < workers.size(); ++index)
     places_[index].next.store(workers[index]->next_time(), std::memory_order_relaxed);
   for (std::size_t thread = 0; thread < cursors_.size(); ++thread)
@@ -56,8 +59,9 @@ std::size_t WorkerPool::find_earliest(int thread, std::uint64_t version) const {
 bool WorkerPool::claim(std::size_t index, int thread) {
   std::atomic<int>& holder = places_[index].holder;
   int present = holder.load(std::memory_order_relaxed);
-  return present == thread || (present == kFree && holder.compare_exchange_strong(present, thread, std::memory_order_acquire,
-                                                                                  std::memory_order_relaxed));
+  return present == thread ||
+         (present == kFree &&
+          holder.compare_exchange_strong(present, thread, std::memory_order_acquire, std::memory_order_relaxed));
 }
 
 Worker::Step WorkerPool::run(std::size_t index, Seat& seat, Worker::Duty duty) {
@@ -68,7 +72,9 @@ Worker::Step WorkerPool::run(std::size_t index, Seat& seat, Worker::Duty duty) {
 
   Place& place = places_[index];
   place.next.store(worker.next_time(), std::memory_order_relaxed);
-  const bool is_held = duty == Worker::Duty::run_events && step.held && !step.changed;
+  // Any other hold ends only with mail or a new GVT result.
+  const bool is_held =
+      duty == Worker::Duty::run_events && step.held && step.held != HoldReason::output && !step.changed;
   place.held_at.store(is_held ? worker.gvt_version() : kNotHeld, std::memory_order_relaxed);
   place.has_uncommitted.store(worker.has_uncommitted(), std::memory_order_relaxed);
   if (!worker.has_parked())

@@ -17,7 +17,9 @@ constexpr std::int64_t kPassesPerRound = 4000;
 class Pump final : comm::Transport::Receiver {
  public:
   explicit Pump(comm::Cluster& cluster)
-      : cluster_(cluster), transport_(cluster.connect(comm::TransportKind::mpi)), partition_(2, {cluster.rank(), 2, 1}) {}
+      : cluster_(cluster),
+        transport_(cluster.connect(comm::TransportKind::mpi)),
+        partition_(2, {cluster.rank(), 2, 1}) {}
   Pump(const Pump&) = delete;
   Pump& operator=(const Pump&) = delete;
   ~Pump() override { transport_->close(); }

@@ -205,7 +205,22 @@ TEST(GvtWithinARank, SeesADelayOnceEvenIfItCameAfterTheScanHadPassed) {
   mailbox.publish({.least_delay = 2});
   EXPECT_EQ(next_scan(5), 2);
   EXPECT_EQ(next_scan(kNever), kNever);
+  EXPECT_EQ(next_scan(kNever), kNever);
   EXPECT_EQ(next_scan(5), 5);
+}
+
+TEST(GvtWithinARank, AFloorThatRoseDuringAScanCallsForAnother) {
+  ScanCounter scans;
+  Mailbox mailbox{scans};
+  Mailbox::Sight sight;
+  mailbox.publish({.floor = {1, 0, 0, 0}});
+  scans.begin_scan();
+  mailbox.publish({.floor = {2, 0, 0, 0}});
+  EXPECT_EQ(mailbox.scan(sight).floor.time, 1);
+  EXPECT_TRUE(mailbox.has_changed(sight));
+  scans.begin_scan();
+  EXPECT_EQ(mailbox.scan(sight).floor.time, 2);
+  EXPECT_FALSE(mailbox.has_changed(sight));
 }
 
 TEST(GvtWithinARank, OnePassWouldMissAMessage) {

@@ -68,7 +68,9 @@ def predict_workload(name: str, machine: dict[str, int], costs: Inputs) -> Figur
     size = round(default * (math.sqrt(times) if option == "side" else times))
     inputs = " ".join(f"{key}={value}" for key, value in {**machine, **costs}.items())
     command = [str(BUILD / f"tests/projection/predict_{name}"), f"--{option}", str(size), "--quiet"]
-    return dict(json.loads(subprocess.check_output(command, env=os.environ | {"TW_PREDICT": inputs}, timeout=TIMEOUT_S)))
+    return dict(
+        json.loads(subprocess.check_output(command, env=os.environ | {"TW_PREDICT": inputs}, timeout=TIMEOUT_S))
+    )
 
 
 def workloads() -> list[Table]:
@@ -91,12 +93,18 @@ def workloads() -> list[Table]:
         check.rows.append(
             {
                 "Workload": name,
-                **{f"{kind} event, ns (real)": 1e3 * float(str(us)) for kind, us in zip(("Bare", "Logged"), measured[name].costs.values(), strict=True)},
+                **{
+                    f"{kind} event, ns (real)": 1e3 * float(str(us))
+                    for kind, us in zip(("Bare", "Logged"), measured[name].costs.values(), strict=True)
+                },
                 "Speed-up, real": measured[name].speedup_on_two_threads,
                 "Speed-up, simulated": speedups[name, "two"],
                 "Error": f"{errors[name]:+.0%}",
             }
         )
-        cells = {label: f"{speedups[name, label]:.1f} ({speedups[name, label] / cores_of(each):.0%})" for label, each in MACHINES.items()}
+        cells = {
+            label: f"{speedups[name, label]:.1f} ({speedups[name, label] / cores_of(each):.0%})"
+            for label, each in MACHINES.items()
+        }
         many.rows.append({"Workload": name, **cells})
     return [check, many]

@@ -64,7 +64,9 @@ def papers() -> list[Table]:
                     "The paper's gain": setup.paper_gain,
                     "Ours, by its mechanism": str(gain(runs[setup.mode], runs["off"])),
                     "By `auto`, with an IPI of 1 µs": str(gain(runs["auto"], runs["off"])),
-                    f"With this machine's signal of {latency_us:.0f} µs": str(gain(signalled["auto"], signalled["off"])),
+                    f"With this machine's signal of {latency_us:.0f} µs": str(
+                        gain(signalled["auto"], signalled["off"])
+                    ),
                     "Efficiency": " → ".join(f"{each:.0%}" for each in efficiencies),
                     "RF when off": f"{ratio(runs['off'], 'rollbacks', 'processed'):.1%}",
                     "F": f"{ratio(runs[setup.mode], 'preempted_rollbacks', 'rollbacks'):.0%}",
@@ -83,7 +85,11 @@ def stealing() -> list[Table]:
         )
         efficiencies = (ratio(runs, "committed", "processed") for runs in (off, on))
         table.rows.append(
-            {"LPs": str(lps), "Gain": str(gain(on, off)), "Efficiency": " → ".join(f"{each:.0%}" for each in efficiencies)}
+            {
+                "LPs": str(lps),
+                "Gain": str(gain(on, off)),
+                "Efficiency": " → ".join(f"{each:.0%}" for each in efficiencies),
+            }
         )
     return [table]
 

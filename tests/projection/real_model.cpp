@@ -16,7 +16,8 @@ namespace {
 struct Handlers {
   static void call(void* lp, Context& ctx, const detail::Event& event) {
     const engine::LpTable& lps = engine::Activation::current().lps();
-    const bool has_crossed = lps.partition().worker_of(event.key.sender) != lps.partition().worker_of(event.destination);
+    const bool has_crossed =
+        lps.partition().worker_of(event.key.sender) != lps.partition().worker_of(event.destination);
     simulated::charge((logged ? logged_ns : bare_ns) + (has_crossed ? crossing_ns : 0));
     own[lps.record(event.destination).type][event.type](lp, ctx, event);
   }
@@ -44,7 +45,8 @@ struct Handlers {
 class PaceMeter {
  public:
   explicit PaceMeter(Inputs& inputs)
-      : most_ns_(inputs.duration_ns("most_us", 200'000)), most_events_(static_cast<std::uint64_t>(inputs.count("most_events", 40'000'000))) {}
+      : most_ns_(inputs.duration_ns("most_us", 200'000)),
+        most_events_(static_cast<std::uint64_t>(inputs.count("most_events", 40'000'000))) {}
 
   void see(const engine::Rank& rank) {
     Handlers::logged = rank.mode() == engine::ExecutionMode::optimistic;
@@ -59,7 +61,8 @@ class PaceMeter {
     const Point& last = points_.back();
     const Point& middle = *std::ranges::lower_bound(points_, (points_.front().ns + last.ns) / 2, {}, &Point::ns);
     const auto events = static_cast<double>(last.committed - middle.committed);
-    fmt::print(R"({{"speedup": {}, "seconds": {}, "logged": {}}})" "\n",
+    fmt::print(R"({{"speedup": {}, "seconds": {}, "logged": {}}})"
+               "\n",
                events * static_cast<double>(Handlers::bare_ns) / static_cast<double>(last.ns - middle.ns + 1),
                1e-9 * static_cast<double>(last.ns - points_.front().ns), Handlers::logged);
     std::fflush(stdout);
@@ -106,7 +109,10 @@ class PaceMeter {
   probes.after_step = [&](int index, const engine::Rank& rank) {
     if (index == 0) meter.see(rank);
   };
-  const auto job_for = [&](comm::Cluster& cluster) { return engine::Job{settings, job.population, job.counters, job.tallies, job.tables, false, cluster, job.sink, job.signal}; };
+  const auto job_for = [&](comm::Cluster& cluster) {
+    return engine::Job{settings, job.population, job.counters, job.tallies, job.tables,
+                       false,    cluster,        job.sink,     job.signal};
+  };
   const engine::Result result = simulated::run_machine(machine, job_for, probes).ranks.front().result;
   if (result.status != 0) simulated::fail_run(result.message);
   meter.report();

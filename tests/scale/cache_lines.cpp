@@ -75,7 +75,8 @@ void note(const volatile void* place, std::size_t bytes, bool writes) {
     if (is_elsewhere && writes) ++line.shared_writes;
     if (writes) line.holders.reset();
     line.holders.set(thread);
-    for (const std::uintptr_t end = std::min(start + bytes, (line.number + 1) * kLineBytes); at < end; at += kWordBytes) {
+    for (const std::uintptr_t end = std::min(start + bytes, (line.number + 1) * kLineBytes); at < end;
+         at += kWordBytes) {
       const std::uint8_t before = std::exchange(line.user_of_word[at % kLineBytes / kWordBytes], thread);
       if (before != 0 && before != thread) line.has_a_common_word = true;
     }
@@ -128,31 +129,32 @@ Sharing stop_counting() {
     sharing.shared_writes += line.shared_writes;
     const std::uint8_t one = std::ranges::max(line.user_of_word);
     const auto is_another = [&](std::uint8_t user) { return user != 0 && user != one; };
-    if (!line.has_a_common_word && std::ranges::any_of(line.user_of_word, is_another)) sharing.falsely_shared_writes += line.shared_writes;
+    if (!line.has_a_common_word && std::ranges::any_of(line.user_of_word, is_another))
+      sharing.falsely_shared_writes += line.shared_writes;
   }
   return sharing;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the compiler and the linker choose these names
-#define TW_ACCESSES(BYTES)                                                       \
-  void __tsan_read##BYTES(void* place) { note(place, BYTES, false); }            \
-  void __tsan_write##BYTES(void* place) { note(place, BYTES, true); }            \
-  void __tsan_unaligned_read##BYTES(void* place) { note(place, BYTES, false); }  \
+#define TW_ACCESSES(BYTES)                                                      \
+  void __tsan_read##BYTES(void* place) { note(place, BYTES, false); }           \
+  void __tsan_write##BYTES(void* place) { note(place, BYTES, true); }           \
+  void __tsan_unaligned_read##BYTES(void* place) { note(place, BYTES, false); } \
   void __tsan_unaligned_write##BYTES(void* place) { note(place, BYTES, true); }
 
 // There is one real thread, so no operation needs to be atomic.
-#define TW_ATOMICS(NAME, T)                                                                                        \
-  T NAME##_load(const volatile T* place, int) { return note(place, sizeof(T), false), *place; }                    \
-  void NAME##_store(volatile T* place, T value, int) { replace(place, value); }                                    \
-  T NAME##_exchange(volatile T* place, T value, int) { return exchange(place, value); }                            \
-  T NAME##_fetch_add(volatile T* place, T value, int) { return replace<T>(place, *place + value); }                \
-  T NAME##_fetch_sub(volatile T* place, T value, int) { return replace<T>(place, *place - value); }                \
-  T NAME##_fetch_or(volatile T* place, T value, int) { return replace<T>(place, *place | value); }                 \
-  int NAME##_compare_exchange_weak(volatile T* place, T* expected, T value, int, int) {                            \
-    return compare_exchange(place, expected, value);                                                               \
-  }                                                                                                                \
-  int NAME##_compare_exchange_strong(volatile T* place, T* expected, T value, int, int) {                          \
-    return compare_exchange(place, expected, value);                                                               \
+#define TW_ATOMICS(NAME, T)                                                                         \
+  T NAME##_load(const volatile T* place, int) { return note(place, sizeof(T), false), *place; }     \
+  void NAME##_store(volatile T* place, T value, int) { replace(place, value); }                     \
+  T NAME##_exchange(volatile T* place, T value, int) { return exchange(place, value); }             \
+  T NAME##_fetch_add(volatile T* place, T value, int) { return replace<T>(place, *place + value); } \
+  T NAME##_fetch_sub(volatile T* place, T value, int) { return replace<T>(place, *place - value); } \
+  T NAME##_fetch_or(volatile T* place, T value, int) { return replace<T>(place, *place | value); }  \
+  int NAME##_compare_exchange_weak(volatile T* place, T* expected, T value, int, int) {             \
+    return compare_exchange(place, expected, value);                                                \
+  }                                                                                                 \
+  int NAME##_compare_exchange_strong(volatile T* place, T* expected, T value, int, int) {           \
+    return compare_exchange(place, expected, value);                                                \
   }
 
 extern "C" {

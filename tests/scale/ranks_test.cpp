@@ -68,10 +68,12 @@ class Ranks : public simulated::Scenario {
     run_once(counts, 2);
     EXPECT_EQ(written, kLineBytes * kLpsEach * static_cast<std::size_t>(ranks));
     fmt::print(
-        "{:4} ranks: {:.1f} frames and {:.0f} bytes an event, {:.1f} control frames a round, {:.0f} messages and {:.0f} KiB in "
+        "{:4} ranks: {:.1f} frames and {:.0f} bytes an event, {:.1f} control frames a round, {:.0f} messages and "
+        "{:.0f} KiB in "
         "collectives ({:.0f} for a survey), {:.0f} KiB of memory, {:.0f} files\n",
-        ranks, counts.frames_per_event, counts.frame_bytes_per_event, counts.control_frames_per_round, counts.collective_messages,
-        counts.collective_bytes / 1024, counts.survey_bytes / 1024, counts.memory_bytes / 1024, counts.files);
+        ranks, counts.frames_per_event, counts.frame_bytes_per_event, counts.control_frames_per_round,
+        counts.collective_messages, counts.collective_bytes / 1024, counts.survey_bytes / 1024,
+        counts.memory_bytes / 1024, counts.files);
     return counts;
   }
 
@@ -119,7 +121,8 @@ class Ranks : public simulated::Scenario {
       engine::GvtResult result;
       if (index != 0 || !rank.state().gvt_result.read(results_seen, result)) return;
       rounds += static_cast<double>(rank.gvt_rounds() - std::exchange(rounds_seen, rank.gvt_rounds()));
-      const std::uint64_t bytes = static_cast<simulated::Endpoint&>(rank.state().job.cluster).traffic().collective_bytes;
+      const std::uint64_t bytes =
+          static_cast<simulated::Endpoint&>(rank.state().job.cluster).traffic().collective_bytes;
       const Time now = result.gvt.time - 4 * (stride - 1);
       if (stride == 1 && now >= 2 && !bytes_before_survey) {
         bytes_before_survey = bytes;
@@ -157,7 +160,8 @@ class Ranks : public simulated::Scenario {
       raise(counts.control_frames_per_round, traffic.control_frames, rounds);
       raise(counts.collective_messages, traffic.collective_messages);
       raise(counts.collective_bytes, traffic.collective_bytes);
-      raise(counts.memory_bytes, budget_bytes[rank] + static_cast<std::uint64_t>(peak_heap_bytes(static_cast<int>(rank))));
+      raise(counts.memory_bytes,
+            budget_bytes[rank] + static_cast<std::uint64_t>(peak_heap_bytes(static_cast<int>(rank))));
     }
   }
 };

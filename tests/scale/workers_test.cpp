@@ -62,22 +62,23 @@ class Workers : public simulated::Scenario {
       const auto to = ctx.random().chance(0.25) ? static_cast<LpId>(ctx.random().below(ctx.lp_count())) : ctx.self();
       ctx.send(to, load.lookahead + ctx.random().exponential(1), Tick{});
     };
-    run(load.lps_each * static_cast<LpId>(workers),
-        {[&](Context& ctx) {
-           for (int i = 0; i < load.events_per_lp; ++i) send(ctx);
-         },
-         [&](Context& ctx) {
-           simulated::charge(load.event_ns);
-           send(ctx);
-         }});
-    fmt::print("{:>12}, {:3} workers: {:.4f} shared writes, {:.4f} of them false, and {:.4f} locks an event\n", load.name,
-               workers, counted.value().shared_writes, counted->falsely_shared_writes, counted->lock_acquisitions);
+    run(load.lps_each * static_cast<LpId>(workers), {[&](Context& ctx) {
+                                                       for (int i = 0; i < load.events_per_lp; ++i) send(ctx);
+                                                     },
+                                                     [&](Context& ctx) {
+                                                       simulated::charge(load.event_ns);
+                                                       send(ctx);
+                                                     }});
+    fmt::print("{:>12}, {:3} workers: {:.4f} shared writes, {:.4f} of them false, and {:.4f} locks an event\n",
+               load.name, workers, counted.value().shared_writes, counted->falsely_shared_writes,
+               counted->lock_acquisitions);
     return *counted;
   }
 
   void expect_logarithmic_growth(int workers) {
-    for (const Workload& load : {Workload{"bare", 0.25, 400, 512, 16, 16'000}, Workload{"logged", 0, 100, 512, 16, 16'000},
-                                 Workload{"interleaved", 0, 3'000, 32, 16, 1'500, true}}) {
+    for (const Workload& load :
+         {Workload{"bare", 0.25, 400, 512, 16, 16'000}, Workload{"logged", 0, 100, 512, 16, 16'000},
+          Workload{"interleaved", 0, 3'000, 32, 16, 1'500, true}}) {
       const PerEvent two = count(load, 2);
       const PerEvent many = count(load, workers);
       EXPECT_GT(two.shared_writes, 0.1) << "an event that crosses must be seen";

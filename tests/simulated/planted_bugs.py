@@ -40,7 +40,9 @@ BUGS = {
     ),
     "side-channel-not-in-gvt": Bug("engine/run/control_pass.cpp", "channel.in_flight().contribute(mine);", ""),
     "side-channel-runs-during-a-scan": Bug("engine/run/control_pass.cpp", "all = channel.hold() && all;", "{}"),
-    "busy-worker-is-stolen": Bug("engine/worker/worker_pool.cpp", "return present == thread ||", "return present >= 0 ||"),
+    "busy-worker-is-stolen": Bug(
+        "engine/worker/worker_pool.cpp", "return present == thread ||", "return present >= 0 ||"
+    ),
     "twins-not-told-apart": Bug("engine/rollback/rollback_log.cpp", "++lp.incarnation;", ""),
     "abandoned-event-sends": Bug("engine/worker/fiber_pool.cpp", "place->activation->discard();", ""),
     "coasting-loses-its-place": Bug(

@@ -32,7 +32,20 @@ def test_threads_double_up_to_the_most(tool, tmp_path):
 
 
 def test_ranks_get_the_options_that_the_sequential_run_would_refuse(tool, tmp_path):
-    tool("tw-scale", "--ranks", "2", "--launcher", MPIRUN, "--out", "out", "--", *PHOLD, "--threads", "2", "--transport=ucx")
+    tool(
+        "tw-scale",
+        "--ranks",
+        "2",
+        "--launcher",
+        MPIRUN,
+        "--out",
+        "out",
+        "--",
+        *PHOLD,
+        "--threads",
+        "2",
+        "--transport=ucx",
+    )
     assert [(row["ranks"], row["threads"]) for row in table(tmp_path / "out")] == [("1", "1"), ("1", "2"), ("2", "2")]
     assert json.loads((tmp_path / "out/step-2.json").read_text())["layout"]["transport"] == "ucx"
     assert [each.name for each in tmp_path.iterdir()] == ["out"]

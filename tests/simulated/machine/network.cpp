@@ -8,7 +8,8 @@ class Endpoint::Link final : public comm::Link {
 
   bool try_send(int rank, std::span<const std::byte> head, std::span<const std::byte> body) override {
     Scheduler& scheduler = end_.scheduler_;
-    if (rank == end_.rank_ || head.size() + body.size() > comm::kFrameBytes) fail_run("a frame that no link would take");
+    if (rank == end_.rank_ || head.size() + body.size() > comm::kFrameBytes)
+      fail_run("a frame that no link would take");
     if (scheduler.dice().chance(end_.faults_.busy_link_chance)) return false;
     Frame frame{scheduler.now_ns(), {head.begin(), head.end()}};
     frame.bytes.insert(frame.bytes.end(), body.begin(), body.end());
@@ -87,9 +88,10 @@ class Endpoint::Transport final : public comm::Transport, private comm::Transpor
 
 std::unique_ptr<comm::Transport> Endpoint::connect(comm::TransportKind /*kind*/) {
   auto link = std::make_unique<Link>(*this, channels_.size());
-  const comm::Channel::Windows windows = costs_.credit_frames != 0
-                                             ? comm::Channel::Windows{costs_.credit_frames, costs_.credit_frames * costs_.credit_frames}
-                                             : comm::Channel::Windows{comm::Channel::window_frames(size())};
+  const comm::Channel::Windows windows =
+      costs_.credit_frames != 0
+          ? comm::Channel::Windows{costs_.credit_frames, costs_.credit_frames * costs_.credit_frames}
+          : comm::Channel::Windows{comm::Channel::window_frames(size())};
   return std::make_unique<Transport>(*this, channels_.emplace_back(std::move(link), rank_, size(), 0, latch_, windows));
 }
 

@@ -47,8 +47,7 @@ void Node::each(const std::function<void(int)>& task) {
   scheduler_.wait_until([&] { return working_ == 0; });
 }
 
-void Node::run(engine::WorkerSteps& steps, nic::ControlProgram& card,
-               const std::function<bool()>& go_on) {
+void Node::run(engine::WorkerSteps& steps, nic::ControlProgram& card, const std::function<bool()>& go_on) {
   const std::function<void(int)> task = [&](int index) {
     const auto at = static_cast<std::size_t>(index);
     if (index >= steps.active_threads()) return;
@@ -177,6 +176,10 @@ void charge(std::int64_t ns) {
 
 // The mailboxes and ports, through which threads meet, are compiled to call these around each of their functions.
 // NOLINTBEGIN(bugprone-reserved-identifier): the compiler chooses these names
-extern "C" void __cyg_profile_func_enter(void* function, void* /*caller*/) { tw::simulated::Node::switch_point(function); }
-extern "C" void __cyg_profile_func_exit(void* /*function*/, void* /*caller*/) { tw::simulated::Node::switch_point(nullptr); }
+extern "C" void __cyg_profile_func_enter(void* function, void* /*caller*/) {
+  tw::simulated::Node::switch_point(function);
+}
+extern "C" void __cyg_profile_func_exit(void* /*function*/, void* /*caller*/) {
+  tw::simulated::Node::switch_point(nullptr);
+}
 // NOLINTEND(bugprone-reserved-identifier)

@@ -40,8 +40,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
   static void switch_point(const void* entered);
 
   void each(const std::function<void(int)>& task) override;
-  void run(engine::WorkerSteps& steps, nic::ControlProgram& card,
-           const std::function<bool()>& go_on) override;
+  void run(engine::WorkerSteps& steps, nic::ControlProgram& card, const std::function<bool()>& go_on) override;
   preempt::Line* line(int worker) override { return &cores_[static_cast<std::size_t>(worker)]; }
   void sleep(std::int64_t ns) override { spend(ns); }
 

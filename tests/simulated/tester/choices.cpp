@@ -146,7 +146,8 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
   leg.machine = choose_machine(dice, plan);
   engine::Settings& settings = leg.settings;
   settings.threads = leg.machine.ranks > 4 ? dice.one_of({1, 1, 2}) : dice.between(1, 4);
-  if (leg.machine.ranks == 1 && dice.chance(0.8)) settings.threads = dice.one_of({dice.between(2, 6), dice.between(2, 12)});
+  if (leg.machine.ranks == 1 && dice.chance(0.8))
+    settings.threads = dice.one_of({dice.between(2, 6), dice.between(2, 12)});
   if (leg.machine.ranks > 1 && dice.chance(0.4)) settings.channels = dice.between(1, settings.threads);
   settings.progress = dice.one_of({engine::Progress::dedicated, engine::Progress::shared});
   settings.oversubscribed = dice.chance(0.3);
@@ -229,10 +230,11 @@ std::string describe(const Plan& plan, const Answer& answer) {
 std::string describe(const Leg& leg) {
   const engine::Settings& settings = leg.settings;
   return fmt::format(
-      "{} ranks of {} threads and {} channels, progress {}, preempt {}, checkpoint {} every {}, memory limit {}, forced migrations {}, "
+      "{} ranks of {} threads and {} channels, progress {}, preempt {}, checkpoint {} every {}, memory limit {}, "
+      "forced migrations {}, "
       "shuffled {}, forced placements {}, forced windows {}, ranks with cores {}, snapshot every {} s, signal {}",
-      leg.machine.ranks, settings.threads, settings.channels, static_cast<int>(settings.progress), static_cast<int>(settings.preempt),
-      static_cast<int>(settings.checkpoint), settings.checkpoint_interval,
+      leg.machine.ranks, settings.threads, settings.channels, static_cast<int>(settings.progress),
+      static_cast<int>(settings.preempt), static_cast<int>(settings.checkpoint), settings.checkpoint_interval,
       static_cast<std::int64_t>(settings.memory_limit_bytes), leg.forces_migrations, !settings.placement.is_blocks(),
       leg.forced_placements, leg.forced_windows, settings.host.ranks_with_cores.size(), settings.snapshot_every_seconds,
       leg.signal);

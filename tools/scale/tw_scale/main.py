@@ -81,7 +81,9 @@ def plan_steps(options: argparse.Namespace) -> list[Step]:
     sequential = Step("sequential", [*without(for_ranks, model), "--tw-sync", "sequential"])
     if options.ranks is None:
         if options.launcher or for_ranks:
-            raise InputError(f"{'--launcher' if options.launcher else f'the model option --{for_ranks[0]}'} needs --ranks")
+            raise InputError(
+                f"{'--launcher' if options.launcher else f'the model option --{for_ranks[0]}'} needs --ranks"
+            )
         counts = doublings(options.threads or len(os.sched_getaffinity(0)))
         return [sequential, *(Step(f"threads-{n}", [*model, "--tw-threads", str(n)]) for n in counts)]
 
@@ -134,7 +136,9 @@ def report(runs: dict[str, list[Results]], out: Path | None) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
-    print(f"\nEfficiency is committed over processed events. From {TIME_PARTS[0]} to {TIME_PARTS[-1]}: shares of the workers' time.")
+    print(
+        f"\nEfficiency is committed over processed events. From {TIME_PARTS[0]} to {TIME_PARTS[-1]}: shares of the workers' time."
+    )
     if out:
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(lines)
         replace_file(out / "scaling.csv", text.getvalue())
