@@ -21,9 +21,9 @@ from user_models import workloads
 from windows import windows
 
 BENCHMARKS = {
-    each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)
+    each.__name__: each
+    for each in (speed, workloads, windows, growth, preemption, stealing, checkpoints, transports, channel, micro)
 }
-BENCHMARKS |= {each.__name__: each for each in (channel, stealing)}
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.
 PART_PROGRAMS = {"transports": ["transport_benchmark"], "micro": MICRO_PROGRAMS}
 

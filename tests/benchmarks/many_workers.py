@@ -6,7 +6,7 @@ from measuring import Plan, Table, compare, contender, median, output_of, rate_r
 COARSE_EVENTS = 4000
 
 
-def channel(_plan: Plan) -> list[Table]:
+def channel(plan: Plan) -> list[Table]:
     table = Table("What one thread carries through one MPI channel, in shared memory")
     for line in output_of([*RANKS.launcher(), BUILD / "tests/benchmarks/channel_rate"]).splitlines():
         events, rate = line.split()

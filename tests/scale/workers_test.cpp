@@ -39,9 +39,15 @@ class Workers : public simulated::Scenario {
     machine_.costs.idle_ns = 500;
 
     std::uint64_t first = 0;
+    bool opened = false;
     std::optional<PerEvent> counted;
     probes_.before_run = [&](int /*index*/, engine::Rank& rank) {
       watch_cache_lines(30);
+      // Logging costs no virtual time here, so the engine would see no reason for a window.
+      opened = false;
+      rank.carryover().windows.follow({[&] { return load.lookahead > 0 && !std::exchange(opened, true); },
+                                       [&] { return engine::WindowPlan{0.9 * load.lookahead}; },
+                                       {}});
       if (load.interleaved) rank.force_migrations(std::bind_front(interleave, workers), 1);
     };
     probes_.after_step = [&](int /*index*/, const engine::Rank& rank) {

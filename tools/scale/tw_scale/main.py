@@ -137,7 +137,8 @@ def report(runs: dict[str, list[Results]], out: Path | None) -> None:
     for line in lines:
         print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
     print(
-        f"\nEfficiency is committed over processed events. From {TIME_PARTS[0]} to {TIME_PARTS[-1]}: shares of the workers' time."
+        "\nEfficiency is committed over processed events. "
+        f"From {TIME_PARTS[0]} to {TIME_PARTS[-1]}: shares of the workers' time."
     )
     if out:
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(lines)
