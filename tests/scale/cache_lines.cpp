@@ -187,6 +187,11 @@ int __wrap_munmap(void* start, std::size_t bytes) {
   return __real_munmap(start, bytes);
 }
 
+// Real threads have heaps of their own, so blocks that two of them allocate are never neighbours.
+void* __libc_memalign(std::size_t alignment, std::size_t bytes);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+void* malloc(std::size_t bytes) noexcept { return __libc_memalign(kLineBytes, bytes); }
+
 int __real_pthread_mutex_unlock(pthread_mutex_t* mutex);
 int __wrap_pthread_mutex_unlock(pthread_mutex_t* mutex) {
   note_lock();
