@@ -104,7 +104,9 @@ void Node::switch_point(const void* entered) {
   if (scheduler == nullptr) return;
   // A pointer to a member function that is not virtual begins with its address.
   const auto is = [&](auto function) { return std::bit_cast<std::array<const void*, 2>>(function)[0] == entered; };
-  Node& node = static_cast<Core*>(scheduler->current().data)->node;
+  Core& core = *static_cast<Core*>(scheduler->current().data);
+  Node& node = core.node;
+  core.charged_ns += std::exchange(core.overhead_ns, 0);
   node.spend(is(&engine::Mailbox::push) ? node.costs_.push_ns : is(&engine::Mailbox::scan) ? node.costs_.scan_ns : 0);
 }
 
@@ -168,8 +170,11 @@ void compute(std::int64_t ns) {
   preempt::set_application(true);
 }
 
-void charge(std::int64_t ns) {
-  if (auto* const core = static_cast<Node::Core*>(Scheduler::running()->current().data)) core->charged_ns += ns;
+void charge(std::int64_t ns, std::int64_t overhead_ns) {
+  auto* const core = static_cast<Node::Core*>(Scheduler::running()->current().data);
+  if (core == nullptr) return;
+  core->charged_ns += ns;
+  core->overhead_ns += overhead_ns;
 }
 
 }  // namespace tw::simulated

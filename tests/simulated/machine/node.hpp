@@ -15,7 +15,8 @@ namespace tw::simulated {
 /// an IPI preempts it as it would real work.
 void compute(std::int64_t ns);
 /// The same for work too short to interrupt. It is far cheaper, since the time passes only at the next switch point.
-void charge(std::int64_t ns);
+/// `overhead_ns` passes after the batch, so that the engine takes it for its own.
+void charge(std::int64_t ns, std::int64_t overhead_ns = 0);
 
 /// What the nodes of one run share.
 struct Site {
@@ -53,7 +54,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
 
  private:
   friend void compute(std::int64_t ns);
-  friend void charge(std::int64_t ns);
+  friend void charge(std::int64_t ns, std::int64_t overhead_ns);
 
   struct Core final : preempt::Line {
     explicit Core(Node& its_node) : node(its_node) {}
@@ -69,6 +70,7 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
     nic::Port* port = nullptr;
     std::set<std::int64_t> interrupts_ns;
     std::int64_t charged_ns = 0;
+    std::int64_t overhead_ns = 0;
     std::int64_t tick_period_ns = 0;
     std::int64_t next_tick_ns = Scheduler::kForever;
   };
