@@ -19,7 +19,8 @@ constexpr std::uint64_t kFewestEvents = 1024;
 // Samples over all workers, and the fewest for each.
 constexpr std::uint64_t kWorkSamples = 16'384;
 constexpr std::uint64_t kMessageSamples = 16'384;
-constexpr std::uint64_t kFewestSamplesEach = 256;
+constexpr std::uint64_t kFewestWorkSamplesEach = 2048;
+constexpr std::uint64_t kFewestMessageSamplesEach = 256;
 /// A rank plans for its own workers from all of their samples. Rank 0 gets at most this many times those wanted in all.
 constexpr std::uint64_t kMostSamplesPerWanted = 3;
 
@@ -135,8 +136,8 @@ void Placer::start_sampling(WorkerSet& workers, std::int64_t gap_ns, std::uint64
   const std::uint64_t all = unfolded_ranks_.size() * static_cast<std::size_t>(job_.settings.threads);
   messages_wanted_ = messages;
   // A short burst comes midway, to be fresh. A long one needs all the time that there is.
-  const LoadSampler::Quota quota{std::max(kWorkSamples / all, kFewestSamplesEach),
-                                 std::max(messages / all, kFewestSamplesEach),
+  const LoadSampler::Quota quota{std::max(kWorkSamples / all, kFewestWorkSamplesEach),
+                                 std::max(messages / all, kFewestMessageSamplesEach),
                                  messages > kMessageSamples ? 0 : surveyed_ns_ + gap_ns / 2};
   for (const std::unique_ptr<Worker>& worker : workers.all()) worker->records().sampler.start(quota);
 }
@@ -182,7 +183,7 @@ Placer::Report Placer::collect_report(const RankState& rank, WorkerSet& workers,
   report.fullest = static_cast<double>(report.used_bytes) / static_cast<double>(rank.budget.limit());
   // Far more messages than usual are for the plan of all ranks, and would only make this one slow.
   if (report.new_committed != 0 &&
-      report.samples.messages.size() <= 2 * std::max(kMessageSamples, workers.size() * kFewestSamplesEach)) {
+      report.samples.messages.size() <= 2 * std::max(kMessageSamples, workers.size() * kFewestMessageSamplesEach)) {
     mover.plan_from(report.samples, report.work_ns() / static_cast<double>(report.new_committed),
                     report.rollback_share());
   }

@@ -38,6 +38,8 @@ constexpr double kTiedSetsPerOwner = 4;
 /// A few samples say little about a vertex, so part of the weight is spread evenly: half, at this many for each.
 constexpr double kSamplesToTrust = 4;
 constexpr double kMostEvenShare = 0.7;
+/// A vertex with many samples keeps more of its own: half at this many. Otherwise heavy ones would be put together.
+constexpr double kOwnSamplesToTrust = 16;
 /// Larger graphs are coarsened first, into clusters of at most an owner's share divided by `kClustersPerOwner`.
 constexpr std::uint32_t kCoarsenAbove = 512;
 constexpr double kClustersPerOwner = 16;
@@ -188,14 +190,23 @@ class Planner {
 
   /// They add up to 1.
   [[nodiscard]] std::vector<double> vertex_weights() const {
+    std::vector<double> weights(seen_.size());
+    std::vector<double> samples(seen_.size());
     double total_ns = 0;
-    for (const Work& work : work_) total_ns += work.period + 1 < kPeriods ? work.ns : 0;
+    for (const Work& work : work_) {
+      if (work.period + 1 == kPeriods) continue;
+      weights[work.vertex] += work.ns;
+      samples[work.vertex] += 1;
+      total_ns += work.ns;
+    }
     const double vertices = kSamplesToTrust * static_cast<double>(seen_.size());
     const double even_share = std::min(kMostEvenShare, vertices / (vertices + static_cast<double>(work_.size())));
-    std::vector<double> weights(seen_.size(), even_share / static_cast<double>(seen_.size()));
-    for (const Work& work : work_) {
-      if (work.period + 1 < kPeriods) weights[work.vertex] += (1 - even_share) * work.ns / total_ns;
+    double spread = 1;
+    for (std::size_t vertex = 0; vertex < weights.size(); ++vertex) {
+      weights[vertex] *= std::max(1 - even_share, samples[vertex] / (samples[vertex] + kOwnSamplesToTrust)) / total_ns;
+      spread -= weights[vertex];
     }
+    for (double& weight : weights) weight += spread / static_cast<double>(weights.size());
     return weights;
   }
 
