@@ -46,7 +46,7 @@ class PaceMeter {
  public:
   explicit PaceMeter(Inputs& inputs)
       : most_ns_(inputs.duration_ns("most_us", 200'000)),
-        most_events_(static_cast<std::uint64_t>(inputs.count("most_events", 40'000'000))) {}
+        most_events_(static_cast<std::uint64_t>(inputs.count("most_events", 24'000'000))) {}
 
   void see(const engine::Rank& rank) {
     Handlers::logged = rank.mode() == engine::ExecutionMode::optimistic;
