@@ -68,10 +68,12 @@ class Ranks : public simulated::Scenario {
     run_once(counts, 2);
     EXPECT_EQ(written, kLineBytes * kLpsEach * static_cast<std::size_t>(ranks));
     fmt::print(
-        "{:4} ranks: {:.1f} frames and {:.0f} bytes an event, {:.1f} control frames a round, {:.0f} messages and {:.0f} KiB in "
+        "{:4} ranks: {:.1f} frames and {:.0f} bytes an event, {:.1f} control frames a round, {:.0f} messages and "
+        "{:.0f} KiB in "
         "collectives ({:.0f} for a survey), {:.0f} KiB of memory, {:.0f} files\n",
-        ranks, counts.frames_per_event, counts.frame_bytes_per_event, counts.control_frames_per_round, counts.collective_messages,
-        counts.collective_bytes / 1024, counts.survey_bytes / 1024, counts.memory_bytes / 1024, counts.files);
+        ranks, counts.frames_per_event, counts.frame_bytes_per_event, counts.control_frames_per_round,
+        counts.collective_messages, counts.collective_bytes / 1024, counts.survey_bytes / 1024,
+        counts.memory_bytes / 1024, counts.files);
     return counts;
   }
 
@@ -86,7 +88,10 @@ class Ranks : public simulated::Scenario {
     EXPECT_LE(many.frame_bytes_per_event, growth * few.frame_bytes_per_event);
     EXPECT_LE(many.control_frames_per_round, growth * few.control_frames_per_round);
     EXPECT_LE(many.collective_messages, growth * few.collective_messages);
-    EXPECT_LE(many.collective_bytes - many.survey_bytes, growth * (few.collective_bytes - few.survey_bytes) + listed);
+    // Rank 0 sends an irregular placement's table to each of its children.
+    const auto table_bytes = static_cast<double>(sizeof(std::uint32_t) * kLpsEach * static_cast<std::size_t>(ranks) *
+                                                 (comm::Group::kRadix - 1)) * std::log(ranks) / std::log(comm::Group::kRadix);
+    EXPECT_LE(many.collective_bytes - many.survey_bytes, growth * (few.collective_bytes - few.survey_bytes) + listed + table_bytes);
     EXPECT_LE(many.memory_bytes, growth * few.memory_bytes + kCopiesOfLists * listed);
     EXPECT_LE(many.survey_bytes, 1.5e6) << "a survey has a fixed number of samples";
     EXPECT_LE(many.files, 258);
@@ -119,7 +124,8 @@ class Ranks : public simulated::Scenario {
       engine::GvtResult result;
       if (index != 0 || !rank.state().gvt_result.read(results_seen, result)) return;
       rounds += static_cast<double>(rank.gvt_rounds() - std::exchange(rounds_seen, rank.gvt_rounds()));
-      const std::uint64_t bytes = static_cast<simulated::Endpoint&>(rank.state().job.cluster).traffic().collective_bytes;
+      const std::uint64_t bytes =
+          static_cast<simulated::Endpoint&>(rank.state().job.cluster).traffic().collective_bytes;
       const Time now = result.gvt.time - 4 * (stride - 1);
       if (stride == 1 && now >= 2 && !bytes_before_survey) {
         bytes_before_survey = bytes;
@@ -157,7 +163,8 @@ class Ranks : public simulated::Scenario {
       raise(counts.control_frames_per_round, traffic.control_frames, rounds);
       raise(counts.collective_messages, traffic.collective_messages);
       raise(counts.collective_bytes, traffic.collective_bytes);
-      raise(counts.memory_bytes, budget_bytes[rank] + static_cast<std::uint64_t>(peak_heap_bytes(static_cast<int>(rank))));
+      raise(counts.memory_bytes,
+            budget_bytes[rank] + static_cast<std::uint64_t>(peak_heap_bytes(static_cast<int>(rank))));
     }
   }
 };
