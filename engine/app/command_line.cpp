@@ -44,6 +44,7 @@ std::string wrapped(std::string text) {
 
 std::string explanation(const OptionSpec& option) {
   std::string notes = limits_text(option);
+  if (option.branchable) notes += notes.empty() ? "branchable" : "; branchable";
   const std::string value = value_text(option);
   // A value outside the limits stands for "not set", and the option's own help says what happens then.
   if (!value.empty() && !(is_switch(option) && value == "false") && holds_allowed_value(option)) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tw/types.hpp>
 #include <utility>
@@ -116,13 +117,30 @@ void EngineOptions::declare_files() {
   add("--out", out_dir, "Write results.json and a CSV file for each table to this folder");
   add("--snapshot", direct_.snapshot_dir, "Save the run in this folder on SIGUSR1, and then end");
   limit(add("--snapshot-every", direct_.snapshot_every_seconds, "Also save it every X seconds"), 0.001, 1e9);
+  limit(add("--snapshot-at", snapshot_at_, "Save it once all events before this time have run, and go on"), 0);
   add("--resume", direct_.resume_dir, "Continue the run that is saved in this folder");
+  add("--branch", branch_dir_, "The same, but the seed, the warm-up and the branchable options may differ");
   add("--save-placement", saved_placement_file, "Write which worker had each LP at the end to this file");
   add("--placement", placement_file, "Start each LP where this file says, and keep it on that rank");
   add("--config", config_files, "Read options from files of 'option = value' lines");
   add("--quiet", quiet, "Print only the model's own text");
   add("--help", help_, "Print this help");
   add("--version", version_, "Print the version");
+}
+
+void EngineOptions::apply_snapshots(Settings& settings) const {
+  for (const char* name : {"snapshot-every", "snapshot-at"}) {
+    if (option(name).given && !option("snapshot").given) {
+      throw InputError(fmt::format("{} needs {} DIR", flag(name), flag("snapshot")));
+    }
+  }
+  if (std::isinf(snapshot_at_)) throw InputError(flag("snapshot-at") + " needs a finite time");
+  if (option("snapshot-at").given) settings.snapshot_at = std::abs(snapshot_at_);  // It may be -0.
+  settings.tables_dir = out_dir;
+  if (!option("branch").given) return;
+  if (option("resume").given) throw InputError(fmt::format("give {} or {}, not both", flag("resume"), flag("branch")));
+  settings.resume_dir = branch_dir_;
+  settings.branches = true;
 }
 
 const OptionSpec& EngineOptions::option(std::string_view name) const {
@@ -191,12 +209,11 @@ Settings EngineOptions::settings(int ranks) const {
   if (option("tick-us").given) result.tick_us = tick_us_;
   if (option("ipi-latency-us").given) result.ipi_latency_us = ipi_latency_us_;
 
-  for (const char* name : {"json", "out", "snapshot", "resume", "trace", "timeline", "placement", "save-placement"}) {
+  for (const char* name :
+       {"json", "out", "snapshot", "resume", "branch", "trace", "timeline", "placement", "save-placement"}) {
     if (option(name).given && value_text(option(name)).empty()) throw InputError(flag(name) + " needs a path");
   }
-  if (option("snapshot-every").given && !option("snapshot").given) {
-    throw InputError(fmt::format("{} needs {} DIR", flag("snapshot-every"), flag("snapshot")));
-  }
+  apply_snapshots(result);
   apply_debugging(result, ranks);
   if (result.sync == Sync::sequential && ranks > 1) {
     throw InputError(fmt::format("{} sequential runs in one process, but {} ranks were started", flag("sync"), ranks));

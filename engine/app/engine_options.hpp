@@ -25,8 +25,8 @@ class EngineOptions {
   /// `--version` it sets only `answer`. Throws InputError.
   void parse(const std::vector<std::string>& arguments);
 
-  /// All but what depends on the host; `threads`, `channels` and `memory_limit_bytes` are 0 unless given. Throws InputError for
-  /// options that do not go together, or not with this many ranks.
+  /// All but what depends on the host; `threads`, `channels` and `memory_limit_bytes` are 0 unless given. Throws
+  /// InputError for options that do not go together, or not with this many ranks.
   [[nodiscard]] Settings settings(int ranks) const;
   [[nodiscard]] std::vector<std::filesystem::path> results_files() const;
   /// The flag by which a user reaches the engine's option of this name.
@@ -56,6 +56,7 @@ class EngineOptions {
   void declare_files();
   void declare_debugging();
   void apply_debugging(Settings& settings, int ranks) const;
+  void apply_snapshots(Settings& settings) const;
   void apply_config(const std::filesystem::path& file);
   [[nodiscard]] const detail::OptionSpec& option(std::string_view name) const;
 
@@ -66,6 +67,8 @@ class EngineOptions {
   std::string safe_window_ = "auto";
   std::string load_sharing_ = "on";
   std::string memory_limit_;
+  std::filesystem::path branch_dir_;
+  double snapshot_at_ = -1;
   double tick_us_ = 0;
   double ipi_latency_us_ = 0;
   std::vector<std::string> trace_lps_;

@@ -55,6 +55,19 @@ void refuse_to_replace_a_saved_run(const EngineOptions& options, const Settings&
                                folder.string(), options.flag("resume")));
 }
 
+/// Other branches may be reading it.
+void refuse_to_write_the_parent(const EngineOptions& options, const Settings& settings) {
+  const fs::path parent = resolved(settings.resume_dir / "");
+  for (const fs::path& output : {options.out_dir, settings.snapshot_dir, options.json_file, options.trace_file,
+                                 options.timeline_file, options.saved_placement_file}) {
+    if (output.empty()) continue;
+    const fs::path within = resolved(output).lexically_relative(parent);
+    if (within.empty() || *within.begin() == "..") continue;
+    throw InputError(fmt::format("a branch never writes to its parent's folder {}, so it cannot write {}",
+                                 settings.resume_dir.string(), output.string()));
+  }
+}
+
 void refuse_overwrites(const detail::Declarations& model, const EngineOptions& options, const Settings& settings) {
   refuse_to_replace_a_saved_run(options, settings);
 
@@ -105,6 +118,7 @@ std::deque<FolderLock> claim_outputs(const detail::Declarations& model, const En
     locked.push_back(folder);
   };
 
+  if (settings.branches) refuse_to_write_the_parent(options, settings);
   // The locks come first, since the advice to resume or remove a saved run is wrong for one that is still going.
   for (const fs::path& folder : {options.out_dir, settings.snapshot_dir}) lock_if_there(folder);
   refuse_overwrites(model, options, settings);

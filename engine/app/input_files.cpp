@@ -39,7 +39,7 @@ std::vector<Fact> describe_inputs(const std::vector<fs::path>& files) {
   if (distinct.empty()) return {};
   // A snapshot may lack any of these, since a rebuilt program may have begun to name its inputs.
   std::vector<Fact> facts{{"the number of input files", fmt::format("{}", distinct.size()), true}};
-  for (const auto& [name, file] : distinct) facts.push_back({"the checksum of " + name, checksum_of(file), true});
+  for (const auto& [name, file] : distinct) facts.push_back({checksum_fact(name), checksum_of(file), true});
   return facts;
 }
 

@@ -115,6 +115,17 @@ Json all_series(const Report& report) {
   return all;
 }
 
+Json branch(const Branch& origin) {
+  Json changes = Json::object();
+  for (const Branch::Change& each : origin.changes) {
+    changes[each.what] = {{"from", each.from ? Json(*each.from) : Json()}, {"to", each.to}};
+  }
+  return {{"parent", origin.parent},
+          {"time", origin.time},
+          {"digest", fmt::format("{:016x}", origin.digest)},
+          {"changes", changes}};
+}
+
 Json layout(const RunLayout& ran) {
   return {{"ranks", ran.ranks},           {"threads", ran.threads},  {"sync", ran.sync},
           {"transport", ran.transport},   {"preempt", ran.preempt},  {"interrupts", ran.interrupts},
@@ -244,9 +255,9 @@ Json rollback_causes(const Report& report) {
 Json moves(const Result& result) {
   // In the order of MoveKind and of MoveReason.
   constexpr std::array kKinds{"start", "groups", "migration", "restart"};
-  constexpr std::array kReasons{"uneven_load",           "crossing_messages",    "fewer_workers",
-                                "more_workers",          "trial_undone",         "no_parallelism",
-                                "ranks_outnumber_cores", "parallelism_appeared", "memory", "stealing_began", "stealing_ended"};
+  constexpr std::array kReasons{"uneven_load",  "crossing_messages", "fewer_workers",         "more_workers",
+                                "trial_undone", "no_parallelism",    "ranks_outnumber_cores", "parallelism_appeared",
+                                "memory",       "stealing_began",    "stealing_ended"};
   const Time start = result.profile.progress.empty() ? 0 : result.profile.progress.front().gvt;
   Json all = Json::array();
   for (const Move& move : result.profile.moves) {
@@ -313,6 +324,7 @@ std::string results_json(const Report& report) {
                       {"engine", engine_figures(report)}};
   std::string text = dump(document, 2);
   text.resize(text.rfind('\n'));
+  if (report.result.branch) text += compact_field("branch", branch(*report.result.branch));
   return text + compact_field("percentiles", percentiles(report)) + compact_field("histograms", histograms(report)) +
          compact_field("series", all_series(report)) + compact_field("progress", progress(report.result.profile)) +
          compact_field("workers", workers(report)) + compact_field("rollback_causes", rollback_causes(report)) +

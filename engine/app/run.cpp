@@ -141,7 +141,7 @@ class Run {
   [[nodiscard]] std::vector<Fact> identity() const {
     std::vector<Fact> all{{"the model", model_.name}};
     for (const detail::OptionSpec& option : model_.model_options)
-      all.push_back({option.flag, normal_value_text(option), !option.given});
+      all.push_back({option.flag, normal_value_text(option), !option.given, option.branchable});
     all.insert(all.end(), inputs_.begin(), inputs_.end());
     all.push_back({"the list of results", model_.describe_results()});
     return all;
@@ -243,7 +243,10 @@ class Run {
           fmt::format("the run ended at time {}, within the warm-up of {}, so its counters and tallies are empty",
                       result.end_time, settings_.warmup));
     }
-    if (!settings_.snapshot_dir.empty() && !result.saved) {
+    if (settings_.snapshot_at && !result.saved && result.status != kStatusSnapshot) {
+      sink_.warn(fmt::format("the run ended at time {}, so it was not saved at time {}", result.end_time,
+                             *settings_.snapshot_at));
+    } else if (!settings_.snapshot_dir.empty() && !settings_.snapshot_at && !result.saved) {
       sink_.warn(
           fmt::format("no snapshot was saved in {}: a run saves on SIGUSR1 or every {} seconds, and not at its end",
                       settings_.snapshot_dir.string(), options_.flag("snapshot-every")));

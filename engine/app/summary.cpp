@@ -199,14 +199,28 @@ std::string engine_lines(const Report& report) {
   return lines + fmt::format("  layout   {}{}, {}\n", counted(layout.threads, "thread"), ranks, memory);
 }
 
+/// Empty unless the run is a branch.
+std::string branch_line(const Report& report) {
+  const std::optional<Branch>& branch = report.result.branch;
+  if (!branch) return "";
+  std::vector<std::string> changes;
+  for (const Branch::Change& each : branch->changes) {
+    changes.push_back(fmt::format("{} {} (was {})", each.what, each.to, each.from.value_or("unknown")));
+  }
+  if (changes.empty()) changes.emplace_back("no change");
+  return list_line(fmt::format("  branch   of {} at time {:.10g}:", branch->parent, branch->time), changes);
+}
+
 }  // namespace
 
 std::string summary(const Report& report) {
-  const std::size_t optional_lines = (moves_line(report).empty() ? 0 : 1) + (windows_line(report).empty() ? 0 : 1);
+  const std::string branch = branch_line(report);
+  const std::size_t optional_lines =
+      (moves_line(report).empty() ? 0 : 1) + (windows_line(report).empty() ? 0 : 1) + (branch.empty() ? 0 : 1);
   const std::string statistics = statistics_lines(report, kMaxStatistics - optional_lines);
   return fmt::format("{} {} at time {:.10g} (seed {})\n\n{}{}{}  digest   {:016x}\n", report.model.name,
                      ending(report.result.outcome), report.result.end_time, report.settings.seed, statistics,
-                     statistics.empty() ? "" : "\n", engine_lines(report), report.result.digest);
+                     statistics.empty() ? "" : "\n", branch + engine_lines(report), report.result.digest);
 }
 
 }  // namespace tw::engine

@@ -21,7 +21,14 @@ struct Fact {
   std::string value;
   /// An option at its default, which a rebuilt program may have gained.
   bool may_be_new = false;
+  /// A branch may differ from its parent in it.
+  bool branchable = false;
 };
+
+/// The name of the fact that gives the content of an input file.
+inline std::string checksum_fact(const std::filesystem::path& file) {
+  return "the checksum of " + file.lexically_normal().string();
+}
 
 struct Job {
   const Settings& settings;

@@ -65,7 +65,13 @@ struct Settings {
   std::filesystem::path snapshot_dir;
   /// 0 saves only on SIGUSR1.
   double snapshot_every_seconds = 0;
+  /// The run saves once all events before this time have run, and never after that.
+  std::optional<double> snapshot_at;
+  /// Of `--resume`, or of `--branch` if `branches`.
   std::filesystem::path resume_dir;
+  bool branches = false;
+  /// Where the tables go, if anywhere.
+  std::filesystem::path tables_dir;
 
   /// Whether to look for shared data that handlers have changed. That includes the calling thread's stack from
   /// `caller_frame` up, unless it is null.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/job/packing.hpp"
+#include "engine/output/track_plan.hpp"
 
 namespace tw::engine {
 namespace {
@@ -30,6 +31,22 @@ void Statistics::merge(const Statistics& other) {
     const Track& theirs = other.tracks_[i];
     tracks_[i].resize(std::max(tracks_[i].size(), theirs.size()));
     for (std::size_t period = 0; period < theirs.size(); ++period) tracks_[i][period].merge(theirs[period]);
+  }
+}
+
+void Statistics::restart(const TrackPlan* plan) {
+  counters_.assign(counters_.size(), 0);
+  tallies_ = std::vector<Distribution>(tallies_.size());
+  if (plan == nullptr) return;
+  const auto move_into_warm_up = [&](const Tracks& its) {
+    if (track(its.whole_run).size() <= Tracks::kAfterWarmUp) return;
+    Track& whole_run = tracks_[its.whole_run];
+    whole_run[Tracks::kWarmUp].merge(whole_run[Tracks::kAfterWarmUp]);
+    whole_run.pop_back();
+  };
+  for (const Tracks& level : plan->levels) move_into_warm_up(level);
+  for (const Tracks& tally : plan->tallies) {
+    if (!tally.edges.empty()) move_into_warm_up(tally);
   }
 }
 

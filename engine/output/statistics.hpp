@@ -11,6 +11,8 @@
 
 namespace tw::engine {
 
+struct TrackPlan;
+
 class Statistics {
  public:
   Statistics() = default;
@@ -23,6 +25,8 @@ class Statistics {
   void add_to_track(const detail::Effect& effect, Time now);
   /// Grows to hold as much as `other`.
   void merge(const Statistics& other);
+  /// Leaves what there would be had all so far happened in the warm-up. `plan` is null if there are no tracks.
+  void restart(const TrackPlan* plan);
 
   /// 128 bits, which 2^64 additions cannot overflow.
   [[nodiscard]] const std::vector<Int128>& counters() const { return counters_; }

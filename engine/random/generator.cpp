@@ -33,6 +33,13 @@ Random::Random(std::uint64_t seed, std::uint32_t lp, std::uint64_t stream) : low
   scramble(low_, high_);
 }
 
+// For one seed this is one to one, so generators that were distinct stay so, and copies stay copies.
+void Random::rekey(std::uint64_t seed) {
+  scramble(low_, high_);
+  low_ += seed;
+  scramble(low_, high_);
+}
+
 std::uint64_t Random::below_without_bias(std::uint64_t n, Wide product) {
   if (n == 0) detail::refuse_draw("below(n) needs n >= 1", {0});
   const std::uint64_t surplus = -n % n;

@@ -54,7 +54,7 @@ bool PauseCoordinator::advance_window(const RoundSummary& all, bool valid, GvtRe
   }
   if (valid) safe_time_->advance(all);
   result.safe_before = safe_time_->before();
-  return gvt_at_resume_ && (safe_time_->is_over(result.gvt) || result.gvt.time >= rank_.job.settings.end_time);
+  return gvt_at_resume_ && (safe_time_->is_over(result.gvt) || result.gvt.time >= rank_.pause_time);
 }
 
 bool PauseCoordinator::conclude_round(const RoundSummary& all, bool valid, GvtResult& result) {
@@ -69,7 +69,7 @@ bool PauseCoordinator::conclude_round(const RoundSummary& all, bool valid, GvtRe
   }
 
   granted_ |= reasons;
-  const bool over = all.halt < result.gvt || result.gvt.time >= rank_.job.settings.end_time;
+  const bool over = all.halt < result.gvt || result.gvt.time >= rank_.pause_time;
   if (safe_time_ ? advance_window(all, valid, result) : over || granted_ != 0) {
     result.pause = 1;
     phase_.store(Phase::draining, std::memory_order_relaxed);

@@ -66,6 +66,7 @@ std::optional<Ending> Rank::begin() {
   const bool first = !carryover_.arrival;
   if (const Error error = first ? carryover_.snapshots.prepare() : Error{}) return Ending{Outcome::failed, error};
   workers_.all().front()->records().totals.merge(carryover_.migrated);
+  state_.pause_time = carryover_.snapshots.due_at().value_or(job_.settings.end_time);
 
   const bool migrating = carryover_.arrival == MoveKind::migration;
   const bool resuming = first && !job_.settings.resume_dir.empty();
@@ -74,7 +75,8 @@ std::optional<Ending> Rank::begin() {
   SharedDataMonitor* const monitor = first && may_repeat ? carryover_.monitor : nullptr;
   if (monitor != nullptr) monitor->watch_constructors();
   const std::int64_t start_ns = state_.clock.now_ns();
-  const auto construct = [&](LpWalker& walker) { return walker.construct(resuming || migrating); };
+  const std::uint64_t seed = carryover_.snapshots.constructor_seed();
+  const auto construct = [&](LpWalker& walker) { return walker.construct(seed, resuming || migrating); };
   std::optional<Ending> ending = run_phase(state_, workers_, carryover_.writer, construct);
   const std::int64_t construct_ns = state_.clock.now_ns() - start_ns;
   if (monitor != nullptr) monitor->judge_constructors();
@@ -160,7 +162,8 @@ void Rank::request_pauses() {
   if (carryover_.monitor != nullptr && carryover_.monitor->step(now_ns, control_.gvt().committed_here()))
     pauses_.request(kEndNow | kOverdue | kWindowOverdue);
   const double every_seconds = job_.settings.snapshot_every_seconds;
-  if (every_seconds > 0 && static_cast<double>(now_ns - carryover_.saved_ns) >= every_seconds * 1e9)
+  if (every_seconds > 0 && !carryover_.snapshots.is_final() &&
+      static_cast<double>(now_ns - carryover_.saved_ns) >= every_seconds * 1e9)
     pauses_.request(kSave);
 }
 
@@ -188,6 +191,10 @@ std::optional<Ending> Rank::use_pause() {
     if (halt->cause == Halt::Cause::spooled_output) halt.reset();
   }
   if (halt && halt->cause != Halt::Cause::memory_in_use) return ending_for(*halt, state_);
+  if (const std::optional<Time> due = carryover_.snapshots.due_at(); due && !halt && pause_.gvt.time >= *due) {
+    if (std::optional<Ending> ending = save(due)) return ending;
+    state_.pause_time = job_.settings.end_time;
+  }
   if (!halt && pause_.gvt.time >= job_.settings.end_time) return natural_end(job_, workers_);
   if (pause_.granted(kEndNow)) {
     if (pause_.gvt < carryover_.replay_through && job_.cluster.rank() == 0) {
@@ -303,11 +310,13 @@ std::optional<Ending> Rank::coast_forward() {
   return failed ? std::optional{ending_for(*failed, state_)} : std::nullopt;
 }
 
-std::optional<Ending> Rank::save() {
-  if (std::optional<Ending> ending = coast_forward()) return ending;
-  if (const Error error = carryover_.snapshots.save(workers_)) return Ending{Outcome::failed, error};
-  carryover_.saved_ns = state_.clock.now_ns();
-  if (!pause_.granted(kSaveAndEnd)) return std::nullopt;
+std::optional<Ending> Rank::save(std::optional<Time> at) {
+  if (!carryover_.snapshots.is_final()) {
+    if (std::optional<Ending> ending = coast_forward()) return ending;
+    if (const Error error = carryover_.snapshots.save(workers_, at)) return Ending{Outcome::failed, error};
+    carryover_.saved_ns = state_.clock.now_ns();
+  }
+  if (at || !pause_.granted(kSaveAndEnd)) return std::nullopt;
   return Ending{
       Outcome::interrupted,
       {kStatusSnapshot, fmt::format("saved in {}; continue with --resume", job_.settings.snapshot_dir.string())}};
@@ -381,7 +390,8 @@ Result Rank::conclude(Ending ending) {
   result.status = ending.error.status;
   result.message = ending.error.message;
   result.end_time = now;
-  result.saved = carryover_.snapshots.has_saved();
+  result.saved = job_.settings.snapshot_at ? carryover_.snapshots.is_final() : carryover_.snapshots.has_saved();
+  result.branch = carryover_.snapshots.branch();
   if (job_.settings.reports_placement) carryover_.profile.placement = workers_.ids();
   result.profile = gather_profile(job_.cluster, carryover_.profile);
   result.profile.windows = carryover_.windows.figures();

@@ -51,7 +51,8 @@ class Rank {
   enum class Shortage { none, fresh, recent };
   std::optional<Ending> choose_mode(Shortage shortage = Shortage::none);
   std::optional<Ending> coast_forward();
-  std::optional<Ending> save();
+  /// `at` is empty unless the run has just reached `snapshot_at`.
+  std::optional<Ending> save(std::optional<Time> at = std::nullopt);
   std::optional<Ending> free_memory();
   [[nodiscard]] ExecutionMode fastest_mode();
   /// Takes `change`, if the constructors may be run again.

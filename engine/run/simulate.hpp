@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "engine/job/branch.hpp"
 #include "engine/job/job.hpp"
 #include "engine/output/statistics.hpp"
 
@@ -18,8 +19,9 @@ struct Result {
   int status = 0;
   std::string message;
 
-  /// Whether this run wrote a snapshot.
+  /// Whether this run wrote a snapshot; with `snapshot_at`, that one.
   bool saved = false;
+  std::optional<Branch> branch;
 
   double end_time = 0;
   std::uint64_t digest = 0;

@@ -27,6 +27,10 @@ std::uint64_t from_hex(std::string_view text) {
 
 std::uint64_t hex_at(const Json& json, const char* key) { return from_hex(json.at(key).get<std::string>()); }
 
+std::string bits_of(Time time) { return hex(std::bit_cast<std::uint64_t>(time)); }
+
+Time time_at(const Json& json, const char* key) { return std::bit_cast<Time>(hex_at(json, key)); }
+
 /// Over keys and values alone, so that it does not depend on how a JSON library writes them.
 void add_to(Checksum& checksum, const Json& json) {
   const std::string_view end{"\0", 1};
@@ -51,6 +55,29 @@ std::string plain_name(const Json& json) {
   return name;
 }
 
+Json branch_json(const Branch& branch) {
+  Json changes = Json::array();
+  for (const Branch::Change& each : branch.changes) {
+    changes.push_back({{"what", each.what}, {"to", each.to}});
+    if (each.from) changes.back()["from"] = *each.from;
+  }
+  return {{"parent", branch.parent},
+          {"time_bits", bits_of(branch.time)},
+          {"digest", hex(branch.digest)},
+          {"constructor_seed", hex(branch.constructor_seed)},
+          {"changes", changes}};
+}
+
+Branch read_branch(const Json& json) {
+  Branch branch{
+      json.at("parent"), time_at(json, "time_bits"), hex_at(json, "digest"), hex_at(json, "constructor_seed"), {}};
+  for (const Json& each : json.at("changes")) {
+    branch.changes.push_back({each.at("what"), std::nullopt, each.at("to")});
+    if (each.contains("from")) branch.changes.back().from = each.at("from").get<std::string>();
+  }
+  return branch;
+}
+
 Manifest read_body(const Json& body, int format) {
   Manifest manifest;
   manifest.format = format;
@@ -61,7 +88,8 @@ Manifest read_body(const Json& body, int format) {
     manifest.parts.push_back({plain_name(each.at("file")), each.at("first_lp"), each.at("lps"), each.at("events"),
                               each.at("bytes"), hex_at(each, "checksum")});
     // The checksum does not cover the number of the format.
-    if (each.contains("offset") != manifest.lists_ids()) throw std::runtime_error("snapshot.json is damaged: its format is wrong");
+    if (each.contains("offset") != manifest.lists_ids())
+      throw std::runtime_error("snapshot.json is damaged: its format is wrong");
     manifest.parts.back().offset = each.value("offset", std::uint64_t{0});
   }
   for (const Json& each : body.at("tables")) {
@@ -69,7 +97,9 @@ Manifest read_body(const Json& body, int format) {
   }
   manifest.totals.committed = body.at("committed");
   manifest.totals.digest = hex_at(body, "digest");
-  manifest.totals.last_time = std::bit_cast<Time>(hex_at(body, "last_time_bits"));
+  manifest.totals.last_time = time_at(body, "last_time_bits");
+  if (body.contains("saved_at_bits")) manifest.saved_at = time_at(body, "saved_at_bits");
+  if (body.contains("branch")) manifest.branch = read_branch(body.at("branch"));
   const std::string digits = body.at("statistics");
   std::vector<std::byte> statistics;
   for (std::size_t at = 0; at < digits.size(); at += 2) {
@@ -91,8 +121,10 @@ std::string Manifest::text() const {
             {"tables", Json::array()},
             {"committed", totals.committed},
             {"digest", hex(totals.digest)},
-            {"last_time_bits", hex(std::bit_cast<std::uint64_t>(totals.last_time))},
+            {"last_time_bits", bits_of(totals.last_time)},
             {"statistics", fmt::format("{:02x}", fmt::join(totals.statistics.encode(), ""))}};
+  if (saved_at) body["saved_at_bits"] = bits_of(*saved_at);
+  if (branch) body["branch"] = branch_json(*branch);
   for (const Fact& fact : identity) body["identity"].push_back({{"what", fact.what}, {"value", fact.value}});
   for (const EventType& type : event_types) body["event_types"].push_back({{"name", type.name}, {"size", type.size}});
   for (const Part& part : parts) {

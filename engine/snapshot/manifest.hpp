@@ -6,14 +6,15 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/job/branch.hpp"
 #include "engine/job/job.hpp"
 #include "engine/output/committed_totals.hpp"
 
 namespace tw::engine {
 
 struct Manifest {
-  /// In the first format each part is a file, and holds consecutive ids. In the second, parts share files and list their
-  /// ids.
+  /// In the first format each part is a file, and holds consecutive ids. In the second, parts share files and list
+  /// their ids.
   static constexpr int kConsecutiveFormat = 1;
   static constexpr int kListingFormat = 2;
   static constexpr const char* kFileName = "snapshot.json";
@@ -50,7 +51,11 @@ struct Manifest {
   std::vector<Part> parts;
   CommittedTotals totals;
   std::vector<TableMark> tables;
+  /// Only with `--snapshot-at`: every event before this time has run, and no other.
+  std::optional<Time> saved_at;
+  std::optional<Branch> branch;
 
+  [[nodiscard]] Time time() const { return saved_at.value_or(totals.last_time); }
   [[nodiscard]] bool lists_ids() const { return format == kListingFormat; }
   [[nodiscard]] std::string text() const;
   /// Throws std::runtime_error with the reason.

@@ -8,7 +8,6 @@
 #include "engine/job/packing.hpp"
 #include "engine/lp/type_names.hpp"
 #include "engine/output/output_file.hpp"
-#include "engine/snapshot/stored_lp.hpp"
 
 namespace tw::engine {
 namespace {
@@ -72,7 +71,8 @@ class PartReader {
     Checksum checksum;
     std::uint64_t bytes = 0;
     for (std::string block(std::size_t{1} << 16, '\0'); file_ && bytes < part_.bytes;) {
-      file_.read(block.data(), static_cast<std::streamsize>(std::min<std::uint64_t>(block.size(), part_.bytes - bytes)));
+      file_.read(block.data(),
+                 static_cast<std::streamsize>(std::min<std::uint64_t>(block.size(), part_.bytes - bytes)));
       checksum.add({block.data(), static_cast<std::size_t>(file_.gcount())});
       bytes += static_cast<std::uint64_t>(file_.gcount());
     }
@@ -182,7 +182,8 @@ std::vector<IdRange> common_ids(std::span<const IdRange> some, std::span<const I
 }
 
 /// Loads the LPs of `wanted` from a file that holds those of `held`.
-void read_lps(PartReader& reader, Worker& worker, std::span<const IdRange> held, std::span<const IdRange> wanted) {
+void read_lps(PartReader& reader, Worker& worker, std::span<const IdRange> held, std::span<const IdRange> wanted,
+              const LoadChanges& changes) {
   auto range = held.begin();
   LpId next = range->first;
   const auto state_of = [&](LpId lp) {
@@ -194,7 +195,7 @@ void read_lps(PartReader& reader, Worker& worker, std::span<const IdRange> held,
     if (state.size() < LpRecord::kHeaderBytes) reader.damaged("an LP is cut short");
     return state;
   };
-  if (const std::optional<Halt> halt = load_lps(worker, wanted, state_of)) {
+  if (const std::optional<Halt> halt = load_lps(worker, wanted, state_of, changes)) {
     if (halt->cause == Halt::Cause::out_of_memory) throw std::bad_alloc();
     throw std::runtime_error(halt->message);
   }
@@ -239,12 +240,13 @@ void check_files(const fs::path& folder, std::span<const Manifest::Part> parts) 
   }
 }
 
-std::vector<IdRange> ids_in_part(const fs::path& folder, const Manifest& manifest, const Manifest::Part& part, LpId lps) {
+std::vector<IdRange> ids_in_part(const fs::path& folder, const Manifest& manifest, const Manifest::Part& part,
+                                 LpId lps) {
   return manifest.lists_ids() ? PartReader{folder, part}.get_ids(lps) : std::vector{IdRange{part.first_lp, part.lps}};
 }
 
 void read_parts(Worker& worker, const LpTable& lps, const fs::path& folder, const Manifest& manifest,
-                const std::vector<std::optional<std::uint16_t>>& event_types) {
+                const std::vector<std::optional<std::uint16_t>>& event_types, const LoadChanges& changes) {
   std::vector<IdRange> loaded;
   for (const Manifest::Part& part : manifest.parts) {
     if (worker.ids().empty() || part.first_lp >= worker.ids().back().end()) continue;
@@ -257,7 +259,7 @@ void read_parts(Worker& worker, const LpTable& lps, const fs::path& folder, cons
     if (!reader) reader.emplace(folder, part);
     reader->verify();
     read_events(*reader, worker, lps, manifest, part.events, event_types);
-    read_lps(*reader, worker, held, wanted);
+    read_lps(*reader, worker, held, wanted, changes);
     loaded.insert(loaded.end(), wanted.begin(), wanted.end());
   }
 

@@ -1,7 +1,6 @@
 #include "engine/snapshot/snapshots.hpp"
 
 #include <fstream>
-#include <map>
 #include <random>
 #include <set>
 
@@ -10,6 +9,7 @@
 #include "engine/job/exit_status.hpp"
 #include "engine/lp/type_names.hpp"
 #include "engine/output/output_file.hpp"
+#include "engine/snapshot/identity.hpp"
 #include "engine/snapshot/part_file.hpp"
 
 namespace tw::engine {
@@ -75,16 +75,8 @@ Error Snapshots::on_workers(WorkerSet& workers, int status, const std::string& p
 }
 
 std::string Snapshots::refusal() const {
-  return fmt::format("cannot resume from {}: ", job_.settings.resume_dir.string());
-}
-
-std::vector<Fact> Snapshots::identity() const {
-  std::vector<Fact> facts = job_.identity;
-  facts.push_back({"the seed", fmt::format("{}", job_.settings.seed)});
-  facts.push_back({"the warm-up", fmt::format("{}", job_.settings.warmup)});
-  facts.push_back({"the number of LPs", fmt::format("{}", job_.population.size())});
-  facts.push_back({"the hash of the LPs' types", fmt::format("{:016x}", hash_of_lp_types(job_.population))});
-  return facts;
+  return fmt::format("cannot {} from {}: ", job_.settings.branches ? "branch" : "resume",
+                     job_.settings.resume_dir.string());
 }
 
 void Snapshots::check_model() const {
@@ -102,29 +94,43 @@ void Snapshots::check_model() const {
 }
 
 void Snapshots::check_resumed() const {
-  std::map<std::string, std::string> saved;
-  for (const Fact& fact : resumed_.identity) saved[fact.what] = fact.value;
-  for (const Fact& fact : identity()) {
-    const auto then = saved.extract(Manifest::as_stored(fact.what));
-    if (then ? then.mapped() == Manifest::as_stored(fact.value) : fact.may_be_new) continue;
-    throw std::runtime_error(fmt::format("{} was {} in the saved run, and is now '{}'", fact.what,
-                                         then ? fmt::format("'{}'", then.mapped()) : "unknown", fact.value));
-  }
-  if (!saved.empty())
-    throw std::runtime_error(fmt::format("the saved run had {}, and this one has not", saved.begin()->first));
-
   if (resumed_.totals.committed != 0 && job_.settings.end_time <= resumed_.totals.last_time) {
     throw std::runtime_error(fmt::format("it was saved at time {}, which is not before the end time {}",
                                          resumed_.totals.last_time, job_.settings.end_time));
+  }
+  if (const std::optional<Time> at = job_.settings.snapshot_at;
+      at && resumed_.totals.committed != 0 && *at <= resumed_.totals.last_time) {
+    throw std::runtime_error(
+        fmt::format("it was saved at time {}, so it is too late for --snapshot-at {}", resumed_.time(), *at));
   }
   std::uint64_t next = 0;
   for (const Manifest::Part& part : resumed_.parts) {
     next = resumed_.lists_ids() || part.first_lp == next ? next + part.lps : UINT64_MAX;
   }
   if (next != job_.population.size()) throw std::runtime_error("its parts do not hold every LP once");
-  if (job_.keep_rows && resumed_.tables.size() != job_.tables) {
+  if (job_.keep_rows) check_tables();
+}
+
+void Snapshots::check_tables() const {
+  const Settings& settings = job_.settings;
+  if (resumed_.tables.size() != job_.tables && !(settings.branches && resumed_.tables.empty())) {
     throw std::runtime_error("the saved run had no --out, so the earlier rows of its tables were not kept");
   }
+  if (!settings.branches) return;
+  for (const TableMark& table : resumed_.tables) {
+    std::error_code ignored;
+    if (!fs::equivalent((settings.resume_dir / table.path).parent_path(), settings.tables_dir, ignored)) continue;
+    throw std::runtime_error(
+        fmt::format("{} holds the saved run's tables; give the branch another --out", settings.tables_dir.string()));
+  }
+}
+
+void Snapshots::begin_branch(std::vector<Branch::Change> changes) {
+  const std::uint64_t parents_seed = seed_of(resumed_);
+  const std::uint64_t first_seed = branch() ? branch()->constructor_seed : parents_seed;
+  resumed_.branch = {job_.settings.resume_dir.string(), resumed_.time(), resumed_.totals.digest, first_seed,
+                     std::move(changes)};
+  if (warmup_of(resumed_) != job_.settings.warmup) resumed_.totals.statistics.restart(job_.tracks);
 }
 
 std::string Snapshots::open_manifest() {
@@ -146,11 +152,18 @@ Error Snapshots::prepare() {
   if (settings.snapshot_dir.empty() && settings.resume_dir.empty()) return {};
   if (Error error = attempt(kStatusBadInput, "", [&] { check_model(); })) return error;
 
+  if (settings.snapshot_at > settings.end_time) {
+    return {kStatusBadInput,
+            fmt::format("--snapshot-at {} is after the end time {}", *settings.snapshot_at, settings.end_time)};
+  }
+
   if (!settings.resume_dir.empty()) {
     std::string without_parts;
     const auto check = [&] {
       resumed_ = Manifest::parse(open_manifest());
+      std::vector<Branch::Change> changes = compare_identity(resumed_, job_);
       check_resumed();
+      if (settings.branches) begin_branch(std::move(changes));
       std::vector<Manifest::Part> parts = std::exchange(resumed_.parts, {});
       without_parts = resumed_.text();
       resumed_.parts = std::move(parts);
@@ -158,6 +171,8 @@ Error Snapshots::prepare() {
     if (Error error = on_rank_0(kStatusBadInput, refusal(), check)) return error;
     without_parts = from_rank_0(job_.cluster, without_parts);
     if (job_.cluster.rank() != 0) resumed_ = Manifest::parse(without_parts);
+    if (seed_of(resumed_) != settings.seed) load_changes_.seed = settings.seed;
+    load_changes_.resets_statistics = warmup_of(resumed_) != settings.warmup;
   }
   if (settings.snapshot_dir.empty()) return {};
   return on_rank_0(kStatusBadInput, "cannot save snapshots: ", [&] {
@@ -198,13 +213,18 @@ Error Snapshots::load(const LpTable& lps, WorkerSet& workers) {
   }
   const fs::path folder = job_.settings.resume_dir / resumed_.folder;
   if (Error error = deal_parts(lps.partition(), folder)) return error;
-  const auto read = [&](Worker& worker) { read_parts(worker, lps, folder, resumed_, types); };
+  const auto read = [&](Worker& worker) { read_parts(worker, lps, folder, resumed_, types, load_changes_); };
   if (Error error = on_workers(workers, kStatusBadInput, refusal(), read)) return error;
   parts_lock_.reset();
   // Last, so that a snapshot that is refused harms no table.
   return on_rank_0(kStatusBadInput, refusal(), [&] {
     for (TableMark& table : resumed_.tables) table.path = (job_.settings.resume_dir / table.path).string();
-    if (job_.keep_rows) job_.sink.continue_tables(resumed_.tables);
+    if (!job_.keep_rows) return;
+    if (resumed_.tables.size() == job_.tables) {
+      job_.sink.continue_tables(resumed_.tables);
+    } else {
+      job_.sink.warn(fmt::format("the saved run had no --out, so the tables begin at time {}", resumed_.time()));
+    }
   });
 }
 
@@ -217,7 +237,8 @@ Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::ve
     });
     const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
     if (error) return Error{error};
-    return first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
+    return first_error(job_.cluster,
+                       halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
   };
 
   int ranks_per_file = 1;
@@ -228,13 +249,14 @@ Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::ve
     if (Error error = on_each_part(measure_part)) return error;
     std::uint64_t bytes = 0;
     for (Manifest::Part& part : parts) part.offset = std::exchange(bytes, bytes + part.bytes);
-    const std::int64_t start = job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
+    const std::int64_t start =
+        job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
     for (Manifest::Part& part : parts) part.offset += static_cast<std::uint64_t>(start);
   }
   return on_each_part([&](Worker& worker, Manifest::Part& part) { return write_part(worker, folder, part); });
 }
 
-Error Snapshots::save(WorkerSet& workers) {
+Error Snapshots::save(WorkerSet& workers, std::optional<Time> at) {
   const fs::path& root = job_.settings.snapshot_dir;
   Manifest manifest;
   manifest.folder = from_rank_0(job_.cluster, fmt::format("{}{:08x}", kPartsPrefix, std::random_device{}()));
@@ -257,7 +279,9 @@ Error Snapshots::save(WorkerSet& workers) {
 
   bool replaced = false;
   const auto publish = [&] {
-    manifest.identity = identity();
+    manifest.identity = identity_of(job_);
+    manifest.saved_at = at;
+    manifest.branch = branch();
     for (const EventType& type : event_types()) manifest.event_types.push_back(stored_form(type));
     manifest.tables = job_.sink.mark_tables();
     // Relative, so that a run's folders can be moved together.
@@ -277,6 +301,7 @@ Error Snapshots::save(WorkerSet& workers) {
   if (!error) error = on_rank_0(kStatusNoResource, kCannotSave, publish);
   if (std::error_code ignored; job_.cluster.rank() == 0 && !replaced) fs::remove_all(folder, ignored);
   has_saved_ = has_saved_ || !error;
+  is_final_ = at && !error;
   return error;
 }
 

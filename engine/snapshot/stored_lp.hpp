@@ -45,17 +45,26 @@ inline std::optional<Halt> save_lps(Worker& worker, std::span<const IdRange> ids
   return worker.walker().visit(ids, {begin, save, [&] { take(id, sink.bytes()); }});
 }
 
+/// What a branch changes in each LP as it is loaded.
+struct LoadChanges {
+  std::optional<std::uint64_t> seed;
+  bool resets_statistics = false;
+};
+
 /// `state_of` gives at least `LpRecord::kHeaderBytes`, which must last until its next call.
 inline std::optional<Halt> load_lps(Worker& worker, std::span<const IdRange> ids,
-                                    const std::function<std::span<const std::byte>(LpId)>& state_of) {
+                                    const std::function<std::span<const std::byte>(LpId)>& state_of,
+                                    const LoadChanges& changes = {}) {
   std::span<const std::byte> state;
   const auto begin = [&](LpId id, const LpRecord& lp) {
     state = state_of(id);
-    detail::Reader{state}(lp.random(), lp.serial());
+    detail::Reader{state, changes.seed}(lp.random(), lp.serial());
   };
   const auto load = [&](void* object, const detail::LpType& type) {
-    if (type.load(object, state.subspan(LpRecord::kHeaderBytes)) != 0)
-      throw std::runtime_error("serialize() read less than was written");
+    detail::Reader reader{state.subspan(LpRecord::kHeaderBytes), changes.seed};
+    type.load(object, reader);
+    if (reader.bytes_left() != 0) throw std::runtime_error("serialize() read less than was written");
+    if (changes.resets_statistics && type.reset_statistics != nullptr) type.reset_statistics(object);
   };
   return worker.walker().visit(ids, {begin, load, [] {}});
 }

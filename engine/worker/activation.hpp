@@ -65,6 +65,8 @@ class Activation final : public detail::ContextFields, public AllocationClient {
   [[nodiscard]] const Failure& failure() const { return *failure_; }
 
   void set_phase(Phase phase);
+  /// That of `random_stream`.
+  void set_seed(std::uint64_t seed) { seed_ = seed; }
   void set_overflow(Overflow overflow, Spool& spool, Router& router) {
     overflow_ = overflow;
     spool_ = &spool;

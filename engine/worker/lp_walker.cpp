@@ -49,7 +49,7 @@ void LpWalker::collect(Activation& activation, PhaseResult& result) {
   activation.clear_extras();
 }
 
-PhaseResult LpWalker::construct(bool resuming) {
+PhaseResult LpWalker::construct(std::uint64_t seed, bool resuming) {
   RegistryLock registry_lock{rank_.job.population.types().size()};
   const detail::Population::Block* block = nullptr;
   const auto construct = [&](Activation& activation, LpId id, LpRecord& lp) {
@@ -58,15 +58,17 @@ PhaseResult LpWalker::construct(bool resuming) {
     std::byte* const state = rank_.space.place(rank_.partition().group_of(id), layout.block_bytes, layout.alignment);
     if (state == nullptr) activation.out_of_memory(layout.block_bytes);
     lp = {LpRecord::kNoEvent, EventLog::kNowhere, state, 0, block->type, false};
-    new (state) Random{rank_.job.settings.seed, id, 0};
+    new (state) Random{seed, id, 0};
     registry_lock.run(block->type, [&] {
       activation.call(lp, [&] { block->construct(state + layout.object_offset, Activation::context()); });
     });
     if (!records_.account.has_room_for(0)) activation.out_of_memory(activation.sends().size_bytes());
   };
   PhaseResult result;
+  executor_.free_activation().set_seed(seed);
   result.halt =
       walk({Activation::Phase::constructor, "its constructor", 0, ids_, resuming ? nullptr : &result}, construct);
+  executor_.free_activation().set_seed(rank_.job.settings.seed);
   router_.flush(nullptr);
   return result;
 }

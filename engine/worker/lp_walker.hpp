@@ -30,8 +30,9 @@ class LpWalker {
            WorkerRecords& records)
       : rank_(rank), ids_(ids), executor_(executor), interrupts_(interrupts), router_(router), records_(records) {}
 
-  /// When `resuming` a snapshot, what the constructors send, count and write is discarded.
-  PhaseResult construct(bool resuming);
+  /// `seed` is not the run's own in a branch. When `resuming` a snapshot, what the constructors send, count and write
+  /// is discarded.
+  PhaseResult construct(std::uint64_t seed, bool resuming);
   PhaseResult finish(Time now);
   /// `ids` are some of the worker's.
   std::optional<Halt> visit(std::span<const IdRange> ids, const LpVisitor& visitor);

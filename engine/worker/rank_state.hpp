@@ -70,6 +70,9 @@ struct RankState {
   OutputQueue output;
   SequenceLock<GvtResult> gvt_result;
 
+  /// No event at or after this time runs before the next pause. It changes only in a pause of all ranks.
+  Time pause_time = job.settings.end_time;
+
   /// How many workers have obeyed the order to pause. Each adds itself with release, after its last send.
   alignas(64) std::atomic<int> paused_workers{0};
   /// Set before the order to pause is posted: even an event that cannot be undone is to be left.
@@ -85,7 +88,8 @@ struct RankState {
     constexpr std::uint64_t kLeastBytesPerWorker = std::uint64_t{8} << 20;
     const auto threads = static_cast<std::uint32_t>(job.settings.threads);
     const std::uint32_t pooled = std::clamp(its_partition.groups(), threads, kMostWorkersPerThread * threads);
-    const bool may_pool = job.settings.load_sharing && threads > 1 && its_partition.slots() <= kMostLpsPerThread * threads &&
+    const bool may_pool = job.settings.load_sharing && threads > 1 &&
+                          its_partition.slots() <= kMostLpsPerThread * threads &&
                           budget.limit() >= kLeastBytesPerWorker * pooled;
     return static_cast<int>(may_pool ? pooled : threads);
   }

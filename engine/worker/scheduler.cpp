@@ -15,7 +15,7 @@ Scheduler::Scheduler(RankState& rank, PendingSet& pending, Executor& executor, T
       pending_(pending),
       executor_(executor),
       tracer_(tracer),
-      end_time_(rank.job.settings.end_time),
+      pause_time_(rank.pause_time),
       dispatch_([this] { executor_.with_kind([this](auto kind) { dispatch(kind); }); }) {}
 
 void Scheduler::set_lp_count(std::size_t lps) { prefetching_ = lps >= kPrefetchFromLps; }
@@ -25,7 +25,7 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
   bound_ = bound;
   outcome_ = {};
   const bool needs_admission = executor_.has_parked() || pending_.awaits_twins() || executor_.least_halt() != nullptr;
-  fast_before_ = needs_admission ? Bound::kNoWindow : std::min(bound.window_end, end_time_);
+  fast_before_ = needs_admission ? Bound::kNoWindow : std::min(bound.window_end, pause_time_);
 
   const Key next = pending_.top().key;
   preempt::Exit exit = preempt::Exit::returned;
@@ -34,7 +34,7 @@ Scheduler::Outcome Scheduler::run_batch(const Bound& bound, std::int64_t now_ns)
     bound_.batch.end();
     outcome_.changed = outcome_.resumed = true;
     exit = executor_.resume();
-  } else if (next.time < end_time_) {
+  } else if (next.time < pause_time_) {
     exit = executor_.start(dispatch_, now_ns);
   }
   outcome_.interrupted = exit == preempt::Exit::interrupted;
@@ -84,7 +84,7 @@ Scheduler::Admission Scheduler::admit(const Event& next) {
     return Admission::look_again;
   }
   const Halt* halt = executor_.least_halt();
-  if (key.time >= end_time_ || (halt != nullptr && halt->key <= key)) return Admission::stop;
+  if (key.time >= pause_time_ || (halt != nullptr && halt->key <= key)) return Admission::stop;
   if (executor_.has_parked() && executor_.parked_key() <= key) return Admission::stop;
 
   // Whatever the bound, what is known to be wrong is undone at once.

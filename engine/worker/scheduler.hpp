@@ -43,7 +43,7 @@ class Scheduler {
   PendingSet& pending_;
   Executor& executor_;
   Tracer& tracer_;
-  Time end_time_;
+  const Time& pause_time_;
   bool prefetching_ = false;
   std::function<void()> dispatch_;
 

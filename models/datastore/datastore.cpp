@@ -9,16 +9,18 @@ int main(int argc, char** argv) {
   datastore::Setup setup;
   sim.option("--nodes", setup.nodes, "Number of nodes").at_least(1);
   sim.option("--partition-size", setup.partition_size, "Keys on each node").between(1, 100'000'000);
-  sim.option("--batch", setup.batch, "Transactions in a batch").between(1, 1000);
-  sim.option("--accesses", setup.accesses, "Accesses of a transaction").between(1, 1000);
-  sim.option("--locality", setup.locality, "Chance that an access is to the home node's partition").between(0, 1);
-  sim.option("--skew", setup.skew, "Zipf exponent of the keys' popularity; 0 is even").between(0, 100);
-  sim.option("--write-fraction", setup.write_fraction, "Chance that an access writes").between(0, 1);
-  sim.option("--clustered-allocation", setup.clustered_allocation,
-             "Allocate a batch's records first, not turn by turn");
-  sim.option("--batch-gap", setup.batch_gap, "Mean seconds between a node's batches").positive();
-  sim.option("--access-time", setup.access_time, "CPU seconds of an access").between(0, 1e12);
-  sim.option("--network-delay", setup.network_delay, "Seconds from one node to another").between(0, 1e12);
+  sim.option("--batch", setup.batch, "Transactions in a batch").between(1, 1000).branchable();
+  sim.option("--accesses", setup.accesses, "Accesses of a transaction").between(1, 1000).branchable();
+  sim.option("--locality", setup.locality, "Chance that an access is to the home node's partition")
+      .between(0, 1)
+      .branchable();
+  sim.option("--skew", setup.skew, "Zipf exponent of the keys' popularity; 0 is even").between(0, 100).branchable();
+  sim.option("--write-fraction", setup.write_fraction, "Chance that an access writes").between(0, 1).branchable();
+  sim.option("--clustered-allocation", setup.clustered_allocation, "Allocate a batch's records first, not turn by turn")
+      .branchable();
+  sim.option("--batch-gap", setup.batch_gap, "Mean seconds between a node's batches").positive().branchable();
+  sim.option("--access-time", setup.access_time, "CPU seconds of an access").between(0, 1e12).branchable();
+  sim.option("--network-delay", setup.network_delay, "Seconds from one node to another").between(0, 1e12).branchable();
   sim.option("--arrivals-until", setup.arrivals_until, "Time after which no batch arrives").at_least(0);
   sim.default_end_time(7);
 

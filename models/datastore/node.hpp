@@ -90,6 +90,8 @@ class Node {
     if (measured > 0) ctx.observe(setup_.throughput, static_cast<double>(measured_commits_) / measured);
   }
 
+  void reset_statistics() { measured_commits_ = 0; }
+
   template <class Archive>
   void serialize(Archive& archive) {
     archive(partition_, open_, started_, measured_commits_, cpu_free_at_);

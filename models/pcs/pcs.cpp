@@ -39,8 +39,11 @@ void declare_options(tw::Simulation& sim, Parameters& chosen) {
   sim.option("--cells", chosen.cells, "Number of cells").between(1, 100'000'000);
   sim.option("--cells-per-lp", chosen.cells_per_lp, "Cells that one LP simulates").at_least(1);
   sim.option("--channels", chosen.channels, "Channels of each cell").between(1, 1'000'000);
-  sim.option("--utilization", chosen.utilization, "Offered load over channels").between(0, 1000);
-  sim.option("--call-duration", chosen.call_duration, "Mean seconds of a call").positive().between(0, 1e12);
+  sim.option("--utilization", chosen.utilization, "Offered load over channels").between(0, 1000).branchable();
+  sim.option("--call-duration", chosen.call_duration, "Mean seconds of a call")
+      .positive()
+      .between(0, 1e12)
+      .branchable();
   sim.option("--residence", chosen.residence, "Mean seconds in a cell, for each mobility class; inf never moves")
       .positive();
   sim.option("--fading-period", chosen.fading_period, "Seconds between updates of fading and power; inf for none")
@@ -61,6 +64,14 @@ void declare_results(tw::Simulation& sim, Setup& setup) {
       "cells", {"cell", "calls", "blocked", "handoffs", "dropped", "completed", "busy"});
 }
 
+void declare_series(tw::Simulation& sim, const Setup& setup, tw::Time period) {
+  for (const tw::Counter each :
+       {setup.calls, setup.blocked, setup.handoffs, setup.dropped, setup.completed, setup.outages}) {
+    sim.series(each, period);
+  }
+  for (const tw::Tally each : {setup.power_mw, setup.sinr_db}) sim.series(each, period);
+}
+
 }  // namespace pcs
 
 int main(int argc, char** argv) {
@@ -71,11 +82,15 @@ int main(int argc, char** argv) {
   sim.option("--preset", preset, "Defaults of the other options").one_of({"myrinet", "time-sharing", "ipi"});
   sim.default_end_time(pcs::preset_named(preset).end_time);
   pcs::declare_options(sim, setup);
+  tw::Time series_period = 0;
+  sim.option("--series-period", series_period, "Also report each result in periods of this many seconds; 0 for none")
+      .between(0, 1e12);
   pcs::declare_results(sim, setup);
 
   return sim.run(argc, argv, [&](tw::Model& model) {
     pcs::apply(pcs::preset_named(preset), sim, setup);
     if (setup.residence.empty()) throw tw::InputError("--residence needs at least one value");
+    if (series_period > 0) pcs::declare_series(sim, setup, series_period);
     setup.map = tw::Topology::hexagons(setup.cells);
     setup.warmup = sim.warmup();
     for (const tw::Time residence : setup.residence) setup.load.push_back(pcs::steady_load(setup, residence));

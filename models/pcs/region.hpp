@@ -89,6 +89,8 @@ class Region {
     }
   }
 
+  void reset_statistics() { std::ranges::fill(totals_, Totals{}); }
+
   template <class Archive>
   void serialize(Archive& archive) {
     archive(cells_, totals_);

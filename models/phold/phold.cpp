@@ -155,15 +155,18 @@ int main(int argc, char** argv) {
   phold::Setup setup;
   sim.option("--lps", setup.lps, "Number of LPs").at_least(1);
   sim.option("--population", setup.population, "Jobs that each LP starts with");
-  sim.option("--remote", setup.remote, "Chance that an event goes to a random LP, not to its sender").between(0, 1);
-  sim.option("--lookahead", setup.lookahead, "Fixed part of each delay").between(0, 1e100);
-  sim.option("--mean", setup.mean, "Mean of the exponential part of each delay").between(0, 1e100);
+  sim.option("--remote", setup.remote, "Chance that an event goes to a random LP, not to its sender")
+      .between(0, 1)
+      .branchable();
+  sim.option("--lookahead", setup.lookahead, "Fixed part of each delay").between(0, 1e100).branchable();
+  sim.option("--mean", setup.mean, "Mean of the exponential part of each delay").between(0, 1e100).branchable();
   sim.option("--work-us", setup.work_us, "Arithmetic in each event; a list gives phases of equal virtual time")
       .between(0, 1e9);
   sim.option("--fan-out", setup.fan_out, "Extra events that each job sends, which send none themselves");
   sim.option("--topology", setup.topology, "Where a remote event goes: any LP, or a neighbour").one_of({"all", "mesh"});
   sim.option("--state-bytes", setup.state_bytes, "State of each LP").between(0, 1 << 30);
-  sim.option("--write-bytes", setup.write_bytes, "State that each event changes, in one block at a random place");
+  sim.option("--write-bytes", setup.write_bytes, "State that each event changes, in one block at a random place")
+      .branchable();
   sim.default_end_time(1000);
   setup.state_checksum = sim.counter("state_checksum", "Checksum of all that was written");
   return sim.run(argc, argv, [&](tw::Model& model) { phold::build(model, setup, sim.end_time()); });

@@ -80,6 +80,10 @@ class Site {
   void on(tw::Context& ctx, const Leave& leave);
   void on(tw::Context& ctx, const EndTrip& end);
   void finish(tw::Context& ctx) const;
+  void reset_statistics() {
+    crossings_ = 0;
+    total_time_s_ = 0;
+  }
 
   template <class Archive>
   void serialize(Archive& archive) {

@@ -50,24 +50,32 @@ void declare_options(tw::Simulation& sim, Scenario& scenario, Driving& driving) 
   sim.option("--speed-unit", scenario.speed_unit,
              "Of GMNS speeds; by default that of config.csv, else as the lengths suggest")
       .one_of({"km/h", "mph", "m/s"});
-  sim.option("--demand-scale", scenario.demand_scale, "Multiplies the rate at which cars enter").between(0, 1e9);
+  sim.option("--demand-scale", scenario.demand_scale, "Multiplies the rate at which cars enter")
+      .between(0, 1e9)
+      .branchable();
   sim.option("--segment-km", scenario.segment_km, "Split longer links into equal segments; 0 splits none")
       .between(0, 1e9);
   sim.option("--arrival-gap", scenario.arrival_gap, "Without --trips: mean seconds between cars at a junction")
-      .positive();
+      .positive()
+      .branchable();
   sim.option("--arrival-stages", driving.arrival_stages, "Stages of the Erlang gaps; 1 gives Poisson arrivals")
-      .between(1, 1000);
+      .between(1, 1000)
+      .branchable();
   sim.option("--leave-chance", driving.leave_chance, "Without --trips: the chance that a car leaves at a junction")
-      .between(0.001, 1);
+      .between(0.001, 1)
+      .branchable();
   sim.option("--speed-spread", driving.speed_spread, "Standard deviation of speed, as a share of the link's")
-      .between(0, 1);
+      .between(0, 1)
+      .branchable();
   sim.option("--accident-rate", driving.accident_rate, "Accidents in 1000 hours of driving on a half-full road")
-      .between(0, 1e9);
+      .between(0, 1e9)
+      .branchable();
   sim.option("--accident-time", driving.accident_time, "Mean seconds that an accident blocks a segment")
-      .between(0, kLongestS);
-  sim.option("--stop-rate", driving.stop_rate, "Stops in an hour of driving").between(0, 1e9);
-  sim.option("--stop-time", driving.stop_time, "Mean seconds that a stop lasts").between(0, kLongestS);
-  sim.option("--free-flow", driving.free_flow, "No speed variation, slowdowns, accidents or stops");
+      .between(0, kLongestS)
+      .branchable();
+  sim.option("--stop-rate", driving.stop_rate, "Stops in an hour of driving").between(0, 1e9).branchable();
+  sim.option("--stop-time", driving.stop_time, "Mean seconds that a stop lasts").between(0, kLongestS).branchable();
+  sim.option("--free-flow", driving.free_flow, "No speed variation, slowdowns, accidents or stops").branchable();
 }
 
 void declare_results(tw::Simulation& sim, Setup& setup) {

@@ -39,7 +39,7 @@ TEST(Worker, GvtPassesAHaltWhoseRevokedTwinComesLast) {
   const preempt::FaultCapture capture;
   Seat seat{0, nullptr};
   Worker worker{0, rank_state, control.card(), seat, 0};
-  worker.walker().construct(false);
+  worker.walker().construct(1, false);
   control.resume(ExecutionMode::optimistic);
   rank_state.gvt_result.post({.gvt = {0, 1, 7, Key::pack(0, Kind::event)}});
   worker.prepare_to_run({});

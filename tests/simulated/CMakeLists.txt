@@ -43,7 +43,7 @@ endfunction()
 
 set(reached rollbacks abandoned resumed ticks ipis peek-hits faults-contained migrations packets-overtaken credit-refused
             low-memory-runs shuffled-runs rank-migrations pilots folded-runs resumed-runs failed-runs stopped-runs
-            runs-with-safe-windows recoveries recoveries-by-restart steals runs-with-several-channels)
+            runs-with-safe-windows recoveries recoveries-by-restart steals runs-with-several-channels snapshots-at-a-time)
 list(TRANSFORM reached PREPEND --reach=)
 tw_add_simulated_test(cluster cluster ${reached} 1..2000)
 tw_add_simulated_test(cluster.slow cluster 2001..3500)

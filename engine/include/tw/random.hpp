@@ -123,6 +123,10 @@ class Random {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(low_, high_);
+    // Only the engine's archive that loads a snapshot has one.
+    if constexpr (requires { archive.branch_seed(); }) {
+      if (archive.branch_seed()) rekey(*archive.branch_seed());
+    }
   }
 
  private:
@@ -152,6 +156,8 @@ class Random {
     return normal_edge(layer, x);
   }
 
+  /// Jumps to a state that is set by the present one and `seed`.
+  void rekey(std::uint64_t seed);
   std::uint64_t below_without_bias(std::uint64_t n, Wide product);
   double exponential_edge(std::size_t layer, double x);
   double normal_edge(std::size_t layer, double x);

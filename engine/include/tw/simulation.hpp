@@ -54,6 +54,11 @@ class Option {
     spec_->choices = std::move(choices);
     return *this;
   }
+  /// Lets `--branch` change it. The LPs' saved state and pending events must make sense under any new value.
+  Option branchable() {
+    spec_->branchable = true;
+    return *this;
+  }
 
  private:
   friend class Simulation;

@@ -3,6 +3,7 @@
 #include <cereal/types/vector.hpp>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <string>
 #include <tw/tw.hpp>
@@ -13,6 +14,8 @@
 struct Setup {
   tw::LpId stations = 12;
   tw::Time period = 10;
+  tw::Time gap = 0.5;
+  std::filesystem::path plan;
   bool journal = false;
   bool loops = false;
   std::string mistake;
@@ -48,9 +51,10 @@ class Station {
   using Events = tw::Events<Arrival, Departure, News>;
   static constexpr bool movable = true;
 
-  Station(tw::Context& ctx, const Setup& setup) : setup_(setup) {
+  Station(tw::Context& ctx, const Setup& setup)
+      : setup_(setup), trait_(ctx.random()() ^ ctx.random_stream(1)()), streams_{ctx.random_stream(0)} {
     adjust(ctx, "stock", setup.stock, 0.1);
-    ctx.schedule(ctx.random().exponential(0.5), Arrival{});
+    ctx.schedule(ctx.random().exponential(setup.gap), Arrival{});
   }
 
   void on(tw::Context& ctx, const Arrival&) {
@@ -61,7 +65,7 @@ class Station {
     // The sizes are far apart, so that a rounded sum would depend on its order.
     adjust(ctx, "stock", setup_.stock, std::ldexp(ctx.random().uniform() - 0.5, static_cast<int>(hash_ % 80) - 40));
     ctx.schedule(ctx.random().exponential(1), Departure{ctx.now(), size});
-    ctx.schedule(ctx.random().exponential(0.5), Arrival{});
+    ctx.schedule(ctx.random().exponential(setup_.gap), Arrival{});
     if (ctx.random().chance(0.1)) ctx.send(setup_.towers.first + ctx.self() % 2, 0.01, News{0, {hash_}});
   }
 
@@ -85,11 +89,12 @@ class Station {
     ctx.count(setup_.heard, 1000);
     note(ctx, "heard", 1000);
     ctx.print("# {} ends with {:016x} after a warm-up of {}\n", ctx.self(), hash_, ctx.warmup());
+    ctx.print("# draws {} {} {} {}\n", trait_, tw::Random{streams_[0]}(), ctx.random()(), ctx.random_stream(2)());
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(hash_, last_news_, last_phase_);
+    archive(streams_, hash_, last_news_, last_phase_);
   }
 
  private:
@@ -102,6 +107,9 @@ class Station {
   }
 
   const Setup& setup_;
+  /// No handler changes it, so it is not saved.
+  std::uint64_t trait_;
+  std::vector<tw::Random> streams_;
   std::uint64_t hash_ = 0;
   tw::Time last_news_ = -1;
   int last_phase_ = 0;
@@ -192,6 +200,8 @@ int main(int argc, char** argv) {
   Setup setup;
   sim.option("--stations", setup.stations, "Number of stations").at_least(2);
   sim.option("--period", setup.period, "Of the series").positive();
+  sim.option("--gap", setup.gap, "Mean time between a station's visitors").positive().branchable();
+  sim.option("--plan", setup.plan, "An input file").branchable();
   sim.option("--journal", setup.journal, "Print each change to a statistic");
   sim.option("--loops", setup.loops, "Send to each station in turn, with no multicast");
   sim.option("--mistake", setup.mistake, "What to do wrongly");
@@ -213,6 +223,7 @@ int main(int argc, char** argv) {
     sim.series(setup.heard, setup.period);
     sim.series(mix, 3 * setup.period);
     declare_wrongly(sim, setup);
+    if (!setup.plan.empty()) sim.input(setup.plan);
 
     // The towers have the lower ids, but are added between two parts of the stations.
     setup.towers = model.reserve(2);

@@ -1,9 +1,11 @@
 #include "tests/simulated/tester/trial.hpp"
 
 #include <csignal>
+#include <fstream>
 
 #include "engine/job/exit_status.hpp"
 #include "engine/run/threads.hpp"
+#include "engine/snapshot/manifest.hpp"
 #include "tests/simulated/tester/choices.hpp"
 #include "tests/simulated/tester/subject.hpp"
 
@@ -133,11 +135,36 @@ engine::Result run_leg(const Trial& trial, Subject& subject, const Leg& leg) {
   return result;
 }
 
+engine::Manifest read_manifest(const Trial& trial) {
+  std::ifstream file{trial.folder / engine::Manifest::kFileName};
+  return engine::Manifest::parse(std::string{std::istreambuf_iterator<char>{file}, {}});
+}
+
+/// Often that of an event, which must then stay pending.
+std::optional<Time> choose_snapshot_time(Dice& dice, const Trial& trial, const Subject& subject) {
+  const std::vector<Answer::Event>& events = subject.answer().events;
+  if (events.empty() || !dice.chance(0.2)) return std::nullopt;
+  const Time time = std::min(events[dice.below(events.size())].key.time + (dice.chance(0.5) ? 0 : dice.uniform()),
+                             subject.plan().end_time);
+  if (subject.has_snapshot() && time <= read_manifest(trial).totals.last_time) return std::nullopt;
+  return time;
+}
+
+void check_saved_at(Time time, const Trial& trial, const Subject& subject) {
+  const auto earlier =
+      std::ranges::count_if(subject.answer().events, [&](const auto& each) { return each.key.time < time; });
+  if (const std::uint64_t saved = read_manifest(trial).totals.committed; std::cmp_not_equal(saved, earlier)) {
+    fail_run(fmt::format("the snapshot at {} has {} events, not {}", time, saved, earlier));
+  }
+  ++trial.coverage.counts[Coverage::saved_at_times];
+}
+
 }  // namespace
 
 void try_cluster(const Trial& trial) {
   constexpr int kMostLegs = 4;
   Dice dice{trial.seed, 2};
+  Dice snapshot_dice{trial.seed, 9};
   Subject subject{choose_plan(dice)};
   if (trial.verbose) fmt::print(stderr, "{}\n", describe(subject.plan(), subject.answer()));
 
@@ -145,7 +172,8 @@ void try_cluster(const Trial& trial) {
     const bool last = legs == kMostLegs;
     Leg leg = choose_leg(dice, subject.plan(), subject.answer(), last);
     if (last && leg.may_run_out_of_memory) leg.settings.memory_limit_bytes = UINT64_MAX;
-    if (leg.signal != 0) leg.settings.snapshot_dir = trial.folder;
+    if (!last) leg.settings.snapshot_at = choose_snapshot_time(snapshot_dice, trial, subject);
+    if (leg.signal != 0 || leg.settings.snapshot_at) leg.settings.snapshot_dir = trial.folder;
     if (leg.signal == SIGTERM) {
       leg.settings.snapshot_every_seconds = 1e-9 * static_cast<double>(leg.machine.costs.idle_ns) * 300;
     }
@@ -157,8 +185,14 @@ void try_cluster(const Trial& trial) {
     const bool signalled = leg.signal != 0 && result.outcome == engine::Outcome::interrupted &&
                            result.status == (leg.signal == SIGUSR1 ? engine::kStatusSnapshot : 128 + leg.signal);
     const bool starved = !last && leg.may_run_out_of_memory && result.status == engine::kStatusNoResource;
-    if (!signalled && !starved) return subject.check_complete(result);
-    subject.check_cut_short();
+    const bool saved_at_time = leg.settings.snapshot_at && result.saved;
+    if (saved_at_time) check_saved_at(*leg.settings.snapshot_at, trial, subject);
+    if (signalled || starved) {
+      subject.check_cut_short();
+      continue;
+    }
+    subject.check_complete(result);
+    if (!saved_at_time) return;
   }
 }
 

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 
 from tw_report import charts
 from tw_report.charts import Chart, KeyEntry, finish, new_axes
+from tw_report.choice import Choice
+from tw_report.warmup import Advice, advise, settling_time
 from tw_study.estimates import Estimate, series_estimates_of
 from tw_study.figures import figure
 from tw_study.gather import Study
@@ -58,18 +60,14 @@ def run_histogram(name: str, histogram: Histogram) -> Chart:
     return finish(axes, f"{name} by bin", note)
 
 
-def of_run(run: Results) -> dict[str, object]:
-    histograms = [run_histogram(*each) for each in list(run.histograms.items())[: charts.MOST_CHARTS]]
-    series = [run_series(run, name) for name in list(run.series)[: charts.MOST_CHARTS]]
-    return content(histograms, len(run.histograms), series, len(run.series))
-
-
-def content(histograms: list[Chart], all_histograms: int, series: list[Chart], all_series: int) -> dict[str, object]:
+def of_run(run: Results, choice: Choice) -> dict[str, object]:
     return {
-        "histograms": histograms,
-        "histograms_not_drawn": all_histograms - len(histograms),
-        "series": series,
-        "series_not_drawn": all_series - len(series),
+        "histograms": choice.draw(run.histograms, run_histogram),
+        "series": choice.draw(run.series, lambda name, _: run_series(run, name)),
+        "warmups": [
+            advise(name, [(settling_time(each.period, each.columns[each.main_field]), run.warmup)])
+            for name, each in run.series.items()
+        ],
     }
 
 
@@ -113,15 +111,23 @@ def study_histogram(study: Study, name: str, histogram: Histogram, estimates: li
     return with_intervals(bin_axes(histogram.edges, "observations"), study, whole, f"{name} by bin", len(study.points))
 
 
-def of_study(study: Study, estimates: list[Estimate]) -> dict[str, object]:
+def study_warmup(study: Study, name: str, estimates: list[Estimate]) -> Advice:
+    """From the mean over each point's runs, in which a trend stands out from the noise."""
+    means: dict[tuple[str, ...], list[float | None]] = {}
+    for each in estimates:
+        means.setdefault(each.point, []).append(each.mean)
+    runs = {point: next(run for run in study.points[point] if name in run.series) for point in means}
+    return advise(name, [(settling_time(run.series[name].period, means[at]), run.warmup) for at, run in runs.items()])
+
+
+def of_study(study: Study, estimates: list[Estimate], choice: Choice) -> dict[str, object]:
     # Backward, so that the bins of the first run win.
     histograms = {name: each for run in reversed(study.runs) for name, each in run.histograms.items()}
     series: dict[str, list[Estimate]] = {}
     for each in series_estimates_of(study, MAIN_FIELDS):
         series.setdefault(each.result, []).append(each)
-    return content(
-        [study_histogram(study, *each, estimates) for each in list(histograms.items())[: charts.MOST_CHARTS]],
-        len(histograms),
-        [study_series(study, *each) for each in list(series.items())[: charts.MOST_CHARTS]],
-        len(series),
-    )
+    return {
+        "histograms": choice.draw(histograms, lambda name, each: study_histogram(study, name, each, estimates)),
+        "series": choice.draw(series, lambda name, periods: study_series(study, name, periods)),
+        "warmups": [study_warmup(study, *each) for each in series.items()],
+    }

@@ -8,6 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from tw_report import breakdowns, charts, placement
 from tw_report.charts import Chart, KeyEntry, finish, new_axes, worker_axes
+from tw_report.choice import Choice
 from tw_study.figures import abbreviated, figure
 from tw_study.results import HELD_BACK_REASONS, TIME_PARTS, Results
 
@@ -125,12 +126,12 @@ def rollback_causes(run: Results) -> Chart:
     return bars("Rollbacks", note, counts, charts.RED)
 
 
-def content(run: Results) -> dict[str, object]:
-    drawable = [
-        (name, values)
-        for name, values in run.percentiles.items()
-        if values and max(map(abs, values)) < charts.LARGEST_DRAWN
-    ]
+def content(run: Results, choice: Choice) -> dict[str, object]:
+    choice.check([*run.counters, *run.tallies, *run.levels, *run.ratios])
+
+    def if_drawable(name: str, values: list[float]) -> Chart | None:
+        return distribution(name, values) if values and max(map(abs, values)) < charts.LARGEST_DRAWN else None
+
     engine = [gvt(run), efficiency(run)]
     if run.workers:
         engine.append(workers(run))
@@ -139,9 +140,8 @@ def content(run: Results) -> dict[str, object]:
     engine.append(preemptions(run))
     return {
         "run": run,
-        "breakdowns": breakdowns.of_run(run),
+        "breakdowns": breakdowns.of_run(run, choice),
         "placement": placement.content(run, run.placement) if run.placement else None,
-        "distributions": [distribution(*each) for each in drawable[: charts.MOST_CHARTS]],
-        "not_drawn": max(0, len(drawable) - charts.MOST_CHARTS),
+        "distributions": choice.draw({name: [] for name in run.tallies} | run.percentiles, if_drawable),
         "engine": engine + ([rollback_causes(run)] if run.rollback_causes else []),
     }

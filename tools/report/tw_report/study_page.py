@@ -1,11 +1,15 @@
 """The curves of a study."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 from matplotlib.ticker import MaxNLocator
 
 from tw_report import breakdowns, charts
 from tw_report.charts import Chart, finish, label, new_axes
+from tw_report.choice import Choice
+from tw_study.differences import differences_of
 from tw_study.estimates import Estimate, estimates_of
 from tw_study.figures import with_error
 from tw_study.gather import Study, number_in, options_of
@@ -26,7 +30,7 @@ def replications(estimate: Estimate, title: str) -> Chart:
     return finish(axes, title, with_error(estimate.mean, estimate.half_width))
 
 
-def curves(study: Study, estimates: list[Estimate], title: str) -> Chart:
+def curves(study: Study, estimates: list[Estimate], title: str, are_differences: bool) -> Chart:
     """Along the option with most values, with a curve for each setting of the others."""
     values = [list(dict.fromkeys(column)) for column in zip(*study.points, strict=True)]
     along = max(range(len(values)), key=lambda option: len(values[option]))
@@ -43,6 +47,8 @@ def curves(study: Study, estimates: list[Estimate], title: str) -> Chart:
     columns = 2 if max(map(len, shown)) <= 20 else 1
     legend_rows = math.ceil(len(shown) / columns) if len(values) > 1 else 0
     axes = new_axes(study.varied[along], estimates[0].statistic, 2.3 + 0.18 * legend_rows)
+    if are_differences:
+        axes.axhline(0, color=charts.MUTED, linewidth=0.8)
     handles = []
     for at, group in enumerate(shown.values()):
         lap, colour = divmod(at, len(charts.PALETTE))
@@ -73,30 +79,45 @@ def curves(study: Study, estimates: list[Estimate], title: str) -> Chart:
     return finish(axes, title, f"The first {len(shown)} of {len(groups)} curves" if shown != groups else "")
 
 
-def content(study: Study) -> dict[str, object]:
-    by_figure: dict[tuple[str, str], list[Estimate]] = {}
-    all_estimates = estimates_of(study)
-    for each in all_estimates:
-        if each.is_main or each.statistic == "p99":
-            by_figure.setdefault((each.result, each.statistic), []).append(each)
-    titled = {
-        result if statistic in ("total", "ratio") else f"{result} ({statistic})": estimates
-        for (result, statistic), estimates in by_figure.items()
+def chart_of(study: Study, are_differences: bool, title: str, estimates: list[Estimate]) -> Chart | None:
+    kept = [x for x in estimates if x.mean is not None and abs(x.mean) + (x.half_width or 0) < charts.LARGEST_DRAWN]
+    if not kept:
+        return None
+    chart = curves(study, kept, title, are_differences) if study.varied else replications(kept[0], title)
+    if len(kept) == len(estimates):
+        return chart
+    lacking = f"{len(estimates) - len(kept)} of {len(estimates)} points have no value to draw"
+    return replace(chart, note="; ".join(filter(None, (chart.note, lacking))))
+
+
+def section(study: Study, estimates: list[Estimate], choice: Choice, are_differences: bool) -> dict[str, object]:
+    def is_standard(each: Estimate) -> bool:
+        return each.is_main or each.statistic == "p99"
+
+    def is_chosen(each: Estimate) -> bool:
+        return (is_standard(each) and choice.has(each.result)) or choice.names_statistic(each.result, each.statistic)
+
+    titled: dict[str, list[Estimate]] = {}
+    for each in estimates:
+        if is_standard(each) or is_chosen(each):
+            title = each.result if each.statistic in ("total", "ratio") else f"{each.result} ({each.statistic})"
+            titled.setdefault(f"Change in {title}" if are_differences else title, []).append(each)
+    return {
+        "drawn": choice.draw(titled, partial(chart_of, study, are_differences), lambda some: is_chosen(some[0])),
+        "columns": {title: {each.point: each for each in some} for title, some in titled.items()},
+        "points": list(dict.fromkeys(each.point for each in estimates)),
     }
 
-    def is_drawable(each: Estimate) -> bool:
-        return each.mean is not None and abs(each.mean) + (each.half_width or 0) < charts.LARGEST_DRAWN
 
-    drawable = [(title, kept) for title, estimates in titled.items() if (kept := list(filter(is_drawable, estimates)))]
+def content(study: Study, choice: Choice) -> dict[str, object]:
+    estimates = estimates_of(study)
+    choice.check(name for each in estimates for name in (each.result, f"{each.result}:{each.statistic}"))
     options = [options_of(run) for run in study.runs]
     return {
         "study": study,
-        "breakdowns": breakdowns.of_study(study, all_estimates),
-        "curves": [
-            curves(study, estimates, title) if study.varied else replications(estimates[0], title)
-            for title, estimates in drawable[: charts.MOST_CHARTS]
-        ],
-        "not_drawn": max(0, len(drawable) - charts.MOST_CHARTS),
-        "columns": {title: {each.point: each for each in estimates} for title, estimates in titled.items()},
+        "means": section(study, estimates, choice, False),
+        "differences": section(study, differences_of(study, estimates), choice, True),
+        "breakdowns": breakdowns.of_study(study, estimates, choice),
+        "parents": list(dict.fromkeys((run.branch.parent, run.branch.time) for run in study.runs if run.branch)),
         "fixed": {name: value for name, value in options[0].items() if all(o.get(name) == value for o in options)},
     }

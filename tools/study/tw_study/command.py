@@ -13,7 +13,8 @@ RESERVED = {
     "out": "a study gives each run a folder",
     **dict.fromkeys(("help", "version"), "nothing would run"),
     **dict.fromkeys(("json", "trace", "timeline", "save-placement"), "every run would write the same file"),
-    **dict.fromkeys(("snapshot", "snapshot-every", "resume"), "a snapshot belongs to one run"),
+    **dict.fromkeys(("snapshot", "snapshot-every", "snapshot-at"), "a snapshot belongs to one run"),
+    "resume": "a snapshot belongs to one run; tw-study run --from branches from it",
 }
 
 
@@ -35,10 +36,11 @@ def is_the_models_own(name: str, command: list[str]) -> bool:
     return re.search(rf"^ +--tw-{name}\s", asked.stdout.decode(errors="replace"), re.MULTILINE) is not None
 
 
-def check_options(command: list[str], grid: dict[str, list[str]]) -> None:
+def check_options(command: list[str], grid: dict[str, list[str]], has_parent: bool) -> None:
+    reserved = RESERVED | ({"branch": "--from names the snapshot"} if has_parent else {})
     fixed = {word[2:].partition("=")[0] for word in command[1:] if word.startswith("--")}
     for name in sorted(fixed | set(grid)):
-        reason = RESERVED.get(name.removeprefix("tw-"))
+        reason = reserved.get(name.removeprefix("tw-"))
         if reason and (name.startswith("tw-") or not is_the_models_own(name, command)):
             raise InputError(f"leave out --{name}: {reason}")
         if name in fixed and name in grid:

@@ -39,6 +39,9 @@ class Estimate:
     def is_main(self) -> bool:
         return self.statistic in MAIN_FIELDS
 
+    def is_named(self, name: str) -> bool:
+        return name == f"{self.result}:{self.statistic}" or (name == self.result and self.is_main)
+
 
 def estimate(point: tuple[str, ...], result: str, statistic: str, values: dict[int, float]) -> Estimate:
     mean = stddev = half_width = None

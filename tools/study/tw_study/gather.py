@@ -9,13 +9,15 @@ from tw_study.program import InputError
 from tw_study.results import Results, option_text, read_results
 
 
-@dataclass(frozen=True)
+@dataclass
 class Study:
     varied: list[str]
     # By the values of the varied options.
     points: dict[tuple[str, ...], list[Results]]
     # A line for each run that is missing, and why.
     left_out: list[str]
+    # Some of the varied options, with the values that the others are compared with.
+    baseline: dict[str, str]
 
     @property
     def runs(self) -> list[Results]:
@@ -40,7 +42,8 @@ def finished_as_planned(study: Path, replication: Replication) -> Results | str:
 
 def options_of(run: Results, end_times_differ: bool = False) -> dict[str, str]:
     """All that the results file tells of the options that change the answer."""
-    engine = {"warmup": run.warmup} | ({"end-time": run.end_time} if end_times_differ else {})
+    engine: dict[str, object] = {"warmup": run.warmup} | ({"end-time": run.end_time} if end_times_differ else {})
+    engine |= {"branch": run.branch.origin} if run.branch else {}
     named = {f"tw-{name}" if name in run.parameters else name: option_text(value) for name, value in engine.items()}
     return run.parameters | named
 
@@ -71,8 +74,9 @@ def gather(study: Path) -> Study:
     """The runs in the folder's plan; or, without one, all that are below it."""
     if not study.is_dir():
         raise InputError(f"there is no folder {study}")
+    baseline: dict[str, str] = {}
     if (study / PLAN_FILE).exists():
-        plan = read_plan(study)
+        plan, baseline = read_plan(study)
         found = [finished_as_planned(study, each) for each in plan]
         placed = [(each.point, run) for each, run in zip(plan, found, strict=True) if isinstance(run, Results)]
     else:
@@ -82,7 +86,7 @@ def gather(study: Path) -> Study:
         placed = infer_points([run for run in found if isinstance(run, Results)])
 
     varied = list(placed[0][0]) if placed else []
-    gathered = Study(varied, {}, [why for why in found if isinstance(why, str)])
+    gathered = Study(varied, {}, [why for why in found if isinstance(why, str)], baseline)
     seen: dict[tuple[tuple[str, ...], int], Results] = {}
     for point, run in placed:
         values, first = tuple(point[name] for name in varied), placed[0][1]
@@ -92,4 +96,7 @@ def gather(study: Path) -> Study:
         if (twin := seen.setdefault((values, run.seed), run)) is not run:
             raise InputError(f"{twin.path} and {run.path} have the same options and seed")
         gathered.points.setdefault(values, []).append(run)
+        other = gathered.points[values][0]
+        if len({each.branch.origin if each.branch else None for each in (other, run)}) > 1:
+            raise InputError(f"{other.path} and {run.path} branch from different states: the snapshot was saved again")
     return gathered

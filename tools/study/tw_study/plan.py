@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from tw_study.command import check_options, find_program
+from tw_study.command import find_program
 from tw_study.program import InputError, replace_file
 from tw_study.results import Value, document
 
@@ -73,7 +73,6 @@ def contents_of(word: str, study: Path) -> str:
 
 def make_plan(study: Path, command: list[str], grid: dict[str, list[str]], seeds: range) -> list[Replication]:
     model = contents_of(find_program(command[0]), study)
-    check_options(command, grid)
     count = (seeds.stop - seeds.start) * math.prod(map(len, grid.values()))
     if count > MOST_RUNS:
         raise InputError(f"that is {count:,} runs, and a study may have {MOST_RUNS:,}")
@@ -86,12 +85,16 @@ def make_plan(study: Path, command: list[str], grid: dict[str, list[str]], seeds
     return plan
 
 
-def write_plan(study: Path, command: list[str], plan: list[Replication]) -> None:
+def write_plan(study: Path, command: list[str], plan: list[Replication], baseline: dict[str, str]) -> None:
     runs = ",\n".join(json.dumps(asdict(replication)) for replication in plan)
-    replace_file(study / PLAN_FILE, f'{{"format": {FORMAT}, "command": {json.dumps(command)}, "runs": [\n{runs}\n]}}\n')
+    head = f'"format": {FORMAT}, "command": {json.dumps(command)}'
+    head += f', "baseline": {json.dumps(baseline)}' if baseline else ""
+    replace_file(study / PLAN_FILE, f'{{{head}, "runs": [\n{runs}\n]}}\n')
 
 
-def read_plan(study: Path) -> list[Replication]:
+def read_plan(study: Path) -> tuple[list[Replication], dict[str, str]]:
+    """Gives the runs and the baseline."""
+
     def read(run: Value) -> Replication:
         point = {name: value.text() for name, value in run["point"].members().items()}
         return Replication(point, run["seed"].whole(), run["fingerprint"].text())
@@ -100,4 +103,8 @@ def read_plan(study: Path) -> list[Replication]:
         plan = root["runs"].each(read)
         if len({frozenset(replication.point) for replication in plan}) != 1:
             raise ValueError("its runs do not all vary the same options")
-        return plan
+        named = root["baseline"].members() if "baseline" in root.members() else {}
+        baseline = {name: value.text() for name, value in named.items()}
+        if not any(baseline.items() <= replication.point.items() for replication in plan):
+            raise ValueError("its baseline is not among its runs")
+        return plan, baseline

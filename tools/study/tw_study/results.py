@@ -156,6 +156,20 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Branch:
+    parent: str
+    time: float
+    digest: str
+    # What was, if anything, and what is.
+    changes: dict[str, tuple[str | None, str]]
+
+    @property
+    def origin(self) -> str:
+        """The same for every branch of one saved state, wherever that lies."""
+        return f"{self.digest} at {option_text(self.time)}"
+
+
+@dataclass(frozen=True)
 class Results:
     path: Path
     model: str
@@ -166,6 +180,7 @@ class Results:
     outcome: str
     end_time: float
     digest: str
+    branch: Branch | None
     counters: dict[str, int]
     tallies: dict[str, dict[str, float | None]]
     levels: dict[str, dict[str, float | None]]
@@ -232,6 +247,14 @@ def read_series(series: Value, histogram: Histogram | None) -> Series:
     return Series(series["period"].finite(), columns)
 
 
+def read_branch(branch: Value) -> Branch:
+    changes = {
+        what: (None if each["from"].content is None else each["from"].text(), each["to"].text())
+        for what, each in branch["changes"].members().items()
+    }
+    return Branch(branch["parent"].text(), branch["time"].finite(), branch["digest"].text(), changes)
+
+
 def read_percentiles(values: Value) -> list[float]:
     if len(percentiles := values.each(Value.finite)) not in (0, 101):
         raise values.wrong("101 numbers or none")
@@ -292,6 +315,7 @@ def read_results(path: Path) -> Results:
             outcome=root["outcome"].text(),
             end_time=root["end_time"].real(),
             digest=root["digest"].text(),
+            branch=read_branch(root["branch"]) if "branch" in root.members() else None,
             counters={name: each.whole() for name, each in results("counter")},
             tallies={name: read_fields(each, TALLY_FIELDS) for name, each in results("tally")},
             levels={name: read_fields(each, LEVEL_FIELDS) for name, each in results("level")},

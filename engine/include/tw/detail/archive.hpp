@@ -3,7 +3,9 @@
 
 #include <cereal/cereal.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <tw/detail/class_versions.hpp>
@@ -49,16 +51,20 @@ class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElisi
 
 class Reader : public cereal::InputArchive<Reader, cereal::AllowEmptyClassElision> {
  public:
-  explicit Reader(std::span<const std::byte> bytes) : InputArchive(this), left_(bytes) {}
+  explicit Reader(std::span<const std::byte> bytes, std::optional<std::uint64_t> branch_seed = std::nullopt)
+      : InputArchive(this), left_(bytes), branch_seed_(branch_seed) {}
   void transfer(void* bytes, std::size_t count) {
     if (count > left_.size()) throw std::runtime_error("serialize() read more than was written");
     if (count != 0) std::memcpy(bytes, left_.data(), count);
     left_ = left_.subspan(count);
   }
   [[nodiscard]] std::size_t bytes_left() const { return left_.size(); }
+  /// If there is one, each `tw::Random` is re-keyed with it as it is loaded.
+  [[nodiscard]] const std::optional<std::uint64_t>& branch_seed() const { return branch_seed_; }
 
  private:
   std::span<const std::byte> left_;
+  std::optional<std::uint64_t> branch_seed_;
 };
 
 template <class Archive>

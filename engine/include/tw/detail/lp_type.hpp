@@ -28,10 +28,10 @@ struct LpType {
   std::vector<Handler> handlers;
   void (*finish)(void* lp, Context& ctx) = nullptr;
   void (*save)(void* lp, ByteSink& sink) = nullptr;
-  /// Returns how many of the bytes it left unread.
-  std::size_t (*load)(void* lp, std::span<const std::byte> bytes) = nullptr;
+  void (*load)(void* lp, Reader& reader) = nullptr;
   /// Whether it may go to another rank through `save` and `load`.
   bool movable = false;
+  void (*reset_statistics)(void* lp) = nullptr;
 };
 
 /// An event's bytes, wherever they are. Those too long to be inline are aligned to 16.
@@ -116,12 +116,13 @@ LpType describe_lp(Events<Types...> /*events*/) {
   }
   if constexpr (Serializable<Lp>) {
     type.save = [](void* lp, ByteSink& sink) { Writer{sink}(*static_cast<Lp*>(lp)); };
-    type.load = [](void* lp, std::span<const std::byte> bytes) {
+    type.load = [](void* lp, Reader& reader) {
       if (process_hooks != nullptr) process_hooks->enter(nullptr);
-      Reader reader{bytes};
       reader(*static_cast<Lp*>(lp));
-      return reader.bytes_left();
     };
+  }
+  if constexpr (requires(Lp & lp) { lp.reset_statistics(); }) {
+    type.reset_statistics = [](void* lp) { static_cast<Lp*>(lp)->reset_statistics(); };
   }
   if constexpr (requires { requires Lp::movable; }) {
     static_assert(Serializable<Lp>, "a movable LP needs cereal's serialize");

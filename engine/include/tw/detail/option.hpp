@@ -35,6 +35,7 @@ struct OptionSpec {
   std::optional<long double> minimum;
   std::optional<long double> maximum;
   std::vector<std::string> choices;
+  bool branchable = false;
   bool given = false;
 };
 
