@@ -57,7 +57,7 @@ Error compare_across_ranks(comm::Cluster& cluster, const std::vector<Fact>& mine
   const comm::Bytes reference = cluster.broadcast(sink.bytes());
   return attempt_together(cluster, [&] {
     detail::Reader reader{reference};
-    for (const auto& [subject, value, may_be_new] : mine) {
+    for (const auto& [subject, value, may_be_new, branchable] : mine) {
       if (reader.bytes_left() == 0 || read_list<std::string>(reader) != subject)
         throw InputError("the program is not the one on rank 0");
       if (const auto theirs = read_list<std::string>(reader); theirs != value) {

@@ -28,9 +28,7 @@ def draws(done):
     return dict(zip(("trait", "kept", "own", "new"), zip(*rows, strict=True), strict=True))
 
 
-@pytest.mark.parametrize(
-    "layouts", [KINDS, pytest.param(LAYOUTS, marks=pytest.mark.slow)], ids=["some", "all"]
-)
+@pytest.mark.parametrize("layouts", [KINDS, pytest.param(LAYOUTS, marks=pytest.mark.slow)], ids=["some", "all"])
 def test_saving_changes_nothing_and_no_layout_changes_a_branch(tmp_path, layouts):
     options = "--stations 40 --end-time 400"
     whole = run(MEASURED, SEQUENTIAL, options)
@@ -91,7 +89,11 @@ def test_a_branch_can_be_saved_resumed_and_branched(parent, tmp_path):
 
 def test_the_results_name_the_parent_and_what_changed(parent):
     done = run(MEASURED, SEQUENTIAL, f"--branch {parent} --gap 2 --warmup 20 --end-time 30", quiet=False)
-    changes = {"--gap": {"from": "0.5", "to": "2"}, "seed": {"from": "7", "to": "1"}, "warmup": {"from": "5", "to": "20"}}
+    changes = {
+        "--gap": {"from": "0.5", "to": "2"},
+        "seed": {"from": "7", "to": "1"},
+        "warmup": {"from": "5", "to": "20"},
+    }
     assert done.report["branch"].items() >= {"parent": str(parent), "time": 20, "changes": changes}.items()
     assert f"  branch   of {parent} at time 20:  --gap 2 (was 0.5)" in done.stdout
 
@@ -132,7 +134,10 @@ def test_a_branch_continues_the_tables_that_were_kept_and_never_cuts_them(tmp_pa
     assert tables(tmp_path / "a") == tables(tmp_path / "p")
     late = run(SAVED, THREADS, f"{options} --branch {tmp_path}/lost --out {tmp_path}/b")
     assert "the tables begin at time 30" in late.stderr
-    assert tables(tmp_path / "b")["seen.csv"].splitlines() == [header, *(x for x in rows if float(x.split(",")[1]) >= 30)]
+    assert tables(tmp_path / "b")["seen.csv"].splitlines() == [
+        header,
+        *(x for x in rows if float(x.split(",")[1]) >= 30),
+    ]
     refused = run(SAVED, THREADS, f"{options} --branch {tmp_path}/kept --seed 2 --out {tmp_path}/p/.", status=2)
     assert "holds the saved run's tables" in refused.stderr and files_in(tmp_path / "p") == files
 
@@ -171,7 +176,10 @@ def test_a_run_that_stops_sooner_says_that_it_saved_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--branch {0} --stations 13", "--stations was '12' in the saved run, and is now '13'; a branch may change only"),
+        (
+            "--branch {0} --stations 13",
+            "--stations was '12' in the saved run, and is now '13'; a branch may change only",
+        ),
         ("--resume {0} --gap 1", "--gap was '0.5' in the saved run, and is now '1'; --branch in place of --resume"),
         ("--branch {0} --warmup 19.9", "the warm-up must be 5, as in the saved run, or else at least 20"),
         ("--branch {0} --end-time 10", "not before the end time 10"),

@@ -9,9 +9,9 @@ import statistics
 from pathlib import Path
 
 import pytest
+from test_report import Page
 
 from harness import BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, execute, program, run
-from test_report import Page
 
 MEASURED = [program("measured"), "--end-time", "30", "--period", "30"]
 
@@ -40,7 +40,26 @@ def test_the_walk_through_prints_what_the_manual_shows(tmp_path):
 
 def test_differences_pair_the_branches_of_one_seed(tool, tmp_path):
     run(MEASURED[0], SEQUENTIAL, [*MEASURED[1:], "--snapshot", tmp_path / "warm", "--snapshot-at", "10"])
-    words = "run s --from warm --seeds 3 --vary gap 0.5 0.45 --vary warmup 10 20 --baseline gap 0.50 --".split()
+    words = [
+        "run",
+        "s",
+        "--from",
+        "warm",
+        "--seeds",
+        "3",
+        "--vary",
+        "gap",
+        "0.5",
+        "0.45",
+        "--vary",
+        "warmup",
+        "10",
+        "20",
+        "--baseline",
+        "gap",
+        "0.50",
+        "--",
+    ]
     assert "against gap 0.5" in tool("tw-study", *words, *MEASURED).stdout
 
     def visits(gap, seed):
@@ -66,7 +85,7 @@ def test_differences_pair_the_branches_of_one_seed(tool, tmp_path):
 
 def test_a_released_study_gets_a_baseline(tool, tmp_path):
     shutil.copytree(Path(__file__).parent / "studies/format-1", tmp_path / "s")
-    tool("tw-study", *"gather s --baseline patience 5".split())
+    tool("tw-study", *["gather", "s", "--baseline", "patience", "5"])
     one, five = (float(row["mean"]) for row in rows_of(tmp_path / "s/summary.csv", "wait", "mean"))
     (row,) = rows_of(tmp_path / "s/summary-differences.csv", "wait", "mean")
     assert (row["patience"], float(row["mean"])) == ("1", pytest.approx(one - five))
@@ -76,7 +95,7 @@ def test_a_released_study_gets_a_baseline(tool, tmp_path):
 
 def test_seeds_are_added_until_the_interval_is_narrow_enough(tool, tmp_path):
     def study(*more, status=0):
-        done = tool("tw-study", *"run s --seeds 3 --until".split(), *more, "--", *MEASURED, status=status)
+        done = tool("tw-study", *["run", "s", "--seeds", "3", "--until"], *more, "--", *MEASURED, status=status)
         return done.stderr, *rows_of(tmp_path / "s/summary.csv", "stay.small", "mean")
 
     told, row = study("stay.small", "0.0001", "--max-seeds", "5", status=1)
@@ -125,7 +144,7 @@ def test_a_report_suggests_warm_ups_and_names_what_it_does_not_draw(tool, tmp_pa
     results["percentiles"]["stay.large"] = []
     results["branch"] = {"parent": "<b>", "time": 5, "digest": "0", "changes": {"seed": {"from": "1", "to": "2"}}}
     (tmp_path / "r.json").write_text(json.dumps(results))
-    tool("tw-report", *"r.json --chart stock --chart *.large".split())
+    tool("tw-report", *["r.json", "--chart", "stock", "--chart", "*.large"])
     page = Page(tmp_path / "r.html")
     text = " ".join(" ".join(page.texts).split())
     assert 40 < mser_5(filling) < 150
@@ -136,4 +155,4 @@ def test_a_report_suggests_warm_ups_and_names_what_it_does_not_draw(tool, tmp_pa
     assert {name for name in page.charts if "over time" in name} >= {"stock over time", "present.large over time"}
     assert "mix over time" not in page.charts and "since --chart does not name them: present.small, mix." in text
     assert "since they have no value, or one too large: stay.large." in text
-    assert "--chart stok matches nothing" in tool("tw-report", *"r.json --chart stok".split(), status=2).stderr
+    assert "--chart stok matches nothing" in tool("tw-report", *["r.json", "--chart", "stok"], status=2).stderr

@@ -28,7 +28,9 @@ def read_baseline(given: list[list[str]], grid: dict[str, list[str]]) -> dict[st
         if name in baseline:
             raise InputError(f"--baseline {name} is given twice")
         number = number_in(value)
-        same = [value] if value in grid[name] else [x for x in grid[name] if number is not None and number_in(x) == number]
+        same = (
+            [value] if value in grid[name] else [x for x in grid[name] if number is not None and number_in(x) == number]
+        )
         if not same:
             raise InputError(f"--baseline {name} {value}: its values are {', '.join(grid[name])}")
         baseline[name] = same[0]

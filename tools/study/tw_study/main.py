@@ -201,7 +201,9 @@ def run_study(options: argparse.Namespace, command: list[str]) -> bool:
             widest = goal.widest(study)
             verdict = f"{goal.name} is {'' if widest <= 1 else 'not '}within {goal} with {len(seeds)} seeds"
             if widest <= 1 or len(seeds) == most:
-                print(verdict if widest <= 1 else f"tw-study: {verdict}, the most allowed (--max-seeds)", file=sys.stderr)
+                print(
+                    verdict if widest <= 1 else f"tw-study: {verdict}, the most allowed (--max-seeds)", file=sys.stderr
+                )
                 return widest <= 1
             print(verdict, file=sys.stderr)
             seeds = range(seeds.start, seeds.start + min(most, next_count(len(seeds), widest)))
