@@ -8,7 +8,7 @@ import pytest
 
 from harness import KINDS, LAYOUTS, RANKS, SEQUENTIAL, THREADS, agree, program, run, start
 from ranks import processes_of
-from test_snapshots import FIXTURES, SAVED, files_in, manifest, tables
+from test_snapshots import FIXTURES, SAVED, WORK, files_in, manifest, tables
 
 MEASURED = program("measured")
 
@@ -74,7 +74,7 @@ def test_a_new_seed_rekeys_every_generator_but_not_the_constructors(parent):
 
 
 def test_rekeying_is_the_same_in_every_release(parent):
-    assert draws(run(MEASURED, SEQUENTIAL, f"--warmup 5 --end-time 20 --branch {parent} --seed 8"))["kept"][0] == "PIN"
+    assert draws(run(MEASURED, SEQUENTIAL, f"--warmup 5 --end-time 20 --branch {parent} --seed 8"))["kept"][0] == "4880892164215840520"
 
 
 def test_a_branch_can_be_saved_resumed_and_branched(parent, tmp_path):
@@ -154,7 +154,7 @@ def test_a_branchable_option_may_name_another_input_file(tmp_path):
 
 def test_a_released_snapshot_branches(tmp_path):
     shutil.copytree(FIXTURES / "format-1", tmp_path, dirs_exist_ok=True)
-    a, b = (agree(SAVED, [SEQUENTIAL, THREADS], f"--branch {tmp_path}/snapshot --seed {n}")[0] for n in (100, 101))
+    a, b = (agree(SAVED, [SEQUENTIAL, THREADS], f"{WORK} --branch {tmp_path}/snapshot --seed {n}")[0] for n in (100, 101))
     assert a.report["digest"] != b.report["digest"]
 
 

@@ -33,7 +33,7 @@ def test_the_walk_through_prints_what_the_manual_shows(tmp_path):
     assert done.returncode == 0, done.stderr
     assert shown and set(shown.splitlines()) <= set((done.stdout + done.stderr).splitlines())
     texts = [each for each in Page(tmp_path / "pilot/report.html").texts if each]
-    suggested = texts[texts.index("power_mw", texts.index("suggested warm-up (MSER-5)")) + 1]
+    suggested = texts[texts.index("blocked", texts.index("suggested warm-up (MSER-5)")) + 1]
     assert f"suggests {suggested} seconds" in text
     assert set(Page(tmp_path / "load/report.html").charts) == {"blocked", "Change in blocked"}
 
@@ -129,7 +129,7 @@ def test_a_mistake_is_refused_before_any_run(tool, tmp_path, words, complaint):
 def test_a_report_suggests_warm_ups_and_names_what_it_does_not_draw(tool, tmp_path):
     def mser_5(values):
         means = [statistics.fmean(values[at : at + 5]) for at in range(0, len(values) - 5, 5)]
-        return 5 * min(range(len(means) - 4), key=lambda cut: statistics.pvariance(means[cut:]) / len(means[cut:]))
+        return 5 * min(range(len(means) // 2), key=lambda cut: statistics.pvariance(means[cut:]) / len(means[cut:]))
 
     noise = random.Random(1)
     filling = [10 * (1 - 0.95**at) + noise.gauss(0, 0.3) for at in range(501)]

@@ -9,8 +9,6 @@ from tw_study.figures import figure
 
 BATCH = 5
 LEAST_BATCHES = 10
-# The last few batches may agree by chance, which would make theirs the least error.
-LEAST_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -34,15 +32,17 @@ def settling_time(period: float, values: Sequence[float | None]) -> float | None
         return None
     # Welford's update, from the end backward, gives the sum of squares of every tail in one pass.
     mean = squares = 0.0
+    # A short tail may agree by chance, so no more than half is dropped.
+    most_dropped = len(batches) // 2
     errors = []
     for kept, (_, value) in enumerate(reversed(batches), 1):
         step = value - mean
         mean += step / kept
         squares += step * (value - mean)
-        if kept >= LEAST_KEPT:
+        if len(batches) - kept <= most_dropped:
             errors.append((squares / kept**2, len(batches) - kept))
     _, dropped = min(errors)
-    return batches[dropped][0] * period if 2 * dropped < len(batches) else math.inf
+    return batches[dropped][0] * period if dropped < most_dropped else math.inf
 
 
 def advise(series: str, settled: list[tuple[float | None, float]]) -> Advice:
