@@ -35,6 +35,13 @@ EventQueue::EventQueue(ChunkPool& pool, LpId idle_destination) : pool_(pool) {
 EventQueue::~EventQueue() { ChunkPool::return_to_pools(release_all()); }
 
 void EventQueue::push_late(const Event& event) {
+  // A model of one queue keeps an event or two here, where the general heap would cost as much as all else.
+  if (late_.size() <= 1) {
+    const bool first = !late_.empty() && event.key < late_.front().key;
+    late_.push_back(first ? late_.front() : event);
+    if (first) late_.front() = event;
+    return;
+  }
   late_.push_back(event);
   std::ranges::push_heap(late_, kLater);
   const auto still_sorted = static_cast<std::size_t>(sorted_.data() + sorted_count_ - cursor_);
@@ -45,7 +52,11 @@ void EventQueue::push_late(const Event& event) {
 }
 
 void EventQueue::pop_late() {
-  std::ranges::pop_heap(late_, kLater);
+  if (late_.size() <= 2) {
+    late_.front() = late_.back();
+  } else {
+    std::ranges::pop_heap(late_, kLater);
+  }
   late_.pop_back();
 }
 
