@@ -33,7 +33,7 @@ def test_the_walk_through_prints_what_the_manual_shows(tmp_path):
     assert done.returncode == 0, done.stderr
     assert shown and set(shown.splitlines()) <= set((done.stdout + done.stderr).splitlines())
     texts = [each for each in Page(tmp_path / "pilot/report.html").texts if each]
-    suggested = texts[texts.index("blocked", texts.index("suggested warm-up (MSER-5)")) + 1]
+    suggested = texts[texts.index("dropped", texts.index("suggested warm-up (MSER-5)")) + 1]
     assert f"suggests {suggested} seconds" in text
     assert set(Page(tmp_path / "load/report.html").charts) == {"blocked", "Change in blocked"}
 
