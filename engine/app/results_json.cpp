@@ -115,6 +115,17 @@ Json all_series(const Report& report) {
   return all;
 }
 
+Json branch(const Branch& origin) {
+  Json changes = Json::object();
+  for (const Branch::Change& each : origin.changes) {
+    changes[each.what] = {{"from", each.from ? Json(*each.from) : Json()}, {"to", each.to}};
+  }
+  return {{"parent", origin.parent},
+          {"time", origin.time},
+          {"digest", fmt::format("{:016x}", origin.digest)},
+          {"changes", changes}};
+}
+
 Json layout(const RunLayout& ran) {
   return {{"ranks", ran.ranks},           {"threads", ran.threads},   {"sync", ran.sync},
           {"transport", ran.transport},   {"preempt", ran.preempt},   {"interrupts", ran.interrupts},
@@ -313,6 +324,7 @@ std::string results_json(const Report& report) {
                       {"engine", engine_figures(report)}};
   std::string text = dump(document, 2);
   text.resize(text.rfind('\n'));
+  if (report.result.branch) text += compact_field("branch", branch(*report.result.branch));
   return text + compact_field("percentiles", percentiles(report)) + compact_field("histograms", histograms(report)) +
          compact_field("series", all_series(report)) + compact_field("progress", progress(report.result.profile)) +
          compact_field("workers", workers(report)) + compact_field("rollback_causes", rollback_causes(report)) +

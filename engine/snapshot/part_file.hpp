@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/snapshot/manifest.hpp"
-#include "engine/worker/worker.hpp"
+#include "engine/snapshot/stored_lp.hpp"
 
 namespace tw::engine {
 
@@ -29,6 +29,6 @@ std::vector<IdRange> ids_in_part(const std::filesystem::path& folder, const Mani
 /// On the worker's thread, once its LPs are constructed: loads them and their events from those of the manifest's parts
 /// that hold them. `event_types` gives this program's number for each of the manifest's.
 void read_parts(Worker& worker, const LpTable& lps, const std::filesystem::path& folder, const Manifest& manifest,
-                const std::vector<std::optional<std::uint16_t>>& event_types);
+                const std::vector<std::optional<std::uint16_t>>& event_types, const LoadChanges& changes);
 
 }  // namespace tw::engine

@@ -70,6 +70,9 @@ struct RankState {
   OutputQueue output;
   SequenceLock<GvtResult> gvt_result;
 
+  /// No event at or after this time runs before the next pause. It changes only in a pause of all ranks.
+  Time pause_time = job.settings.end_time;
+
   /// How many workers have obeyed the order to pause. Each adds itself with release, after its last send.
   alignas(64) std::atomic<int> paused_workers{0};
   /// Set before the order to pause is posted: even an event that cannot be undone is to be left.
