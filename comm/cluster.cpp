@@ -19,6 +19,9 @@ constexpr int kMostPeerTimeoutSeconds = 86400;
 
 class LoneProcess final : public Cluster {
  public:
+  explicit LoneProcess(bool is_part_of_job = false) : is_part_of_job_(is_part_of_job) {}
+
+  [[nodiscard]] bool is_part_of_job() const override { return is_part_of_job_; }
   [[nodiscard]] int rank() const override { return 0; }
   [[nodiscard]] int size() const override { return 1; }
   std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) override { return gather(mine); }
@@ -32,6 +35,8 @@ class LoneProcess final : public Cluster {
     throw std::logic_error("there is no other rank");
   }
   Bytes receive(int /*rank*/) override { throw std::logic_error("there is no other rank"); }
+
+  bool is_part_of_job_;
 };
 
 std::string_view variable(const char* name) {
@@ -76,5 +81,13 @@ std::unique_ptr<Cluster> join_cluster() {
   }
   return std::make_unique<LoneProcess>();
 }
+
+std::unique_ptr<Cluster> join_cluster(const std::any& communicator) {
+  // Every rank returns the reason to its caller, so none need leave in silence.
+  std::unique_ptr<Cluster> cluster = join_mpi_cluster(communicator, peer_timeout_seconds(""));
+  return cluster ? std::move(cluster) : std::make_unique<LoneProcess>(ranks_of_mpi_job() > 1);
+}
+
+std::unique_ptr<Cluster> this_process_alone() { return std::make_unique<LoneProcess>(); }
 
 }  // namespace tw::comm

@@ -8,6 +8,15 @@ namespace tw::comm {
 
 using namespace std::chrono_literals;
 
+void pause_after(std::chrono::nanoseconds waited) {
+  // A nap is a small share of the time already waited, so it adds little delay.
+  if (waited < 500us) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 2ms));
+  }
+}
+
 Heartbeat::Heartbeat(std::unique_ptr<Link> link, int rank, int ranks, int limit_ticks)
     : rank_(rank), ranks_(ranks), latch_(rank), own_(std::move(link), rank, ranks, limit_ticks, latch_) {
   const SignalShield shield;
@@ -30,13 +39,7 @@ void Heartbeat::wait(int peer, const std::function<bool()>& done) {
       own_.poll(*this);
       on_each_channel(&Channel::make_progress);
     }
-    // A nap is a small share of the time already waited, so it adds little delay.
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited < 500us) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 2ms));
-    }
+    pause_after(std::chrono::steady_clock::now() - start);
   }
 }
 

@@ -11,6 +11,9 @@
 
 namespace tw::comm {
 
+/// Between two polls of a wait: at first it yields, and then it naps.
+void pause_after(std::chrono::nanoseconds waited);
+
 /// Owns the lock that every call into MPI holds, and a thread that ticks all open channels. So
 /// a rank that is busy reading input, saving, or blocked on its output still answers pings. The heartbeat's own
 /// channel watches the next rank of a ring, so that every dead rank and every partition is noticed, and carries

@@ -47,8 +47,6 @@ class Link {
   virtual bool try_disconnect() { return true; }
 };
 
-/// Links with different tags do not receive each other's frames.
-std::unique_ptr<Link> open_mpi_link(int tag, std::size_t posted_receives);
 /// These two load their library, and throw Unavailable or LinkFailure if it cannot be used.
 std::unique_ptr<Link> open_ucx_link(int ranks);
 std::unique_ptr<Link> open_ofi_link(bool one_host);

@@ -24,4 +24,7 @@ inline void check_mpi(int code) {
   if (code != MPI_SUCCESS) throw_mpi_error(code);
 }
 
+/// Links with different tags do not receive each other's frames.
+std::unique_ptr<Link> open_mpi_link(MPI_Comm communicator, int tag, std::size_t posted_receives);
+
 }  // namespace tw::comm

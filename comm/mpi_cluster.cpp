@@ -6,6 +6,7 @@
 
 #include "comm/monitored_transport.hpp"
 #include "comm/mpi.hpp"
+#include "comm/mpi_lifetime.hpp"
 #include "comm/signal_shield.hpp"
 
 namespace tw::comm {
@@ -13,43 +14,34 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kNetworkFailureStatus = 3;
 /// Beyond this, a connection to every rank would cost too much memory, so each is made on first use.
 constexpr int kMostRanksFullyConnected = 128;
 
-/// Ends the process unless the result is destroyed in time: MPI's last calls wait for ever on a network that is cut.
-std::jthread exit_after(std::chrono::seconds limit, int status, const char* message) {
-  const SignalShield shield;
-  return std::jthread([=](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock guard(mutex);
-    if (std::condition_variable_any().wait_for(guard, stop, limit, [&] { return stop.stop_requested(); })) return;
-    std::fputs(message, stderr);
-    std::_Exit(status);
-  });
-}
-
-void initialise_mpi() {
-  int before = 0;
-  MPI_Initialized(&before);
-  if (before != 0) throw Unavailable("MPI is already initialised: under a launcher, a process runs one simulation");
-  // A yield inside a poll would give away the core of a worker that has events to run.
-  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
-  // MPI may load UCX or PSM, which would take over the signals that contain a model's faults.
-  setenv("UCX_ERROR_SIGNALS", "", 1);
-  setenv("UCX_DEBUG_SIGNO", "0", 1);
-  setenv("IPATH_NO_BACKTRACE", "1", 1);
-  const SignalShield shield;
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-  if (provided < MPI_THREAD_SERIALIZED) throw Unavailable("this MPI library does not support threads");
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-}
-
-int ask_world(int (*question)(MPI_Comm, int*)) {
+int ask(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
   int answer = 0;
-  question(MPI_COMM_WORLD, &answer);
+  question(communicator, &answer);
   return answer;
+}
+
+/// The run's own copy, so that its messages never meet the caller's. The ranks may come at any time, since they have
+/// been doing the caller's work, so this waits without a limit.
+MPI_Comm duplicate(MPI_Comm original) try {
+  int provided = 0;
+  MPI_Query_thread(&provided);
+  if (provided < MPI_THREAD_SERIALIZED) {
+    throw Unavailable(
+        "a run calls MPI from several threads: initialise it with MPI_Init_thread and MPI_THREAD_SERIALIZED or above");
+  }
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Comm_idup(original, &copy, &request));
+  await_all_ranks(request);
+  MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN);
+  check_mpi(MPI_Ibarrier(copy, &request));
+  await_all_ranks(request);
+  return copy;
+} catch (const LinkFailure& failure) {
+  throw Unavailable(std::string("MPI cannot copy the communicator: ") + failure.what());
 }
 
 std::vector<int> ranks_below(int end) {
@@ -60,11 +52,14 @@ std::vector<int> ranks_below(int end) {
 
 class MpiCluster final : public Cluster {
  public:
-  explicit MpiCluster(int peer_timeout_seconds)
-      : peer_timeout_seconds_(peer_timeout_seconds),
-        heartbeat_(std::make_unique<Heartbeat>(open_mpi_link(kHeartbeatTag, 4), rank_, size_, limit_ticks())),
-        world_(*heartbeat_, ranks_below(size_), rank_),
-        host_(*heartbeat_, ranks_on_host(), rank_) {
+  /// It frees `communicator`, unless that is the world.
+  MpiCluster(MPI_Comm communicator, int peer_timeout_seconds)
+      : communicator_(communicator),
+        peer_timeout_seconds_(peer_timeout_seconds),
+        heartbeat_(
+            std::make_unique<Heartbeat>(open_mpi_link(communicator_, kHeartbeatTag, 4), rank_, size_, limit_ticks())),
+        world_(*heartbeat_, communicator_, ranks_below(size_), rank_),
+        host_(*heartbeat_, communicator_, ranks_on_host(), rank_) {
     open_connections(heartbeat_->own_channel(), heartbeat_->peers(), *heartbeat_, world_);
   }
   MpiCluster(const MpiCluster&) = delete;
@@ -80,17 +75,13 @@ class MpiCluster final : public Cluster {
       abort(kNetworkFailureStatus);
     }
     heartbeat_.reset();
-    std::jthread deadline;
-    if (peer_timeout_seconds_ > 0) {
-      deadline = exit_after(std::chrono::seconds(peer_timeout_seconds_), kNetworkFailureStatus,
-                            rank_ == 0 ? "error: the run is over, but MPI cannot reach all ranks to shut down\n" : "");
-    }
-    const SignalShield shield;
-    MPI_Finalize();
+    if (communicator_ != MPI_COMM_WORLD) MPI_Comm_free(&communicator_);
+    note_run_is_over();
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
+  [[nodiscard]] bool is_part_of_job() const override { return is_part_of_job_; }
   std::vector<Bytes> gather_on_host(std::span<const std::byte> mine) override { return host_.gather_everywhere(mine); }
 
   std::unique_ptr<Transport> connect(TransportKind kind) override {
@@ -105,7 +96,8 @@ class MpiCluster final : public Cluster {
     link->finish_setup();
     auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->latch());
     Channel& kept = *channel;
-    std::unique_ptr<Transport> transport = monitor_transport(std::move(channel), kind == TransportKind::mpi, *heartbeat_, world_);
+    std::unique_ptr<Transport> transport =
+        monitor_transport(std::move(channel), kind == TransportKind::mpi, *heartbeat_, world_);
     if (size_ <= kMostRanksFullyConnected) open_connections(kept, ranks_below(rank_), *heartbeat_, world_);
     return transport;
   }
@@ -113,7 +105,7 @@ class MpiCluster final : public Cluster {
   [[noreturn]] void abort(int status) override {
     const std::jthread deadline = exit_after(3s, status, "");
     const std::lock_guard guard(heartbeat_->lock());
-    MPI_Abort(MPI_COMM_WORLD, status);
+    MPI_Abort(communicator_, status);
     std::_Exit(status);
   }
 
@@ -140,7 +132,7 @@ class MpiCluster final : public Cluster {
     if (kind == TransportKind::ucx) return open_ucx_link(size_);
     if (kind == TransportKind::ofi) return open_ofi_link(host_.size() == world_.size());
     const std::lock_guard guard(heartbeat_->lock());
-    return open_mpi_link(next_tag_++, kPostedReceives);
+    return open_mpi_link(communicator_, next_tag_++, kPostedReceives);
   }
 
   /// Runs `step`. If it fails on any rank, all throw the reason of the first.
@@ -158,8 +150,10 @@ class MpiCluster final : public Cluster {
     if (!first.empty()) throw Unavailable(std::string(reinterpret_cast<const char*>(first.data()), first.size()));
   }
 
-  int rank_ = ask_world(MPI_Comm_rank);
-  int size_ = ask_world(MPI_Comm_size);
+  MPI_Comm communicator_;
+  int rank_ = ask(MPI_Comm_rank, communicator_);
+  int size_ = ask(MPI_Comm_size, communicator_);
+  bool is_part_of_job_ = size_ < ranks_of_mpi_job();
   int peer_timeout_seconds_;
   int next_tag_ = kFirstTransportTag;
   std::unique_ptr<Heartbeat> heartbeat_;
@@ -167,11 +161,34 @@ class MpiCluster final : public Cluster {
   MpiGroup host_;
 };
 
+std::unique_ptr<Cluster> join(MPI_Comm communicator, int peer_timeout_seconds) {
+  note_run_has_begun();
+  return std::make_unique<MpiCluster>(communicator, peer_timeout_seconds);
+}
+
 }  // namespace
 
 std::unique_ptr<Cluster> join_mpi_cluster(int peer_timeout_seconds) {
-  initialise_mpi();
-  return std::make_unique<MpiCluster>(peer_timeout_seconds);
+  if (mpi_has_ended()) throw Unavailable("MPI has been finalised, so the ranks cannot run together");
+  if (mpi_has_started()) return join(duplicate(MPI_COMM_WORLD), peer_timeout_seconds);
+  // Nobody else has used the world yet, and the ranks have just met. So the heartbeat watches from the first message.
+  start_mpi(peer_timeout_seconds);
+  return join(MPI_COMM_WORLD, peer_timeout_seconds);
 }
+
+std::unique_ptr<Cluster> join_mpi_cluster(const std::any& communicator, int peer_timeout_seconds) {
+  const auto* const given = std::any_cast<MPI_Comm>(&communicator);
+  if (given == nullptr) throw Unavailable("the communicator is not an MPI_Comm");
+  if (!mpi_has_started() || mpi_has_ended()) {
+    throw Unavailable(
+        "a communicator was given, but MPI is not running: call run between MPI_Init_thread and MPI_Finalize");
+  }
+  if (*given == MPI_COMM_NULL) throw Unavailable("the communicator is MPI_COMM_NULL");
+  if (ask(MPI_Comm_test_inter, *given) != 0) throw Unavailable("the communicator is an intercommunicator");
+  if (ask(MPI_Comm_size, *given) == 1) return nullptr;
+  return join(duplicate(*given), peer_timeout_seconds);
+}
+
+int ranks_of_mpi_job() { return ask(MPI_Comm_size, MPI_COMM_WORLD); }
 
 }  // namespace tw::comm

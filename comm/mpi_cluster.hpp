@@ -5,8 +5,13 @@
 
 namespace tw::comm {
 
-/// Initialises MPI, which a process can do only once. A peer that is silent for `peer_timeout_seconds` counts as
-/// dead; with 0, none ever does.
+/// All of them. Initialises MPI, unless the caller or an earlier run has. A peer that is silent for
+/// `peer_timeout_seconds` counts as dead; with 0, none ever does.
 std::unique_ptr<Cluster> join_mpi_cluster(int peer_timeout_seconds);
+/// Those of the caller's `MPI_Comm`. Null if that is this process alone.
+std::unique_ptr<Cluster> join_mpi_cluster(const std::any& communicator, int peer_timeout_seconds);
+
+/// Only while MPI is running.
+int ranks_of_mpi_job();
 
 }  // namespace tw::comm

@@ -1,7 +1,5 @@
 #include "comm/mpi_group.hpp"
 
-#include "comm/mpi.hpp"
-
 namespace tw::comm {
 namespace {
 
@@ -28,33 +26,34 @@ void transfer(Heartbeat& heartbeat, int rank, Start start) {
 }
 
 template <class Byte, class Call>
-void transfer_chunks(Heartbeat& heartbeat, int rank, std::span<Byte> bytes, Call call) {
+void transfer_chunks(Heartbeat& heartbeat, MPI_Comm communicator, int rank, std::span<Byte> bytes, Call call) {
   for (std::size_t offset = 0; offset < bytes.size(); offset += kChunkBytes) {
     const auto length = static_cast<int>(std::min(kChunkBytes, bytes.size() - offset));
     transfer(heartbeat, rank, [&](MPI_Request* request) {
-      return call(bytes.data() + offset, length, MPI_BYTE, rank, kCollectiveTag, MPI_COMM_WORLD, request);
+      return call(bytes.data() + offset, length, MPI_BYTE, rank, kCollectiveTag, communicator, request);
     });
   }
 }
 
 }  // namespace
 
-MpiGroup::MpiGroup(Heartbeat& heartbeat, std::vector<int> members, int world_rank)
+MpiGroup::MpiGroup(Heartbeat& heartbeat, MPI_Comm communicator, std::vector<int> members, int own_rank)
     : heartbeat_(&heartbeat),
+      communicator_(communicator),
       members_(std::move(members)),
-      rank_(static_cast<int>(std::ranges::find(members_, world_rank) - members_.begin())) {}
+      rank_(static_cast<int>(std::ranges::find(members_, own_rank) - members_.begin())) {}
 
 void MpiGroup::send(int rank, std::span<const std::byte> bytes) {
   const std::uint64_t size = bytes.size();
-  transfer_chunks(*heartbeat_, members_[rank], std::as_bytes(std::span(&size, 1)), MPI_Isend);
-  transfer_chunks(*heartbeat_, members_[rank], bytes, MPI_Isend);
+  transfer_chunks(*heartbeat_, communicator_, members_[rank], std::as_bytes(std::span(&size, 1)), MPI_Isend);
+  transfer_chunks(*heartbeat_, communicator_, members_[rank], bytes, MPI_Isend);
 }
 
 Bytes MpiGroup::receive(int rank) {
   std::uint64_t size = 0;
-  transfer_chunks(*heartbeat_, members_[rank], std::as_writable_bytes(std::span(&size, 1)), MPI_Irecv);
+  transfer_chunks(*heartbeat_, communicator_, members_[rank], std::as_writable_bytes(std::span(&size, 1)), MPI_Irecv);
   Bytes bytes(size);
-  transfer_chunks(*heartbeat_, members_[rank], std::span(bytes), MPI_Irecv);
+  transfer_chunks(*heartbeat_, communicator_, members_[rank], std::span(bytes), MPI_Irecv);
   return bytes;
 }
 

@@ -3,6 +3,7 @@
 
 #include "comm/group.hpp"
 #include "comm/heartbeat.hpp"
+#include "comm/mpi.hpp"
 
 namespace tw::comm {
 
@@ -10,8 +11,8 @@ namespace tw::comm {
 /// waiting for. Every call takes the heartbeat's lock for itself.
 class MpiGroup final : public Group {
  public:
-  /// `members` and `world_rank` are ranks of MPI's world. A member's rank in the group is its index in `members`.
-  MpiGroup(Heartbeat& heartbeat, std::vector<int> members, int world_rank);
+  /// `members` and `own_rank` are ranks of `communicator`. A member's rank in the group is its index in `members`.
+  MpiGroup(Heartbeat& heartbeat, MPI_Comm communicator, std::vector<int> members, int own_rank);
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return static_cast<int>(members_.size()); }
@@ -20,6 +21,7 @@ class MpiGroup final : public Group {
 
  private:
   Heartbeat* heartbeat_;
+  MPI_Comm communicator_;
   std::vector<int> members_;
   int rank_;
 };

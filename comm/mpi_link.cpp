@@ -9,9 +9,10 @@ namespace {
 
 class MpiLink final : public Link {
  public:
-  MpiLink(int tag, std::size_t posted_receives) : tag_(tag), inbox_(posted_receives), receives_(posted_receives) {
+  MpiLink(MPI_Comm communicator, int tag, std::size_t posted_receives)
+      : communicator_(communicator), tag_(tag), inbox_(posted_receives), receives_(posted_receives) {
     for (std::size_t i = 0; i < posted_receives; ++i) {
-      check_mpi(MPI_Recv_init(inbox_[i].bytes.data(), kFrameBytes, MPI_BYTE, MPI_ANY_SOURCE, tag_, MPI_COMM_WORLD,
+      check_mpi(MPI_Recv_init(inbox_[i].bytes.data(), kFrameBytes, MPI_BYTE, MPI_ANY_SOURCE, tag_, communicator_,
                               &receives_[i]));
       check_mpi(MPI_Start(&receives_[i]));
     }
@@ -35,7 +36,7 @@ class MpiLink final : public Link {
     FrameBuffer* buffer = pool_->acquire();
     const auto size = static_cast<int>(buffer->fill(head, body));
     send_buffers_.push_back(buffer);
-    check_mpi(MPI_Isend(buffer->bytes.data(), size, MPI_BYTE, rank, tag_, MPI_COMM_WORLD,
+    check_mpi(MPI_Isend(buffer->bytes.data(), size, MPI_BYTE, rank, tag_, communicator_,
                         &sends_.emplace_back(MPI_REQUEST_NULL)));
     // Here rather than in `receive`, so that an empty poll is a single test.
     if (sends_.size() % kSendsPerReaping == 0) sending();
@@ -75,6 +76,7 @@ class MpiLink final : public Link {
  private:
   static constexpr std::size_t kSendsPerReaping = 8;
 
+  MPI_Comm communicator_;
   int tag_;
   std::vector<FrameBuffer> inbox_;
   std::vector<MPI_Request> receives_;
@@ -90,8 +92,8 @@ class MpiLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> open_mpi_link(int tag, std::size_t posted_receives) {
-  return std::make_unique<MpiLink>(tag, posted_receives);
+std::unique_ptr<Link> open_mpi_link(MPI_Comm communicator, int tag, std::size_t posted_receives) {
+  return std::make_unique<MpiLink>(communicator, tag, posted_receives);
 }
 
 }  // namespace tw::comm

@@ -15,6 +15,10 @@
 #include "engine/output/table_file.hpp"
 #include "engine/output/track_plan.hpp"
 
+namespace tw::engine {
+class MappedInputs;
+}  // namespace tw::engine
+
 namespace tw::detail {
 
 /// Fit for a file name, a key in a config file and a word in a shell.
@@ -57,6 +61,8 @@ struct Declarations {
   std::vector<engine::TableLayout> tables;
   std::unordered_set<std::string> table_names;
   std::vector<std::filesystem::path> inputs;
+  /// Null outside the build function.
+  engine::MappedInputs* mapped_inputs = nullptr;
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::uint32_t count(StatisticKind kind) const {

@@ -7,7 +7,6 @@
 #include <tw/types.hpp>
 #include <utility>
 
-#include "engine/app/command_line.hpp"
 #include "engine/app/config_file.hpp"
 #include "engine/app/lp_ranges.hpp"
 #include "engine/app/option_values.hpp"
@@ -129,8 +128,9 @@ const OptionSpec& EngineOptions::option(std::string_view name) const {
   return *model_.find(fmt::format("--tw-{}", name));
 }
 
-void EngineOptions::parse(const std::vector<std::string>& arguments) {
-  const std::vector<GivenOption> given = split_command_line(model_, arguments);
+void EngineOptions::parse(const std::vector<std::string>& arguments) { take(split_command_line(model_, arguments)); }
+
+void EngineOptions::take(const std::vector<GivenOption>& given) {
   const auto apply = [&](const OptionSpec* only) {
     for (const auto& [each, words] : given) {
       if (only == nullptr || each == only) assign(*each, words, model_.flag_of(*each));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/app/command_line.hpp"
 #include "engine/app/declarations.hpp"
 #include "engine/job/settings.hpp"
 
@@ -24,6 +25,8 @@ class EngineOptions {
   /// Sets the model's variables and these, from the config files and then the command line. After `--help` or
   /// `--version` it sets only `answer`. Throws InputError.
   void parse(const std::vector<std::string>& arguments);
+  /// The same, for options that are already split.
+  void take(const std::vector<GivenOption>& given);
 
   /// All but what depends on the host; `threads`, `channels` and `memory_limit_bytes` are 0 unless given. Throws InputError for
   /// options that do not go together, or not with this many ranks.

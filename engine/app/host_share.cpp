@@ -127,14 +127,22 @@ std::string share_host(comm::Cluster& cluster, const Host& host, Settings& setti
     return "";
   }
   const bool networked = cluster.size() > 1;
+  // Unless the launcher has bound each rank, the job's other ranks may be on any of these cores.
+  const bool has_strangers = cluster.is_part_of_job() && std::ssize(host.cpus.bound) >= host.cpus.permitted;
   if (settings.threads == 0) {
-    settings.threads = least_of_all_ranks(cluster, default_threads(neighbours.ranks, neighbours.mine, networked));
+    settings.threads =
+        least_of_all_ranks(cluster, has_strangers ? 1 : default_threads(neighbours.ranks, neighbours.mine, networked));
   }
   // The time that one channel needs for the events of more workers than this would leave it no room to spare.
   constexpr int kWorkersPerChannel = 16;
   if (settings.channels == 0) settings.channels = (settings.threads - 1) / kWorkersPerChannel + 1;
   settings.channels = networked ? std::min(settings.channels, settings.threads) : 1;
-  const CorePlan plan = plan_cores(neighbours.ranks, neighbours.mine, settings.threads, networked);
+  CorePlan plan = plan_cores(neighbours.ranks, neighbours.mine, settings.threads, networked);
+  if (cluster.is_part_of_job()) plan.worker_cpus.clear();
+  if (has_strangers) {
+    plan.oversubscribed = true;
+    plan.progress_core = false;
+  }
   settings.host = describe_host(cluster, neighbours, settings.threads, memory_is_pooled);
   settings.oversubscribed = plan.oversubscribed;
   settings.progress = plan.progress_core ? Progress::dedicated : Progress::shared;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <optional>
 
@@ -13,10 +14,14 @@
 #include "engine/app/file_claims.hpp"
 #include "engine/app/host_share.hpp"
 #include "engine/app/input_files.hpp"
+#include "engine/app/mapped_inputs.hpp"
 #include "engine/app/option_values.hpp"
 #include "engine/app/placement_file.hpp"
 #include "engine/app/report.hpp"
+#include "engine/app/result_values.hpp"
+#include "engine/app/value_sink.hpp"
 #include "engine/app/version.hpp"
+#include "engine/host/other_threads.hpp"
 #include "engine/job/exit_status.hpp"
 #include "engine/output/file_sink.hpp"
 #include "engine/run/process_hooks.hpp"
@@ -36,18 +41,18 @@ void print_error(std::string_view program, std::string_view message) {
 
 class Run {
  public:
-  Run(detail::Declarations& model, comm::Cluster& cluster, std::optional<UserSignals>& signals,
+  Run(detail::Declarations& model, const Request& request, comm::Cluster& cluster, std::optional<UserSignals>& signals,
       const void* caller_frame)
       : model_(model),
+        request_(request),
         cluster_(cluster),
         signals_(signals),
         caller_frame_(caller_frame),
         options_(model),
         sink_(model.name) {}
 
-  int execute(const std::vector<std::string>& arguments, const std::function<void(Model&)>& build) {
-    if (passes([&] { parse(arguments); }) &&
-        same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
+  Error execute(const std::function<void(Model&)>& build) {
+    if (passes([&] { parse(); }) && same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
       if (!options_.answer.empty()) {
         if (is_rank_0()) save([&] { print(options_.answer); });
       } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && take_placement() &&
@@ -55,15 +60,19 @@ class Run {
         simulate_and_report();
       }
     }
-    if (is_rank_0()) print_error(model_.name, error_.message);
+    if (is_rank_0() && is_program()) print_error(model_.name, error_.message);
+    if (!is_program()) {
+      request_.values->warnings = sink_.warnings();
+      share_values(cluster_, *request_.values);
+    }
     // A launcher kills the job when any rank exits with a failure, so all wait here until rank 0 has written
     // everything.
-    const auto status = static_cast<std::byte>(error_.status);
-    return static_cast<int>(cluster_.broadcast({&status, 1}).front());
+    return from_rank_0(cluster_, error_);
   }
 
  private:
   [[nodiscard]] bool is_rank_0() const { return cluster_.rank() == 0; }
+  [[nodiscard]] bool is_program() const { return request_.values == nullptr; }
 
   bool passes(const std::function<void()>& step) {
     error_ = attempt_together(cluster_, step);
@@ -75,33 +84,42 @@ class Run {
     return error_.status == kStatusDone;
   }
 
-  void parse(const std::vector<std::string>& arguments) {
+  void parse() {
     model_.check();
-    options_.parse(arguments);
+    request_.set_options(options_);
     if (!options_.answer.empty()) return;
     settings_ = options_.settings(cluster_.size());
-    signals_.emplace(model_.name, is_rank_0(), !settings_.snapshot_dir.empty());
+    if (is_program()) signals_.emplace(model_.name, is_rank_0(), !settings_.snapshot_dir.empty());
     sink_.watch_for_hangup(UserSignals::received());
+    // Before the engine has started any of its own.
+    caller_has_threads_ = has_other_threads();
+    mapped_inputs_.fit_within(settings_.memory_limit_bytes);
     host_ = {find_host_cpus(), read_cgroup_limits()};
   }
 
   void build_model(const std::function<void(Model&)>& build) {
     std::optional<MutedStreams> muted;
-    if (!is_rank_0()) muted.emplace();
+    if (!is_rank_0() && is_program()) muted.emplace();
     Model model(population_);
-    const auto show_messages = [&] {
+    const auto end_build = [&] {
+      model_.mapped_inputs = nullptr;
+      mapped_inputs_.drop_pages();
       flush_standard_streams();
-      for (const std::string& warning : model_.warnings) sink_.warn(warning);
+      for (const std::string& warning : model_.warnings) {
+        if (is_rank_0()) sink_.warn(warning);
+      }
     };
     try {
-      const ModelHeap::Recording recording{true};
+      const BuildScope building;
+      model_.mapped_inputs = &mapped_inputs_;
       build(model);
       population_.close();
+      if (std::string copies = population_.warning_of_copies(); !copies.empty()) model_.warnings.push_back(copies);
     } catch (...) {
-      show_messages();
+      end_build();
       throw;
     }
-    show_messages();
+    end_build();
     model_.check();
     // The build function may have set the default end time.
     settings_ = options_.settings(cluster_.size());
@@ -179,30 +197,47 @@ class Run {
 
   void simulate_and_report() {
     const std::string warning = share_host(cluster_, host_, settings_);
+    mapped_inputs_.fit_within(settings_.memory_limit_bytes);
     if (!warning.empty()) sink_.warn(warning);
     if (is_rank_0() && settings_.warmup > 0 && settings_.warmup >= settings_.end_time) {
       sink_.warn(
           fmt::format("the warm-up of {} lasts the whole run, which ends at {}", settings_.warmup, settings_.end_time));
     }
     if (is_rank_0() && !options_.quiet) sink_.show_progress(settings_.end_time);
-    settings_.watch_shared_data = true;
+    settings_.watch_shared_data = request_.watch_shared_data || settings_.check;
+    settings_.releases_lps = !settings_.watch_shared_data;
+    settings_.caller_has_threads = settings_.releases_lps && caller_has_threads_;
     settings_.caller_frame = caller_frame_;
     const TrackPlan tracks = model_.track_plan();
+    const bool writes_tables = !options_.out_dir.empty();
+    if (!is_program()) values_.emplace(sink_, writes_tables ? 0 : model_.tables.size());
+    OutputSink& sink = values_ ? static_cast<OutputSink&>(*values_) : sink_;
     Result result;
     try {
       result = simulate({settings_, population_, model_.count(counter), model_.count(tally),
-                         static_cast<std::uint32_t>(model_.tables.size()), !options_.out_dir.empty(), cluster_, sink_,
-                         UserSignals::received(), identity(), model_.tracks != 0 ? &tracks : nullptr});
+                         static_cast<std::uint32_t>(model_.tables.size()), writes_tables || !is_program(), cluster_,
+                         sink, UserSignals::received(), identity(), model_.tracks != 0 ? &tracks : nullptr});
     } catch (const comm::Unavailable& error) {
       result.status = kStatusBadInput;
       result.message = error.what();
     }
-    if (!result.exit_hazard.empty()) {
+    if (!result.exit_hazard.empty() && is_program()) {
       report_crash_after_run(fmt::format("{}: crashed or hung after the run{}", model_.name, result.exit_hazard));
     }
     sink_.hide_progress();
+    warn_of_changed_input();
     error_ = {result.status, result.message};
     if (is_rank_0() && result.status != kStatusBadInput) report(result);
+  }
+
+  void warn_of_changed_input() {
+    const std::string mine = mapped_inputs_.changed_file();
+    const Error first = first_error(cluster_, {mine.empty() ? kStatusDone : kStatusBadInput, mine});
+    if (!first || !is_rank_0()) return;
+    sink_.warn(
+        fmt::format("the input {} was written to during the run, so the answer may be neither that of the old "
+                    "file nor that of the new",
+                    first.message));
   }
 
   void report(Result& result) {
@@ -231,6 +266,7 @@ class Run {
                         kMostTimelineRecords));
       }
     }
+    if (values_) *request_.values = result_values(report, *values_);
     if (options_.quiet || result.outcome == Outcome::failed) return;
     save([&] { print(fmt::format("{}{}", sink_.in_mid_line() ? "\n" : "", summary(report))); });
   }
@@ -285,24 +321,43 @@ class Run {
   }
 
   detail::Declarations& model_;
+  const Request& request_;
   comm::Cluster& cluster_;
   std::optional<UserSignals>& signals_;
   const void* caller_frame_;
   EngineOptions options_;
   Settings settings_;
   Host host_;
+  bool caller_has_threads_ = false;
+  /// They outlast the LPs' arguments, which may point into them.
+  MappedInputs mapped_inputs_;
   detail::Population population_;
   std::vector<Fact> inputs_;
   /// They outlast the files of `sink_`.
   std::deque<FolderLock> locks_;
   FileSink sink_;
+  std::optional<ValueSink> values_;
   Error error_;
 };
 
+/// Relaxed: it only refuses, and a caller that runs from several threads in turn has its own ordering.
+constinit std::atomic<bool> run_is_under_way{false};
+
 }  // namespace
 
-// Not inlined, so that the stack above its frame is all the model's.
-[[gnu::noinline]] int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
+RunClaim::RunClaim() : granted_(!run_is_under_way.exchange(true, std::memory_order_relaxed)) {}
+
+RunClaim::~RunClaim() {
+  if (granted_) run_is_under_way.store(false, std::memory_order_relaxed);
+}
+
+Error RunClaim::refusal() const {
+  return granted_ ? Error{}
+                  : Error{kStatusBadInput, "a run is under way in this process, which can have only one at a time"};
+}
+
+// Not inlined, so that the stack above its frame holds nothing that the run writes.
+[[gnu::noinline]] Error run_model(detail::Declarations& model, const Request& request,
                                   const std::function<void(Model&)>& build) {
   const ModelHeap::Recording recording{false};
   // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
@@ -310,16 +365,27 @@ class Run {
   std::optional<UserSignals> signals;
   std::unique_ptr<comm::Cluster> cluster;
   try {
-    cluster = comm::join_cluster();
+    cluster = request.communicator.has_value() ? comm::join_cluster(request.communicator) : comm::join_cluster();
     hooks.ignore_write_signals();
-    return Run(model, *cluster, signals, __builtin_frame_address(0)).execute(arguments, build);
+    return Run(model, request, *cluster, signals, __builtin_frame_address(0)).execute(build);
   } catch (...) {
-    const Error error = error_from_exception();
-    print_error(model.name, error.message);
+    Error error = error_from_exception();
     // The other ranks are waiting for something that this one will never send.
-    if (cluster && cluster->size() > 1) cluster->abort(error.status);
-    return error.status;
+    const bool ends_job = cluster && cluster->size() > 1;
+    if (ends_job || request.values == nullptr) print_error(model.name, error.message);
+    if (ends_job) cluster->abort(error.status);
+    return error;
   }
+}
+
+int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
+                const std::function<void(Model&)>& build) {
+  const RunClaim claim;
+  if (const Error refusal = claim.refusal()) {
+    print_error(model.name, refusal.message);
+    return refusal.status;
+  }
+  return run_model(model, {[&](EngineOptions& options) { options.parse(arguments); }}, build).status;
 }
 
 }  // namespace tw::engine

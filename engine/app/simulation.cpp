@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tw/run_result.hpp>
 #include <tw/simulation.hpp>
 
 #include "engine/app/declarations.hpp"
+#include "engine/app/library_run.hpp"
+#include "engine/app/mapped_inputs.hpp"
 #include "engine/app/run.hpp"
 
 namespace tw {
@@ -62,6 +65,13 @@ void Simulation::warn(std::string message) { declarations_->warnings.push_back(s
 
 void Simulation::input(std::filesystem::path file) { declarations_->inputs.push_back(std::move(file)); }
 
+std::string_view Simulation::map_input(const std::filesystem::path& file) {
+  if (declarations_->mapped_inputs == nullptr) throw std::logic_error("map_input is for the build function");
+  const std::string_view bytes = declarations_->mapped_inputs->map(file);
+  input(file);
+  return bytes;
+}
+
 std::uint32_t Simulation::add_table(std::string name, std::vector<std::string> headers, std::size_t columns) {
   declarations_->check_name("table", name, declarations_->table_names);
   if (headers.size() != columns) {
@@ -75,6 +85,10 @@ std::uint32_t Simulation::add_table(std::string name, std::vector<std::string> h
 int Simulation::run(int argc, const char* const* argv, const std::function<void(Model&)>& build) {
   declarations_->command = argc > 0 ? std::filesystem::path{argv[0]}.filename().string() : declarations_->name;
   return engine::run_program(*declarations_, {argv + std::min(argc, 1), argv + argc}, build);
+}
+
+RunResult Simulation::run(const RunSettings& settings, const std::function<void(Model&)>& build) {
+  return engine::run_as_library(*declarations_, settings, build);
 }
 
 }  // namespace tw

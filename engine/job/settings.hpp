@@ -71,6 +71,12 @@ struct Settings {
   /// `caller_frame` up, unless it is null.
   bool watch_shared_data = false;
   const void* caller_frame = nullptr;
+  /// Nothing is watched, and the caller goes on afterwards: the LPs' memory and references end with the run, so
+  /// `finish` allocates from the system's heap.
+  bool releases_lps = false;
+  /// With `releases_lps`: other threads of the caller may be using its heap, so only what the build function allocated
+  /// is searched for reference counts.
+  bool caller_has_threads = false;
 
   /// Only in a sequential run with full checkpoints.
   bool check = false;

@@ -15,6 +15,8 @@ void Model::add_block(detail::LpType type, LpRange ids, detail::Constructor cons
   population_.add(std::move(type), ids, std::move(construct));
 }
 
+void Model::note_copies(const std::type_info& lp_type, std::size_t bytes) { population_.note_copies(lp_type, bytes); }
+
 void Model::group_by(std::function<double(LpId)> number) { population_.group_by(std::move(number)); }
 
 namespace detail {
@@ -70,6 +72,26 @@ void Population::take_hints(const Block& block) {
     hints_[lp] = hint_(lp);
     if (std::isnan(hints_[lp])) throw InputError(fmt::format("group_by gave LP {} a NaN", lp));
   }
+}
+
+void Population::note_copies(const std::type_info& lp_type, std::size_t bytes) {
+  // Below this, a reference would save little of what a call costs anyway.
+  constexpr std::size_t kLeastCountedBytes = 512;
+  if (bytes < kLeastCountedBytes) return;
+  Copies& copies = copies_[&lp_type];
+  copies = {copies.calls + 1, copies.bytes + bytes, std::max(copies.largest_bytes, bytes)};
+}
+
+std::string Population::warning_of_copies() const {
+  constexpr std::size_t kMostRepeatedBytes = std::size_t{64} << 20;
+  // One copy, however large, is what `add` promises.
+  const auto repeated_bytes = [](const auto& entry) { return entry.second.bytes - entry.second.largest_bytes; };
+  const auto worst = std::ranges::max_element(copies_, {}, repeated_bytes);
+  if (worst == copies_.end() || repeated_bytes(*worst) <= kMostRepeatedBytes) return "";
+  return fmt::format(
+      "{} calls of add<{}> have copied {} MiB of arguments. Add the LPs in one call, or pass std::cref(data) for data "
+      "that outlives the run",
+      worst->second.calls, engine::readable_name(*worst->first), worst->second.bytes >> 20);
 }
 
 void Population::close() {

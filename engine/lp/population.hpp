@@ -25,6 +25,8 @@ class Population {
   void add(LpType type, LpRange ids, Constructor construct);
   /// Throws InputError if `number` gives a NaN, now or in a later `add`.
   void group_by(std::function<double(LpId)> number);
+  /// One call of `Model::add` has allocated `bytes` to copy its arguments.
+  void note_copies(const std::type_info& lp_type, std::size_t bytes);
   /// Once the last LP has been added. Throws InputError if a reserved id has none.
   void close();
 
@@ -36,7 +38,17 @@ class Population {
   /// After `close`: for each LP, the place of its number among all that `group_by` gave. Empty without that hint.
   [[nodiscard]] const std::vector<std::uint32_t>& hinted_groups() const { return hinted_groups_; }
 
+  /// Empty unless many calls of `add` have copied much.
+  [[nodiscard]] std::string warning_of_copies() const;
+
  private:
+  /// Of the calls of `add` for one LP type that copied much.
+  struct Copies {
+    std::size_t calls = 0;
+    std::size_t bytes = 0;
+    std::size_t largest_bytes = 0;
+  };
+
   void take_vacant(LpRange ids);
   void take_hints(const Block& block);
 
@@ -46,6 +58,7 @@ class Population {
   /// The reserved ids that have no LP yet: the first of each run of them, and the id after its last.
   std::map<LpId, LpId> vacant_;
   LpId size_ = 0;
+  std::map<const std::type_info*, Copies> copies_;
   std::function<double(LpId)> hint_;
   std::vector<double> hints_;
   std::vector<std::uint32_t> hinted_groups_;

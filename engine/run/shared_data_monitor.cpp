@@ -55,7 +55,8 @@ std::string first_text(comm::Cluster& cluster, std::string_view mine) {
 SharedDataMonitor::SharedDataMonitor(const Job& job, ThreadPool& threads)
     : job_(job),
       threads_(threads),
-      data_(job.settings.watch_shared_data, job.settings.caller_frame),
+      data_(job.settings.watch_shared_data, job.settings.caller_frame,
+            job.settings.caller_has_threads ? build_heap : model_heap),
       workers_(static_cast<std::size_t>(job.settings.threads)) {
   threads.each([&](int index) {
     workers_[static_cast<std::size_t>(index)].handle = pthread_self();
@@ -64,6 +65,7 @@ SharedDataMonitor::SharedDataMonitor(const Job& job, ThreadPool& threads)
   });
   for (const detail::LpType& type : job.population.types()) lp_type_names_.push_back(readable_name(*type.type));
   for (const EventType& type : event_types()) event_type_names_.push_back(readable_name(*type.type));
+  if (job.settings.releases_lps) data_.begin_constructors();
   current_monitor.store(this, std::memory_order_relaxed);
   preempt::fatal_fault_reporter.store(on_fatal_fault, std::memory_order_relaxed);
 }

@@ -112,6 +112,9 @@ UserSignals::~UserSignals() {
   if (has_grace_timer) ::timer_delete(grace_timer);
   actions_.restore();
   printed_name = {};
+  // A later run may have no handlers of its own.
+  received_signal.store(0, std::memory_order_relaxed);
+  status_requested.store(false, std::memory_order_relaxed);
 }
 
 const std::atomic<int>& UserSignals::received() { return received_signal; }

@@ -151,11 +151,11 @@ void ReferenceCounts::examine(Address object) {
   }
 }
 
-std::size_t ReferenceCounts::find_all() {
+std::size_t ReferenceCounts::find_all(const ModelHeap& heap) {
   std::size_t pages = 0;
-  model_heap.for_each_page([&](Address page, const PageMask& mask) {
+  heap.for_each_page([&](Address page, const PageMask& mask) {
     const bool every_word = ++pages <= kPagesSearchedWhole;
-    std::uint64_t carry = model_heap.contains(page - kWordBytes) ? 1 : 0;
+    std::uint64_t carry = heap.contains(page - kWordBytes) ? 1 : 0;
     for (std::size_t i = 0; i < mask.size(); ++i) {
       const std::uint64_t starts = mask[i] & ~(mask[i] << 1 | carry);
       carry = mask[i] >> 63;

@@ -22,8 +22,8 @@ class ReferenceCounts {
 
   /// Both note the counts in blocks of the model's heap. A locale also has its caches filled, since the first LP to
   /// use it would otherwise put them in its own memory.
-  /// The first returns how many pages hold any block.
-  std::size_t find_all();
+  /// The first returns how many pages hold any block of `heap`, which is the model's or a part of it.
+  std::size_t find_all(const ModelHeap& heap);
   void find_in(std::span<const AddressRange> blocks);
   /// Pins the counts found since the last call whose objects still live, and returns where they are.
   std::vector<AddressRange> pin();

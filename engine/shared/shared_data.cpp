@@ -63,8 +63,8 @@ long count_page_faults() {
 
 }  // namespace
 
-SharedData::SharedData(bool watched, const void* caller_frame) {
-  heap_pages_ = counts_.find_all();
+SharedData::SharedData(bool watched, const void* caller_frame, const ModelHeap& counted_heap) {
+  heap_pages_ = counts_.find_all(counted_heap);
   if (watched) {
     variables_.emplace();
     stack_ = main_stack_from(caller_frame);

@@ -36,7 +36,8 @@ class SharedData final : private preempt::SyncObserver {
 
   /// Without `watched`, only the reference counts are looked after and nothing is ever found. `caller_frame` is the
   /// lowest address of the model's part of the calling thread's stack, or null.
-  SharedData(bool watched, const void* caller_frame);
+  /// Reference counts are looked for in `counted_heap`.
+  SharedData(bool watched, const void* caller_frame, const ModelHeap& counted_heap = model_heap);
   SharedData(const SharedData&) = delete;
   SharedData& operator=(const SharedData&) = delete;
   ~SharedData() override;
@@ -46,7 +47,8 @@ class SharedData final : private preempt::SyncObserver {
 
   /// Called by each thread that will run handlers. None of them may have ended when `look` is called.
   void add_this_thread();
-  /// Before the constructors, if `look` is to find what they change, even in data that is shared on purpose.
+  /// Before the constructors, if `look` is to find what they change, even in data that is shared on purpose. Unless
+  /// `keep_record` follows, the references that they take then end with the run.
   void begin_constructors();
   /// If `look` then found nothing: that record serves for the events too.
   void keep_record() { keeps_record_ = true; }

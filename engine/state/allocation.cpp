@@ -68,6 +68,7 @@ bool allocating_for_lp() {
   const bool in_initialiser = initialiser_blocks != nullptr && preempt::in_application();
   if (pointer == nullptr || !(in_initialiser || model_heap.recording())) return;
   model_heap.add({address_of(pointer), address_of(pointer) + bytes});
+  BuildScope::note({address_of(pointer), address_of(pointer) + bytes});
   if (!in_initialiser) return;
   const preempt::PlatformScope platform;
   initialiser_blocks->push_back(address_of(pointer));
@@ -81,7 +82,10 @@ bool allocating_for_lp() {
 
 [[gnu::always_inline]] inline void forget(void* pointer) {
   const Address first = address_of(pointer);
-  if (model_heap.contains(first)) model_heap.remove({first, first + __real_malloc_usable_size(pointer)});
+  if (!model_heap.contains(first)) return;
+  const AddressRange block{first, first + __real_malloc_usable_size(pointer)};
+  model_heap.remove(block);
+  if (build_heap.contains(first)) build_heap.remove(block);
 }
 
 void* allocate_aligned(std::size_t bytes, std::size_t alignment) {

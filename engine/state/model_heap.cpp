@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <tw/model.hpp>
 
 namespace tw::engine {
 namespace {
@@ -87,3 +88,5 @@ void ModelHeap::for_each_page(const std::function<void(Address, const PageMask&)
 }
 
 }  // namespace tw::engine
+
+std::size_t tw::detail::bytes_allocated_by_build() { return engine::BuildScope::bytes_allocated(); }

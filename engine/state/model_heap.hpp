@@ -89,6 +89,31 @@ class ModelHeap {
 };
 
 inline constinit ModelHeap model_heap;
+/// Those of its blocks that a build function allocated, on the thread that called it.
+inline constinit ModelHeap build_heap;
+
+/// While one lives, this thread is running a build function.
+class BuildScope {
+ public:
+  BuildScope() { active = true; }
+  BuildScope(const BuildScope&) = delete;
+  BuildScope& operator=(const BuildScope&) = delete;
+  ~BuildScope() { active = false; }
+
+  /// For each new block of the model's heap.
+  static void note(AddressRange block) {
+    if (!active) return;
+    build_heap.add(block);
+    total_bytes += block.size();
+  }
+  static std::size_t bytes_allocated() { return total_bytes; }
+
+ private:
+  static inline constinit thread_local bool active = false;
+  static inline constinit thread_local std::size_t total_bytes = 0;
+
+  ModelHeap::Recording recording_{true};
+};
 
 /// Where not null, the blocks that this thread's model code takes from the system's heap are recorded whatever
 /// `recording` says, and are also listed here. That serves a local static that a handler initialises.

@@ -81,6 +81,8 @@ PhaseResult LpWalker::finish(Time now) {
                       [&] { its_finish(lp.state + rank_.lps.layout(lp.type).object_offset, Activation::context()); });
     });
   };
+  // No event follows, so this is never undone.
+  if (rank_.job.settings.releases_lps) executor_.free_activation().uses_system_heap = true;
   PhaseResult result;
   result.halt = walk({Activation::Phase::finish, "finish", now, ids_, &result}, finish);
   return result;

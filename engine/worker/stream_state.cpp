@@ -1,5 +1,7 @@
 #include "engine/worker/stream_state.hpp"
 
+#include "engine/host/standard_streams.hpp"
+
 namespace tw::engine {
 
 StreamState::StreamState(Stream its_stream) : stream(its_stream), numbers(numbers_of(its_stream)) {
@@ -46,6 +48,17 @@ void StreamState::restore() const {
         }
       },
       stream);
+}
+
+StandardStreamStates::StandardStreamStates() {
+  for (std::ostream* stream : standard_streams().narrow) states_.emplace_back(stream);
+  for (std::wostream* stream : standard_streams().wide) states_.emplace_back(stream);
+}
+
+void StandardStreamStates::restore() const {
+  for (const StreamState& state : states_) {
+    if (!state.is_current()) state.restore();
+  }
 }
 
 }  // namespace tw::engine

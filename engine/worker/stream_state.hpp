@@ -6,6 +6,7 @@
 #include <ios>
 #include <locale>
 #include <variant>
+#include <vector>
 
 namespace tw::engine {
 
@@ -30,6 +31,17 @@ struct StreamState {
   std::locale locale;
   void* buffer = nullptr;
   void* tie = nullptr;
+};
+
+/// Of `std::cout`, `cerr`, `clog` and their wide twins.
+class StandardStreamStates {
+ public:
+  StandardStreamStates();
+  /// Writes only to those that have changed.
+  void restore() const;
+
+ private:
+  std::vector<StreamState> states_;
 };
 
 }  // namespace tw::engine

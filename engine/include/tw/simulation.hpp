@@ -16,8 +16,12 @@
 
 namespace tw {
 
+class RunResult;
+struct RunSettings;
+
 namespace detail {
 struct Declarations;
+class LpRunner;
 
 enum class StatisticKind : std::uint8_t { counter, tally, level, ratio };
 
@@ -99,6 +103,9 @@ class Simulation {
   /// For the build function: the model depends on what this file holds. A run is then refused if the file differs
   /// between ranks, or from that of the snapshot it resumes, or if an output would replace it.
   void input(std::filesystem::path file);
+  /// For the build function: `input`, and the file's bytes until the run ends. They are mapped, not read, so the file
+  /// may be larger than memory, and the ranks of a host share it. Throws InputError.
+  [[nodiscard]] std::string_view map_input(const std::filesystem::path& file);
 
   /// Names are made of letters, digits, '_', '-' and '.'. The build function may call any of the rest too.
   Counter counter(std::string name, std::string help);
@@ -142,8 +149,13 @@ class Simulation {
 
   /// Parses the options, calls `build` on every rank, simulates, reports, and returns the exit status. Call it once.
   int run(int argc, const char* const* argv, const std::function<void(Model&)>& build);
+  /// A run for a caller that goes on afterwards: it reads no command line, and gives its results as values. It may be
+  /// called many times, and forgets each time what `build` declared. See docs/library.md.
+  [[nodiscard]] RunResult run(const RunSettings& settings, const std::function<void(Model&)>& build);
 
  private:
+  friend class detail::LpRunner;
+
   static detail::StatisticId id_of(Counter counter) { return {detail::StatisticKind::counter, counter.index_}; }
   static detail::StatisticId id_of(Tally tally) { return {detail::StatisticKind::tally, tally.index_}; }
   static detail::StatisticId id_of(Level level) { return {detail::StatisticKind::level, level.index_}; }

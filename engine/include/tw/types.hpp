@@ -54,6 +54,11 @@ inline constexpr std::uint32_t kNoSuchKey = UINT32_MAX - 1;
 
 /// Fails the running event. Outside the model's LPs there is none, so it gives `kNoSuchKey` and the handle's use fails.
 std::uint32_t refuse_key(long double key, std::uint32_t keys);
+
+/// Lets what reads results find the statistic or the table that a handle stands for.
+struct HandleIndex {
+  static std::uint32_t of(const auto& handle) { return handle.index_; }
+};
 }  // namespace detail
 
 /// An exact sum of whole numbers. From `Simulation::counter`.
@@ -62,6 +67,7 @@ class Counter {
   friend class Keyed;
   friend class Context;
   friend class Simulation;
+  friend struct detail::HandleIndex;
   std::uint32_t index_ = detail::kNoHandle;
 };
 
@@ -71,6 +77,7 @@ class Tally {
   friend class Keyed;
   friend class Context;
   friend class Simulation;
+  friend struct detail::HandleIndex;
   std::uint32_t index_ = detail::kNoHandle;
 };
 
@@ -80,12 +87,14 @@ class Level {
   friend class Keyed;
   friend class Context;
   friend class Simulation;
+  friend struct detail::HandleIndex;
   std::uint32_t index_ = detail::kNoHandle;
 };
 
 /// One result divided by another. From `Simulation::ratio`.
 class Ratio {
   friend class Simulation;
+  friend struct detail::HandleIndex;
   std::uint32_t index_ = detail::kNoHandle;
 };
 
@@ -117,6 +126,7 @@ template <class... Columns>
 class Table {
   friend class Context;
   friend class Simulation;
+  friend struct detail::HandleIndex;
   std::uint32_t index_ = detail::kNoHandle;
 };
 
