@@ -1,1 +1,1 @@
-tw_shipped_model(tw-datastore datastore.cpp)
+tw_shipped_model(tw-datastore datastore.cpp trace.cpp)

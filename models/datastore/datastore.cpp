@@ -1,8 +1,26 @@
 // An in-memory key-value store whose nodes run transactions over partitioned data.
+#include <limits>
 #include <tw/tw.hpp>
 
 #include "node.hpp"
+#include "replayer.hpp"
 #include "setup.hpp"
+#include "trace.hpp"
+
+namespace {
+
+void add_replayer(tw::Simulation& sim, tw::Model& model, const datastore::Setup& setup) {
+  for (const char* flag : {"--batch", "--batch-gap", "--accesses", "--locality", "--skew", "--write-fraction"}) {
+    if (sim.given(flag))
+      throw tw::InputError(fmt::format("{} describes a drawn workload, which --replay replaces", flag));
+  }
+  sim.default_end_time(std::numeric_limits<tw::Time>::infinity());
+  const datastore::Trace trace{setup.replay.string(), sim.map_input(setup.replay), setup.nodes, setup.partition_size};
+  datastore::Replayer::check(trace, std::min(sim.end_time(), setup.arrivals_until));
+  model.add<datastore::Replayer>(1, trace, setup.arrivals_until);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   tw::Simulation sim{"datastore", "A distributed in-memory store of keys, with transactions"};
@@ -20,6 +38,7 @@ int main(int argc, char** argv) {
   sim.option("--access-time", setup.access_time, "CPU seconds of an access").between(0, 1e12);
   sim.option("--network-delay", setup.network_delay, "Seconds from one node to another").between(0, 1e12);
   sim.option("--arrivals-until", setup.arrivals_until, "Time after which no batch arrives").at_least(0);
+  sim.option("--replay", setup.replay, "Take the transactions from this CSV file of time, node, key and operation");
   sim.default_end_time(7);
 
   setup.transactions = sim.counter("transactions", "Transactions that arrived");
@@ -32,8 +51,9 @@ int main(int argc, char** argv) {
   setup.throughput = sim.tally("throughput", "Commits a second of each node");
 
   return sim.run(argc, argv, [&](tw::Model& model) {
-    setup.popularity = {setup.partition_size, setup.skew};
+    if (setup.replay.empty()) setup.popularity = {setup.partition_size, setup.skew};
     setup.warmup = sim.warmup();
     model.add<datastore::Node>(setup.nodes, setup);
+    if (!setup.replay.empty()) add_replayer(sim, model, setup);
   });
 }

@@ -9,6 +9,19 @@
 
 namespace datastore {
 
+struct Access {
+  tw::LpId node = 0;
+  Key key = 0;
+  bool writes = false;
+
+  [[nodiscard]] bool has_item_of(const Access& other) const { return node == other.node && key == other.key; }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(node, key, writes);
+  }
+};
+
 struct RemoteAccess {
   TransactionId transaction = 0;
   Key key = 0;
@@ -32,6 +45,19 @@ struct Verdict {
 
 /// New transactions arrive at their home node.
 struct Batch {};
+
+/// One transaction of a trace arrives at its home node.
+struct Transaction {
+  std::vector<Access> accesses;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(accesses);
+  }
+};
+
+/// The replayer reads its next stretch of the trace.
+struct ReadOn {};
 
 /// All that one batch asks of one other node.
 struct Request {

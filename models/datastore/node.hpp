@@ -19,42 +19,20 @@ namespace datastore {
 
 class Node {
  public:
-  using Events = tw::Events<Batch, Request, Reply, Decision>;
+  using Events = tw::Events<Batch, Transaction, Request, Reply, Decision>;
   static constexpr bool movable = true;
 
-  Node(tw::Context& ctx, const Setup& setup) : setup_(setup), partition_(setup.partition_size) { await_batch(ctx); }
+  Node(tw::Context& ctx, const Setup& setup) : setup_(setup), partition_(setup.partition_size) {
+    if (setup.replay.empty()) await_batch(ctx);
+  }
 
   void on(tw::Context& ctx, const Batch& /*batch*/) {
     await_batch(ctx);
-    ctx.count(setup_.transactions, setup_.batch);
-    std::vector<Running> batch(setup_.batch);
-    for (Running& running : batch) {
-      running.id = started_++ * ctx.lp_count() + ctx.self();
-      running.records.resize(setup_.accesses);
-      if (setup_.clustered_allocation)
-        std::ranges::generate(running.records, [] { return std::make_unique<Access>(); });
-    }
+    serve(ctx, setup_.batch, setup_.accesses, [&](std::size_t /*round*/) { return draw_access(ctx); });
+  }
 
-    std::size_t turns = 0;
-    for (std::uint32_t round = 0; round < setup_.accesses; ++round) {
-      for (Running& running : batch) {
-        if (running.conflicted) continue;
-        take_turn(ctx, running, round);
-        ++turns;
-      }
-    }
-    const tw::Time done = occupy_cpu(ctx, turns);
-
-    Reply own;
-    std::map<tw::LpId, Request> requests;
-    for (const Running& running : batch) {
-      own.votes.push_back({running.id, !running.conflicted});
-      Open& open = open_[running.id];
-      open.since = ctx.now();
-      if (!running.conflicted) ask_others(ctx, running, open, requests);
-    }
-    ctx.send(ctx.self(), done, own);
-    for (const auto& [node, request] : requests) ctx.send(node, done + setup_.network_delay, request);
+  void on(tw::Context& ctx, const Transaction& transaction) {
+    serve(ctx, 1, transaction.accesses.size(), [&](std::size_t round) { return transaction.accesses[round]; });
   }
 
   void on(tw::Context& ctx, const Request& request) {
@@ -96,12 +74,6 @@ class Node {
   }
 
  private:
-  struct Access {
-    tw::LpId node;
-    Key key;
-    bool writes;
-  };
-
   /// A transaction while its batch is served. It has one record for each round, null where it had nothing to do.
   struct Running {
     TransactionId id = 0;
@@ -128,6 +100,40 @@ class Node {
     if (ctx.now() + gap < setup_.arrivals_until) ctx.schedule(gap, Batch{});
   }
 
+  /// Runs a batch that has just arrived. `next_access(round)` gives one transaction's access in that round.
+  template <class NextAccess>
+  void serve(tw::Context& ctx, std::uint32_t transactions, std::size_t rounds, NextAccess next_access) {
+    ctx.count(setup_.transactions, transactions);
+    std::vector<Running> batch(transactions);
+    for (Running& running : batch) {
+      running.id = started_++ * ctx.lp_count() + ctx.self();
+      running.records.resize(rounds);
+      if (setup_.clustered_allocation)
+        std::ranges::generate(running.records, [] { return std::make_unique<Access>(); });
+    }
+
+    std::size_t turns = 0;
+    for (std::size_t round = 0; round < rounds; ++round) {
+      for (Running& running : batch) {
+        if (running.conflicted) continue;
+        take_turn(ctx, running, round, next_access(round));
+        ++turns;
+      }
+    }
+    const tw::Time done = occupy_cpu(ctx, turns);
+
+    Reply own;
+    std::map<tw::LpId, Request> requests;
+    for (const Running& running : batch) {
+      own.votes.push_back({running.id, !running.conflicted});
+      Open& open = open_[running.id];
+      open.since = ctx.now();
+      if (!running.conflicted) ask_others(ctx, running, open, requests);
+    }
+    ctx.send(ctx.self(), done, own);
+    for (const auto& [node, request] : requests) ctx.send(node, done + setup_.network_delay, request);
+  }
+
   /// Queues for the node's one CPU, and returns how long from now the accesses end.
   tw::Time occupy_cpu(const tw::Context& ctx, std::size_t accesses) {
     cpu_free_at_ = std::max(cpu_free_at_, ctx.now()) + static_cast<double>(accesses) * setup_.access_time;
@@ -144,11 +150,10 @@ class Node {
   }
 
   /// A local access takes its lock now; a remote one is only noted.
-  void take_turn(tw::Context& ctx, Running& running, std::uint32_t round) {
-    const Access access = draw_access(ctx);
-    const auto same_item = [&](const auto& old) { return old && old->node == access.node && old->key == access.key; };
+  void take_turn(const tw::Context& ctx, Running& running, std::size_t round, const Access& access) {
+    const auto same_item = [&](const auto& old) { return old && old->has_item_of(access); };
     std::unique_ptr<Access>& record = running.records[round];
-    if (std::any_of(running.records.begin(), running.records.begin() + round, same_item)) {
+    if (std::any_of(running.records.begin(), running.records.begin() + static_cast<std::ptrdiff_t>(round), same_item)) {
       record.reset();
       return;
     }

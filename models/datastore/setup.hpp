@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <tw/tw.hpp>
 #include <vector>
@@ -43,6 +44,7 @@ struct Setup {
   tw::Time access_time = 10e-6;
   tw::Time network_delay = 500e-6;
   tw::Time arrivals_until = std::numeric_limits<tw::Time>::infinity();
+  std::filesystem::path replay;
 
   Popularity popularity;
   tw::Time warmup = 0;

@@ -1,4 +1,4 @@
-// Tests one LP by itself. docs/testing-a-model.md is its manual.
+// Tests one LP by itself. docs/testing-an-lp.md is its manual.
 #pragma once
 
 #include <cstddef>
