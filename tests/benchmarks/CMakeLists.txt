@@ -12,6 +12,10 @@ tw_own_target(channel_rate)
 target_link_libraries(channel_rate PRIVATE tw_engine)
 add_dependencies(benchmarks channel_rate model_coarse)
 
+tw_add_model(short_runs EXCLUDE_FROM_ALL short_runs.cpp)
+tw_own_target(short_runs)
+add_dependencies(benchmarks short_runs)
+
 file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)

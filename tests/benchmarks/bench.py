@@ -13,6 +13,7 @@ from pathlib import Path
 
 from builds import Installed, cmake_setting, field
 from harness import BUILD, ROOT
+from library import library
 from many_workers import channel, stealing
 from measuring import Plan
 from mechanisms import MICRO_PROGRAMS, checkpoints, micro, preemption, transports
@@ -23,7 +24,7 @@ from windows import windows
 BENCHMARKS = {
     each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)
 }
-BENCHMARKS |= {each.__name__: each for each in (channel, stealing)}
+BENCHMARKS |= {each.__name__: each for each in (channel, stealing, library)}
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.
 PART_PROGRAMS = {"transports": ["transport_benchmark"], "micro": MICRO_PROGRAMS}
 

@@ -179,6 +179,7 @@ def test_every_benchmark_runs_against_an_install(tmp_path):
     assert done.returncode == 0, done.stderr
     report = json.loads((tmp_path / "bench.json").read_text())
     assert [len(table["rows"]) for table in report["benchmarks"].pop("windows")] == [10, 2, 1]
+    assert all(report["benchmarks"].pop(name)[0]["rows"] for name in ("channel", "stealing", "library"))
     for tables in report["benchmarks"].values():
         assert all(any("other build" in column for column in row) for table in tables for row in table["rows"])
     rows = {name: [len(table["rows"]) for table in tables] for name, tables in report["benchmarks"].items()}
