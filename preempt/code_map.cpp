@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tw::preempt {
@@ -95,7 +97,7 @@ int add_segments(dl_phdr_info* object, std::size_t /*size*/, void* map) {
   return 0;
 }
 
-bool any_object_names(std::string_view symbol, bool only_model) {
+bool search_objects_for(std::string_view symbol, bool only_model) {
   // The names are a list of C strings.
   const std::string entry = std::string{symbol} + '\0';
   auto names_it = [&](const dl_phdr_info& object) {
@@ -108,6 +110,19 @@ bool any_object_names(std::string_view symbol, bool only_model) {
     return (*static_cast<decltype(names_it)*>(test))(*object) ? 1 : 0;
   };
   return dl_iterate_phdr(visit, &names_it) != 0;
+}
+
+/// A search is a large part of a short run, so its answer is kept until a library is loaded or unloaded.
+bool any_object_names(std::string_view symbol, bool only_model) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, bool>, bool> answers;
+  static std::uint64_t loads_and_unloads = 0;
+  const std::lock_guard lock{mutex};
+  if (const std::uint64_t now = count_loads_and_unloads(); std::exchange(loads_and_unloads, now) != now)
+    answers.clear();
+  const auto [answer, is_new] = answers.try_emplace({std::string{symbol}, only_model});
+  if (is_new) answer->second = search_objects_for(symbol, only_model);
+  return answer->second;
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <iterator>
@@ -112,6 +114,26 @@ std::string first_of_all_ranks(comm::Cluster& cluster, const std::string& mine) 
 }
 
 }  // namespace
+
+Host examine_host() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::seconds kLimitsKept{1};
+  using CpuMask = std::array<std::uint64_t, 128>;
+  struct Answer {
+    CpuMask cpus;
+    Clock::time_point time;
+    Host host;
+  };
+  static std::optional<Answer> last;
+  CpuMask cpus{};
+  const bool has_mask = ::sched_getaffinity(0, sizeof cpus, reinterpret_cast<cpu_set_t*>(cpus.data())) == 0;
+  if (!has_mask || !last || last->cpus != cpus) last = {cpus, Clock::time_point::min(), {find_host_cpus(), {}}};
+  if (Clock::now() - kLimitsKept > last->time) {
+    last->host.limits = read_cgroup_limits();
+    last->time = Clock::now();
+  }
+  return last->host;
+}
 
 std::string share_host(comm::Cluster& cluster, const Host& host, Settings& settings) {
   const Neighbours neighbours = gather_neighbours(cluster, host);

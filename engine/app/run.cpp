@@ -94,7 +94,7 @@ class Run {
     // Before the engine has started any of its own.
     caller_has_threads_ = has_other_threads();
     mapped_inputs_.fit_within(settings_.memory_limit_bytes);
-    host_ = {find_host_cpus(), read_cgroup_limits()};
+    host_ = examine_host();
   }
 
   void build_model(const std::function<void(Model&)>& build) {
@@ -340,15 +340,15 @@ class Run {
   Error error_;
 };
 
-/// Relaxed: it only refuses, and a caller that runs from several threads in turn has its own ordering.
+/// Release and acquire: a run sees what the last one left in the engine's statics.
 constinit std::atomic<bool> run_is_under_way{false};
 
 }  // namespace
 
-RunClaim::RunClaim() : granted_(!run_is_under_way.exchange(true, std::memory_order_relaxed)) {}
+RunClaim::RunClaim() : granted_(!run_is_under_way.exchange(true, std::memory_order_acquire)) {}
 
 RunClaim::~RunClaim() {
-  if (granted_) run_is_under_way.store(false, std::memory_order_relaxed);
+  if (granted_) run_is_under_way.store(false, std::memory_order_release);
 }
 
 Error RunClaim::refusal() const {

@@ -79,8 +79,16 @@ void ModelHeap::for_each_page(const std::function<void(Address, const PageMask&)
   for (Address branch = 0; branch < kAllBytes; branch += kBranchBytes) {
     if (branches_[branch / kBranchBytes].load(std::memory_order_relaxed) == nullptr) continue;
     for (Address leaf = branch; leaf < branch + kBranchBytes; leaf += kLeafBytes) {
-      if (leaf_at(leaf) == nullptr) continue;
+      const Leaf* bits = leaf_at(leaf);
+      if (bits == nullptr) continue;
       for (Address page = leaf; page < leaf + kLeafBytes; page += kPageBytes) {
+        // Most pages hold no block, and every run looks at them all.
+        std::uint64_t any = 0;
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < PageMask{}.size(); ++i) {
+          any |= (*bits)[(page - leaf) / kEntryBytes + i].load(std::memory_order_relaxed);
+        }
+        if (any == 0) continue;
         if (const PageMask mask = mask_of(page); mask != PageMask{}) visit(page, mask);
       }
     }

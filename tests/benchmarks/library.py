@@ -4,9 +4,9 @@ from harness import BUILD
 from measuring import Plan, Table, output_of
 
 
-def library(_plan: Plan) -> list[Table]:
-    table = Table("A thousand short runs in one process")
-    for line in output_of([BUILD / "tests/benchmarks/short_runs"]).splitlines():
-        layout, mean, median = line.split("\t")
-        table.rows.append({"Layout": layout, "Mean, ms": float(mean), "Median, ms": float(median)})
+def library(plan: Plan) -> list[Table]:
+    table = Table("Short runs in one process")
+    for line in output_of([BUILD / "tests/benchmarks/short_runs", str(max(1, round(1000 * plan.scale)))]).splitlines():
+        layout, mean, median, cpu = line.split("\t")
+        table.rows.append({"Layout": layout, "Mean, ms": float(mean), "Median, ms": float(median), "CPU, ms": float(cpu)})
     return [table]

@@ -46,7 +46,7 @@ class Puppet {
   static void on(tw::Context& ctx, const Letter& letter) { ctx.send(1, 1, letter); }
 
  private:
-  const Code& code_;
+  Code code_;
 };
 
 using Harness = tw::LpHarness<Puppet>;
@@ -82,16 +82,16 @@ TEST(LpHarness, AnLpDoesWhatItDoesInARun) {
 TEST(LpHarness, ShowsSendsTimersAndCancellations) {
   std::vector<tw::Timer> timers;
   std::vector<int> steps;
-  Harness puppet{{.self = 3}, [&](tw::Context& ctx, int step) {
-                   steps.push_back(step);
-                   if (step == 1) {
-                     ctx.multicast(tw::LpRange{4, 2}, 0.5, Step{9});
-                     timers = {ctx.schedule(2, Step{20}), ctx.schedule(1, Step{11}, tw::Phase{1}),
-                               ctx.schedule(1, Step{10})};
-                   } else if (step == 2) {
-                     for (const std::size_t which : {0, 0, 1, 2}) ctx.cancel(timers[which]);
-                   }
-                 }};
+  Harness puppet{
+      {.self = 3}, [&](tw::Context& ctx, int step) {
+        steps.push_back(step);
+        if (step == 1) {
+          ctx.multicast(tw::LpRange{4, 2}, 0.5, Step{9});
+          timers = {ctx.schedule(2, Step{20}), ctx.schedule(1, Step{11}, tw::Phase{1}), ctx.schedule(1, Step{10})};
+        } else if (step == 2) {
+          for (const std::size_t which : {0, 0, 1, 2}) ctx.cancel(timers[which]);
+        }
+      }};
   puppet.deliver(1, Step{1});
   EXPECT_EQ(puppet.sent<Step>(), (Steps{{4, 1.5, {9}}, {5, 1.5, {9}}}));
   EXPECT_EQ(puppet.scheduled<Step>(), (Steps{{3, 3, {20}}, {3, 2, {11}}, {3, 2, {10}}}));
@@ -163,7 +163,8 @@ TEST(LpHarness, AFaultIsThrownWithTheRunsMessage) {
 TEST(LpHarness, RefusesWhatNoRunWouldDo) {
   Harness puppet{{}, [](tw::Context& ctx, int step) { step == 1 ? ctx.send(0, 2, Step{2}) : ctx.stop(); }};
   puppet.deliver(5, Step{1});
-  EXPECT_EQ(message_of<std::logic_error>([&] { puppet.deliver(4, Step{}); }), "the LP is at time 5, and cannot go to 4");
+  EXPECT_EQ(message_of<std::logic_error>([&] { puppet.deliver(4, Step{}); }),
+            "the LP is at time 5, and cannot go to 4");
   EXPECT_EQ(message_of<std::logic_error>([&] { puppet.deliver(9, Step{}); }),
             "the LP stopped the run at time 7, so no event follows");
   EXPECT_TRUE(puppet.stopped());

@@ -57,12 +57,12 @@ tw::RunResult run_code(const tw::RunSettings& settings, const Caller::Code& in_e
 TEST(Library, GivesWhatTheCommandLineGives) {
   const ScratchFolder folder;
   const std::string file = folder.path / "results.json";
-  const std::vector<const char*> words{"relay",    "--quiet", "--sync", "sequential", "--seed", "7",      "--end-time", "30",
-                                       "--warmup", "5",       "--pace", "2",          "--json", file.c_str()};
+  const std::vector<const char*> words{"relay", "--quiet",  "--sync", "sequential", "--seed", "7",      "--end-time",
+                                       "30",    "--warmup", "5",      "--pace",     "2",      "--json", file.c_str()};
   Race program;
   testing::internal::CaptureStdout();
-  const int status = program.sim.run(static_cast<int>(words.size()), words.data(),
-                                     [&](tw::Model& model) { program.build(model); });
+  const int status =
+      program.sim.run(static_cast<int>(words.size()), words.data(), [&](tw::Model& model) { program.build(model); });
   const std::string text = testing::internal::GetCapturedStdout();
   ASSERT_EQ(status, 0);
 
@@ -216,6 +216,7 @@ std::map<std::string, std::int64_t> resources() {
 }
 
 TEST(Library, AThousandRunsLeakNothing) {
+  if (std::getenv("GLIBC_TUNABLES") == nullptr) GTEST_SKIP() << "it needs the environment that CTest gives it";
   Race race;
   const std::uint64_t digest = race.run(kSequential).digest;
   const auto run_many = [&](int runs) {
@@ -232,8 +233,8 @@ TEST(Library, AThousandRunsLeakNothing) {
   const auto after = resources();
   EXPECT_EQ(after.at("descriptors"), before.at("descriptors"));
   EXPECT_EQ(after.at("timers"), before.at("timers"));
-  // The allocator's caches of freed blocks count as used. The least leak, of one block a run, would be 32,000 bytes.
-  EXPECT_LT(after.at("heap bytes") - before.at("heap bytes"), 24'000);
+  // The least leak, of one block in each run that fails, would be 3200 bytes.
+  EXPECT_LT(after.at("heap bytes") - before.at("heap bytes"), 3000);
   EXPECT_LT(after.at("mapped pages") - before.at("mapped pages"), 1000);
 }
 
