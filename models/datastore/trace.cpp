@@ -57,6 +57,11 @@ std::optional<Number> number_in(std::string_view text) {
   return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
 }
 
+/// A data frame writes 12 as 12.0.
+std::optional<std::uint64_t> whole_number_in(std::string_view text) {
+  return number_in<std::uint64_t>(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+}
+
 /// Where semicolons part the cells, a comma may be the decimal mark.
 std::optional<double> time_in(std::string_view text, char delimiter) {
   if (delimiter != ';' || text.find(',') == std::string_view::npos) return number_in<double>(text);
@@ -138,10 +143,10 @@ Trace::Row Trace::parse(const std::array<std::string_view, kColumns>& cells, std
   };
   const std::optional<double> time = time_in(cells[kTime], delimiter_);
   if (!time || !std::isfinite(*time - first_time_)) refuse_cell(kTime, "a number of seconds, such as 12.5");
-  const std::optional<tw::LpId> home = number_in<tw::LpId>(cells[kNode]);
+  const std::optional<std::uint64_t> home = whole_number_in(cells[kNode]);
   if (!home || *home >= nodes_) refuse_cell(kNode, fmt::format("a whole number below {} (--nodes)", nodes_));
   const std::uint64_t keys = std::uint64_t{nodes_} * partition_size_;
-  const std::optional<std::uint64_t> key = number_in<std::uint64_t>(cells[kKey]);
+  const std::optional<std::uint64_t> key = whole_number_in(cells[kKey]);
   if (!key || *key >= keys) {
     refuse_cell(kKey, fmt::format("a whole number below {} (--nodes times --partition-size)", keys));
   }
@@ -150,10 +155,8 @@ Trace::Row Trace::parse(const std::array<std::string_view, kColumns>& cells, std
   };
   const bool reads = is_one_of({"read", "r", "get"});
   if (!reads && !is_one_of({"write", "w", "set", "put"})) refuse_cell(kOperation, "read or write");
-  return {line,
-          *time,
-          *home,
-          {static_cast<tw::LpId>(*key / partition_size_), static_cast<Key>(*key % partition_size_), !reads}};
+  const Access access{static_cast<tw::LpId>(*key / partition_size_), static_cast<Key>(*key % partition_size_), !reads};
+  return {line, *time, static_cast<tw::LpId>(*home), access};
 }
 
 std::optional<Trace::Arrival> Trace::read(Place& place) const {

@@ -16,6 +16,6 @@ from harness import BUILD, ENVIRONMENT, Layout, execute
 )
 def test_on_ranks(case, ranks):
     command = [*Layout(ranks).launcher(), BUILD / "tests/library/library_test", f"--gtest_filter=OnRanks.{case}"]
-    done = execute(command, env=ENVIRONMENT | {"TW_PEER_TIMEOUT": "3"})
+    done = execute(command, env=ENVIRONMENT | {"TW_PEER_TIMEOUT": "3", "GTEST_COLOR": "no"})
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("[  PASSED  ] 1 test") == ranks

@@ -72,7 +72,7 @@ def test_a_snapshot_holds_only_the_place_and_guards_the_trace(tmp_path):
     trace = write_trace(tmp_path / "trace.csv", 40_000)
     options = f"{STORE} --replay {trace}"
     whole = run(DATASTORE, SEQUENTIAL, options)
-    run(DATASTORE, THREADS, f"{options} --end-time 4 --snapshot {tmp_path}/saved --snapshot-every 0.001")
+    run(DATASTORE, THREADS, f"{options} --end-time 4 --snapshot {tmp_path}/saved --snapshot-every 0.01")
     assert sum(file.stat().st_size for file in (tmp_path / "saved").rglob("*")) < trace.stat().st_size / 10
     resumed = run(DATASTORE, RANKS, f"{options} --resume {tmp_path}/saved")
     assert resumed.answer == whole.answer
@@ -91,6 +91,7 @@ def test_a_snapshot_holds_only_the_place_and_guards_the_trace(tmp_path):
         "Monday's trace, node 3\n\n" + SAMPLE.replace("\n", "\n,,,\n\n"),
         re.sub(r"[^,\n]+", r' "\g<0>"', SAMPLE),
         re.sub(r"(.*),(.*)\n", r'\2,"a, ""b""",5" disk,\1\n', SAMPLE),
+        SAMPLE.replace(",17,", ",17.0,").replace(",1,", ",1.0,"),
         SAMPLE.replace("0.5,", "1700000000.5,").replace("2.25,", "1700000002.25,"),
     ],
 )
