@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <tw/detail/process_support.hpp>
 
 #include "engine/host/sizes.hpp"
 #include "engine/job/checksum.hpp"
@@ -90,8 +91,9 @@ std::vector<Fact> Snapshots::identity() const {
 void Snapshots::check_model() const {
   for (const detail::LpType& type : job_.population.types()) {
     if (type.save != nullptr) continue;
-    throw std::runtime_error(fmt::format("snapshots need every LP type to have cereal's serialize, and {} has none",
-                                         readable_name(*type.type)));
+    const std::string processes = fmt::format(". This program uses processes, and {}", detail::kNoSnapshotOfProcesses);
+    throw std::runtime_error(fmt::format("snapshots need every LP type to have cereal's serialize, and {} has none{}",
+                                         readable_name(*type.type), detail::process_hooks != nullptr ? processes : ""));
   }
   std::set<std::string> names;
   for (const std::uint16_t type : handled_types(job_.population)) {
@@ -217,7 +219,8 @@ Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::ve
     });
     const auto halt = std::ranges::find_if(halts, [](const std::optional<Halt>& each) { return each.has_value(); });
     if (error) return Error{error};
-    return first_error(job_.cluster, halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
+    return first_error(job_.cluster,
+                       halt != halts.end() ? Error{kStatusModelFault, kCannotSave + (*halt)->message} : Error{});
   };
 
   int ranks_per_file = 1;
@@ -228,7 +231,8 @@ Error Snapshots::write_parts(WorkerSet& workers, const fs::path& folder, std::ve
     if (Error error = on_each_part(measure_part)) return error;
     std::uint64_t bytes = 0;
     for (Manifest::Part& part : parts) part.offset = std::exchange(bytes, bytes + part.bytes);
-    const std::int64_t start = job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
+    const std::int64_t start =
+        job_.cluster.sum_before(static_cast<std::int64_t>(round_up(bytes, kLargestPageBytes)), ranks_per_file);
     for (Manifest::Part& part : parts) part.offset += static_cast<std::uint64_t>(start);
   }
   return on_each_part([&](Worker& worker, Manifest::Part& part) { return write_part(worker, folder, part); });

@@ -7,6 +7,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,16 +16,30 @@ from builds import Installed, cmake_setting, field
 from harness import BUILD, ROOT
 from library import library
 from many_workers import channel, stealing
-from measuring import Plan
+from measuring import Plan, Table
 from mechanisms import MICRO_PROGRAMS, checkpoints, micro, preemption, transports
+from process_models import processes
 from speed import growth, speed
 from user_models import workloads
 from windows import windows
 
-BENCHMARKS = {
-    each.__name__: each for each in (speed, workloads, windows, growth, preemption, checkpoints, transports, micro)
+BENCHMARKS: dict[str, Callable[[Plan], list[Table]]] = {
+    each.__name__: each
+    for each in (
+        speed,
+        workloads,
+        processes,
+        windows,
+        growth,
+        preemption,
+        checkpoints,
+        transports,
+        micro,
+        channel,
+        stealing,
+        library,
+    )
 }
-BENCHMARKS |= {each.__name__: each for each in (channel, stealing, library)}
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.
 PART_PROGRAMS = {"transports": ["transport_benchmark"], "micro": MICRO_PROGRAMS}
 
@@ -57,13 +72,14 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--ross", type=Path, help="ROSS's phold program, to measure beside ours")
     parser.add_argument("--root-sim", type=Path, help="a PHOLD program on ROOT-Sim; see docs/performance.md")
+    parser.add_argument("--cimba", type=Path, help="the models of `processes` on cimba; see docs/performance.md")
     arguments = parser.parse_args()
     for name in arguments.names:
         if name not in BENCHMARKS:
             parser.error(f"there is no benchmark named {name}")
     if not arguments.scale > 0 or (arguments.rounds is not None and arguments.rounds < 1):
         parser.error("--rounds and --scale must be positive")
-    for peer in filter(None, (arguments.ross, arguments.root_sim)):
+    for peer in filter(None, (arguments.ross, arguments.root_sim, arguments.cimba)):
         if not os.access(peer, os.X_OK):
             parser.error(f"{peer} is not a program")
     if arguments.against and not os.access(arguments.against / "bin/tw-phold", os.X_OK):
@@ -87,9 +103,9 @@ def runnable(names: list[str], other: Installed | None) -> list[str]:
 
 
 def run_benchmarks(arguments: argparse.Namespace, scratch: Path) -> None:
-    peers = [peer and peer.resolve() for peer in (arguments.ross, arguments.root_sim)]
+    peers = [peer and peer.resolve() for peer in (arguments.ross, arguments.root_sim, arguments.cimba)]
     other = Installed(arguments.against.resolve(), scratch) if arguments.against else None
-    plan = Plan(arguments.rounds, arguments.scale, peers[0], peers[1], other)
+    plan = Plan(arguments.rounds, arguments.scale, peers[0], peers[1], other, peers[2])
     names = runnable(arguments.names, other)
     context = circumstances() | {"rounds": plan.rounds, "scale": plan.scale, "against": other and str(other.prefix)}
     if other and "workloads" in names:

@@ -114,6 +114,40 @@ TEST(LpHarness, CarriesLongAndSerialisedEvents) {
   EXPECT_EQ(*puppet.sent<Letter>().at(0).event.text, std::string(5000, 'x'));
 }
 
+/// Each job waits for the one machine, but not for ever.
+class Workshop {
+ public:
+  using Events = tw::Events<Step>;
+
+  explicit Workshop(tw::Context& ctx) : ctx_(ctx) { ctx.start(open()); }
+  void on(tw::Context& ctx, const Step& step) { ctx.start(job(step)); }
+
+ private:
+  tw::Process open() {
+    const std::optional<Step> first = co_await ctx_.receive<Step>();
+    ctx_.print("opened by {};", first->number);
+  }
+  tw::Process job(Step step) {
+    const tw::Claim machine = co_await machine_.claim({.patience = 3});
+    if (!machine) co_return ctx_.print("{} left at {};", step.number, ctx_.now());
+    co_await ctx_.wait(2);
+    ctx_.send(1, 0, step);
+  }
+
+  tw::Context& ctx_;
+  tw::Resource machine_{1};
+};
+
+TEST(LpHarness, DrivesProcesses) {
+  tw::LpHarness<Workshop> workshop;
+  for (const int number : {0, 1, 2, 3}) workshop.deliver(1, Step{number});
+  workshop.run_until(3);
+  EXPECT_EQ(workshop.sent<Step>().size(), 1U);
+  workshop.run_until(10);
+  EXPECT_EQ(workshop.sent<Step>(), (std::vector<tw::LpHarness<Workshop>::Message<Step>>{{1, 3, {1}}, {1, 5, {2}}}));
+  EXPECT_EQ(workshop.printed(), "opened by 0;3 left at 4;");
+}
+
 TEST(LpHarness, KeepsAllTextAndTheStreamsRules) {
   const auto flags = std::cout.flags();
   const auto print = [](tw::Context& ctx, int step) {
