@@ -106,6 +106,19 @@ TEST_F(ProcessHooks, AreRemovedAfterEachRun) {
   expect_unchanged(before);
 }
 
+TEST_F(ProcessHooks, AreRemovedAfterEachRunAsALibrary) {
+  const auto before = process_state();
+  tw::Simulation sim{"printer", "Prints from a handler"};
+  for (const bool watched : {false, true}) {
+    for (const bool crashes : {false, true}) {
+      const tw::RunResult result = sim.run({.threads = 2, .watch_shared_data = watched},
+                                           [&](tw::Model& model) { model.add<Printer>(2, crashes); });
+      EXPECT_EQ(result.status, crashes ? 1 : 0);
+      expect_unchanged(before);
+    }
+  }
+}
+
 TEST_F(ProcessHooks, AreRemovedAfterAFailureAndInstalledAgain) {
   const auto before = process_state();
   EXPECT_EQ(run({"--threads", "many"}), 2);
