@@ -16,6 +16,10 @@ tw_add_model(mm1 EXCLUDE_FROM_ALL processes/mm1.cpp)
 tw_warnings(mm1)
 add_dependencies(benchmarks mm1 model_clinic)
 
+tw_add_model(short_runs EXCLUDE_FROM_ALL short_runs.cpp)
+tw_own_target(short_runs)
+add_dependencies(benchmarks short_runs)
+
 file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)

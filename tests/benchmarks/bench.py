@@ -14,6 +14,7 @@ from pathlib import Path
 
 from builds import Installed, cmake_setting, field
 from harness import BUILD, ROOT
+from library import library
 from many_workers import channel, stealing
 from measuring import Plan, Table
 from mechanisms import MICRO_PROGRAMS, checkpoints, micro, preemption, transports
@@ -36,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Table]]] = {
         micro,
         channel,
         stealing,
+        library,
     )
 }
 # The programs that only an install of the component `benchmarks` has, by the benchmark that needs them.

@@ -7,6 +7,8 @@
 #include <tw/process.hpp>
 #include <tw/random.hpp>
 #include <tw/resource.hpp>
+#include <tw/run_result.hpp>
+#include <tw/run_settings.hpp>
 #include <tw/shared.hpp>
 #include <tw/simulation.hpp>
 #include <tw/stock.hpp>
