@@ -8,5 +8,7 @@ def library(plan: Plan) -> list[Table]:
     table = Table("Short runs in one process")
     for line in output_of([BUILD / "tests/benchmarks/short_runs", str(max(1, round(1000 * plan.scale)))]).splitlines():
         layout, mean, median, cpu = line.split("\t")
-        table.rows.append({"Layout": layout, "Mean, ms": float(mean), "Median, ms": float(median), "CPU, ms": float(cpu)})
+        table.rows.append(
+            {"Layout": layout, "Mean, ms": float(mean), "Median, ms": float(median), "CPU, ms": float(cpu)}
+        )
     return [table]

@@ -3,6 +3,7 @@
 
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "engine/balance/folding_policy.hpp"
 #include "engine/balance/planner.hpp"
@@ -172,6 +173,23 @@ TEST(Planner, CutsMoreMessagesWhereThatLeavesALookahead) {
   const PlannedOwners plan = plan_owners(task);
   for (LpId lp = 0; lp < 32; ++lp) EXPECT_EQ(plan.owners[lp], plan.owners[lp + 32]);
   EXPECT_LT(plan.time_ratio, 0.9);
+}
+
+TEST(Planner, KeepsHeavyLpsApartAmongManyLightOnes) {
+  // The first 16 LPs do three quarters of the work and talk to each other. The rest have one sample each.
+  constexpr LpId kHeavy = 16;
+  PlanningTask task = halves(10'000);
+  task.threads = kHeavy;
+  for (LpId i = 0; i < 10'000; ++i) {
+    task.samples.work.push_back({static_cast<Time>(i), i, 200});
+    task.samples.messages.push_back({i, (i + 1) % 10'000, 1});
+    if (i % 3 != 0) continue;
+    task.samples.work.push_back({static_cast<Time>(i), i % kHeavy, 1'800});
+    task.samples.messages.push_back({i % kHeavy, (i + 1) % kHeavy, 1});
+  }
+  task.samples.sending_events = task.samples.messages.size();
+  const std::vector<std::uint32_t> owners = plan_owners(task).owners;
+  EXPECT_GE(std::set(owners.begin(), owners.begin() + kHeavy).size(), kHeavy - 2);
 }
 
 TEST(Planner, SparesItselfWhereAskedUnlessTheWorkIsUneven) {

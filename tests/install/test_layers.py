@@ -129,7 +129,9 @@ def test_the_processor_rule_refuses(code):
 
 
 def test_process_wide_hooks_are_installed_in_one_place():
-    changes = r"\b(sigaction|set_terminate|set_new_handler|atexit|on_exit|dup2)\(|\bstd(out|err) = |c(out|err|log)\.rdbuf\(\w"
+    changes = (
+        r"\b(sigaction|set_terminate|set_new_handler|atexit|on_exit|dup2)\(|\bstd(out|err) = |c(out|err|log)\.rdbuf\(\w"
+    )
     assert product_files_matching(changes) == {
         "engine/run/process_hooks.cpp",
         # Members of its HandlerHooks.

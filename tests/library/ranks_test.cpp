@@ -1,4 +1,5 @@
-// Runs from settings, under mpirun. MPI starts once in a process, so test_ranks.py runs each of these in a job of its own.
+// Runs from settings, under mpirun. MPI starts once in a process, so test_ranks.py runs each of these in a job of its
+// own.
 #include <gtest/gtest.h>
 #include <mpi.h>
 

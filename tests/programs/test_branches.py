@@ -74,7 +74,10 @@ def test_a_new_seed_rekeys_every_generator_but_not_the_constructors(parent):
 
 
 def test_rekeying_is_the_same_in_every_release(parent):
-    assert draws(run(MEASURED, SEQUENTIAL, f"--warmup 5 --end-time 20 --branch {parent} --seed 8"))["kept"][0] == "4880892164215840520"
+    assert (
+        draws(run(MEASURED, SEQUENTIAL, f"--warmup 5 --end-time 20 --branch {parent} --seed 8"))["kept"][0]
+        == "4880892164215840520"
+    )
 
 
 def test_a_branch_can_be_saved_resumed_and_branched(parent, tmp_path):
@@ -154,7 +157,9 @@ def test_a_branchable_option_may_name_another_input_file(tmp_path):
 
 def test_a_released_snapshot_branches(tmp_path):
     shutil.copytree(FIXTURES / "format-1", tmp_path, dirs_exist_ok=True)
-    a, b = (agree(SAVED, [SEQUENTIAL, THREADS], f"{WORK} --branch {tmp_path}/snapshot --seed {n}")[0] for n in (100, 101))
+    a, b = (
+        agree(SAVED, [SEQUENTIAL, THREADS], f"{WORK} --branch {tmp_path}/snapshot --seed {n}")[0] for n in (100, 101)
+    )
     assert a.report["digest"] != b.report["digest"]
 
 

@@ -18,7 +18,8 @@ struct Handlers {
     const engine::LpTable& lps = engine::Activation::current().lps();
     const bool has_crossed =
         lps.partition().worker_of(event.key.sender) != lps.partition().worker_of(event.destination);
-    simulated::charge(bare_ns, (logged ? std::max<std::int64_t>(logged_ns - bare_ns, 0) : 0) + (has_crossed ? crossing_ns : 0));
+    simulated::charge(bare_ns,
+                      (logged ? std::max<std::int64_t>(logged_ns - bare_ns, 0) : 0) + (has_crossed ? crossing_ns : 0));
     own[lps.record(event.destination).type][event.type](lp, ctx, event);
   }
 

@@ -90,8 +90,10 @@ class Ranks : public simulated::Scenario {
     EXPECT_LE(many.collective_messages, growth * few.collective_messages);
     // Rank 0 sends an irregular placement's table to each of its children.
     const auto table_bytes = static_cast<double>(sizeof(std::uint32_t) * kLpsEach * static_cast<std::size_t>(ranks) *
-                                                 (comm::Group::kRadix - 1)) * std::log(ranks) / std::log(comm::Group::kRadix);
-    EXPECT_LE(many.collective_bytes - many.survey_bytes, growth * (few.collective_bytes - few.survey_bytes) + listed + table_bytes);
+                                                 (comm::Group::kRadix - 1)) *
+                             std::log(ranks) / std::log(comm::Group::kRadix);
+    EXPECT_LE(many.collective_bytes - many.survey_bytes,
+              growth * (few.collective_bytes - few.survey_bytes) + listed + table_bytes);
     EXPECT_LE(many.memory_bytes, growth * few.memory_bytes + kCopiesOfLists * listed);
     EXPECT_LE(many.survey_bytes, 1.5e6) << "a survey has a fixed number of samples";
     EXPECT_LE(many.files, 258);
