@@ -125,7 +125,7 @@ TEST(Counts, ArePinnedUnlessExpiredAndThenPutBack) {
     // As in a run. Otherwise it would search its own table of types, whose entries can look like control blocks.
     const ModelHeap::Recording recording{false};
     ReferenceCounts counts;
-    counts.find_all();
+    counts.find_all(model_heap);
     counts.pin();
     EXPECT_GT(kept.use_count(), 1000);
     EXPECT_TRUE(expired.expired());
