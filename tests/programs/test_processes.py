@@ -249,8 +249,9 @@ def test_a_million_processes_fit_in_400_mib(options):
 
 
 def test_a_suspended_process_takes_under_64_bytes_beside_its_frame():
-    few, many = (run(PROCESSES, SEQUENTIAL, f"--model vault --lps 1 --size {size}") for size in (1000, 301_000))
-    each = (many.engine["peak_rss_bytes"] - few.engine["peak_rss_bytes"]) / 300_000
-    # Between two frames lie the allocator's tag of 8 bytes, and at most 15 of padding.
-    least_frame = int(many.stdout) - 8 - 15
+    # The table of processes has just doubled, which is the worst case. Memory comes in huge pages, so it takes many.
+    few, many = (run(PROCESSES, SEQUENTIAL, f"--model vault --lps 1 --size {size}") for size in (1000, 1_051_000))
+    each = (many.engine["peak_rss_bytes"] - few.engine["peak_rss_bytes"]) / 1_050_000
+    # A frame is whole words. Between two lie the allocator's tag of one word, and at most one of padding.
+    least_frame = int(many.stdout) - 16
     assert 64 < least_frame < each < least_frame + 64
