@@ -19,7 +19,7 @@ MODEL = program("reports")
 ENGINE_FIGURES = (
     "committed processed wall_seconds event_rate efficiency rollbacks rollback_frequency "
     "revoked_per_committed preempted_fraction peeks peek_hits ticks ipis_sent ipis_skipped abandoned suspended resumed "
-    "faults_contained checkpoint_bytes migrations pages_moved bare_events lookahead recoveries recovery_seconds "
+    "faults_contained checkpoint_bytes migrations steals pages_moved bare_events lookahead recoveries recovery_seconds "
     "recovery_point_seconds peak_rss_bytes"
 )
 
