@@ -6,7 +6,8 @@ from guest import Job, boot, skipped_tests
 from harness import BUILD, program
 
 NUMA_TEST, COARSE = BUILD / "tests/state/numa_guest_test", program("coarse")
-UNEVEN = f"{COARSE} --lps 16 --idle-lps 16 --rounds 20000 --end-time 400 --quiet --json report.json"
+# With fewer LPs the threads could steal work from each other, and pages would stay where they are.
+UNEVEN = f"{COARSE} --lps 32 --idle-lps 32 --rounds 20000 --end-time 200 --quiet --json report.json"
 PAGES = Job(str(NUMA_TEST))
 REFERENCE = Job(f"{UNEVEN} --sync sequential")
 # Stripes would share the work from the start, so the run is given blocks, which put it all on one worker.
