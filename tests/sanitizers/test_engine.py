@@ -55,10 +55,14 @@ def test_preemption(models, mode):
 
 def test_load_sharing(models, tmp_path):
     # Stripes would share the work from the start, so the run is given blocks, which put it all on one worker.
-    uneven, blocks = "--lps 16 --idle-lps 16", tmp_path / "blocks.json"
+    uneven, blocks = "--lps 32 --idle-lps 32", tmp_path / "blocks.json"
     clean(models / "coarse", THREADS, f"{uneven} --end-time 0 --load-sharing off --save-placement {blocks}")
-    engine = like_sequential(models / "coarse", THREADS, f"{uneven} --end-time 30", f"--placement {blocks}")
+    engine = like_sequential(models / "coarse", THREADS, f"{uneven} --end-time 15", f"--placement {blocks}")
     assert engine["migrations"] > 0
+
+
+def test_work_stealing(models):
+    assert like_sequential(models / "coarse", THREE, "--lps 5 --end-time 60")["steals"] > 0
 
 
 def test_a_snapshot_is_saved_and_resumed(models, tmp_path):
