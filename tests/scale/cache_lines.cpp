@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::uintptr_t kLineBytes = 64;
 constexpr std::uintptr_t kWordBytes = 4;
-constexpr int kTableBits = 23;
+constexpr std::size_t kPageLines = 64;
+constexpr int kTableBits = 24;
 
 struct Line {
   std::uintptr_t number;
@@ -35,8 +36,9 @@ struct Counter {
   [[nodiscard]] std::span<Line> all() const { return {table.data<Line>(), std::size_t{1} << kTableBits}; }
 
   Line& find(std::uintptr_t number) {
-    // Neighbouring lines stay neighbours, which spares the real cache.
-    for (std::size_t at = ((number >> 6) * 0x9e3779b97f4a7c15 >> (64 - kTableBits)) + number % 64;; ++at) {
+    // The lines of a page stay neighbours, which spares the real cache. A search skips a whole page at a time.
+    const std::size_t hash = number / kPageLines * 0x9e3779b97f4a7c15 >> (64 - kTableBits);
+    for (std::size_t at = hash - hash % kPageLines + number % kPageLines;; at += kPageLines) {
       Line& line = all()[at % all().size()];
       if (line.number == number) return line;
       if (line.number != 0) continue;
