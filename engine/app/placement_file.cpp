@@ -16,9 +16,9 @@
 namespace tw::engine {
 namespace {
 
-using Json = nlohmann::json;
+using JsonValue = nlohmann::json;
 
-constexpr std::uint64_t kFormat = 1;
+constexpr std::uint64_t kPlacementFormat = 1;
 /// Room for each LP to be a range by itself, indented and in UTF-32. The limit keeps a wrong file out of memory.
 constexpr std::size_t kMostBytesPerLp = 256;
 constexpr std::size_t kMostBytesPerRank = std::size_t{1} << 20;
@@ -28,7 +28,9 @@ template <class... Args>
   throw std::runtime_error(fmt::format(reason, std::forward<Args>(args)...));
 }
 
-std::string quote(std::string_view text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string quote(std::string_view text) {
+  return JsonValue(text).dump(-1, ' ', false, JsonValue::error_handler_t::replace);
+}
 
 std::string types_hash(const PlacedRun& run) { return fmt::format("{:016x}", hash_of_lp_types(run.population)); }
 
@@ -46,48 +48,49 @@ std::string read_text(const std::filesystem::path& path, std::size_t most_bytes)
   return std::move(decoded.text);
 }
 
-Json parse(const std::string& text) try {
+JsonValue parse(const std::string& text) try {
   // The parser would take a zero byte for the end of the file.
   if (text.find('\0') != std::string::npos) refuse("it is damaged: it holds a zero byte");
   std::set<std::string> keys;
-  return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth == 1 && event == Json::parse_event_t::key && !keys.insert(value.get<std::string>()).second) {
+  return JsonValue::parse(text, [&](int depth, JsonValue::parse_event_t event, const JsonValue& value) {
+    if (depth == 1 && event == JsonValue::parse_event_t::key && !keys.insert(value.get<std::string>()).second) {
       refuse("it is damaged: {} is given twice", value.dump());
     }
     return true;
   });
-} catch (const Json::exception& error) {
+} catch (const JsonValue::exception& error) {
   const std::string_view message = error.what();
   refuse("it is damaged: {:.200}", message.substr(message.find(' ') + 1));
 }
 
-const Json& field(const Json& document, const char* key, Json::value_t type, std::string_view description) {
+const JsonValue& field(const JsonValue& document, const char* key, JsonValue::value_t type,
+                       std::string_view description) {
   const auto found = document.find(key);
   if (found == document.end()) refuse("it is not a placement file: '{}' is missing", key);
   if (found->type() != type) refuse("it is damaged: '{}' should be {}", key, description);
   return *found;
 }
 
-std::uint64_t number(const Json& document, const char* key) {
-  return field(document, key, Json::value_t::number_unsigned, "a whole number").get<std::uint64_t>();
+std::uint64_t number(const JsonValue& document, const char* key) {
+  return field(document, key, JsonValue::value_t::number_unsigned, "a whole number").get<std::uint64_t>();
 }
 
 /// Returns the file's number of threads.
-int check_header(const Json& document, const PlacedRun& run) {
-  if (const std::uint64_t format = number(document, "format"); format != kFormat) {
-    refuse("it has format {}, and this release reads format {}", format, kFormat);
+int check_header(const JsonValue& document, const PlacedRun& run) {
+  if (const std::uint64_t format = number(document, "format"); format != kPlacementFormat) {
+    refuse("it has format {}, and this release reads format {}", format, kPlacementFormat);
   }
   const auto same_number = [&](const char* key, std::string_view noun, std::uint64_t ours) {
     if (const std::uint64_t theirs = number(document, key); theirs != ours) {
       refuse("its number of {} is {}, and this run's is {}", noun, theirs, ours);
     }
   };
-  if (const std::string model = field(document, "model", Json::value_t::string, "text").dump();
+  if (const std::string model = field(document, "model", JsonValue::value_t::string, "text").dump();
       model != quote(run.model)) {
     refuse("it is for the model {:.200}, and this is {}", model, quote(run.model));
   }
   same_number("lps", "LPs", run.population.size());
-  if (field(document, "lp_types", Json::value_t::string, "text") != types_hash(run)) {
+  if (field(document, "lp_types", JsonValue::value_t::string, "text") != types_hash(run)) {
     refuse("its LPs have other types than this run's");
   }
   same_number("ranks", "ranks", static_cast<std::uint64_t>(run.ranks));
@@ -99,8 +102,8 @@ int check_header(const Json& document, const PlacedRun& run) {
   return static_cast<int>(threads);
 }
 
-std::vector<IdRange> read_ranges(const Json& list, std::size_t worker, LpId lps) {
-  if (!list.is_array() || list.size() % 2 != 0 || !std::ranges::all_of(list, &Json::is_number_unsigned)) {
+std::vector<IdRange> read_ranges(const JsonValue& list, std::size_t worker, LpId lps) {
+  if (!list.is_array() || list.size() % 2 != 0 || !std::ranges::all_of(list, &JsonValue::is_number_unsigned)) {
     refuse("it is damaged: workers[{}] should list a first id and a count for each range", worker);
   }
   std::vector<IdRange> ranges;
@@ -155,7 +158,7 @@ std::string placement_text(const PlacedRun& run, const IdsByWorker& ids) {
   std::string text = fmt::format(
       "{{\n  \"format\": {},\n  \"model\": {},\n  \"lps\": {},\n  \"lp_types\": \"{}\",\n  \"ranks\": {},\n"
       "  \"threads\": {},\n  \"workers\": [",
-      kFormat, quote(run.model), run.population.size(), types_hash(run), run.ranks, run.threads);
+      kPlacementFormat, quote(run.model), run.population.size(), types_hash(run), run.ranks, run.threads);
   for (const std::vector<IdRange>& ranges : ids) {
     text += &ranges == ids.data() ? "\n    [" : ",\n    [";
     for (const IdRange& range : ranges) {
@@ -170,15 +173,15 @@ std::string placement_text(const PlacedRun& run, const IdsByWorker& ids) {
 GivenPlacement read_placement(const std::filesystem::path& file, const PlacedRun& run) try {
   const LpId lps = run.population.size();
   const auto ranks = static_cast<std::size_t>(run.ranks);
-  const Json document = parse(read_text(file, kMostBytesPerLp * lps + kMostBytesPerRank * ranks));
+  const JsonValue document = parse(read_text(file, kMostBytesPerLp * lps + kMostBytesPerRank * ranks));
   const int threads = check_header(document, run);
 
-  const Json& workers = field(document, "workers", Json::value_t::array, "a list");
+  const JsonValue& workers = field(document, "workers", JsonValue::value_t::array, "a list");
   if (const std::size_t expected = ranks * static_cast<std::size_t>(threads); workers.size() != expected) {
     refuse("it is damaged: 'workers' should have {} lists, and has {}", expected, workers.size());
   }
   IdsByWorker ids;
-  for (const Json& list : workers) ids.push_back(read_ranges(list, ids.size(), lps));
+  for (const JsonValue& list : workers) ids.push_back(read_ranges(list, ids.size(), lps));
   check_each_lp_is_placed_once(ids, lps);
   GivenPlacement given{threads, placement_of(ids, lps)};
   if (const std::vector<std::uint32_t>& groups = run.population.hinted_groups(); !groups.empty()) {

@@ -27,9 +27,9 @@ constexpr double kChanged = 3;
 constexpr double kParallelOverhead = 1.3;
 constexpr double kBestTimeRatio = 0.25;
 /// A trial, with the move that may undo it, takes at most this share of the run.
-constexpr double kTrialShare = 0.05;
+constexpr double kFoldingTrialShare = 0.05;
 constexpr double kFirstTrialWaitNs = 1e9;
-constexpr double kTrialBackoff = 4;
+constexpr double kFoldingTrialBackoff = 4;
 
 }  // namespace
 
@@ -71,7 +71,7 @@ std::optional<MoveReason> FoldingPolicy::consider(const Survey& survey, const Mo
   } else if (survey.rate() < kSlower * before_move_.rate() &&
              costs.repaid(survey.rate() / before_move_.rate(), before_move_.rate())) {
     move = MoveReason::trial_undone;
-    trial_wait_ns_ = std::max(kFirstTrialWaitNs, kTrialBackoff * trial_wait_ns_);
+    trial_wait_ns_ = std::max(kFirstTrialWaitNs, kFoldingTrialBackoff * trial_wait_ns_);
   }
   if (move) {
     before_move_ = survey;
@@ -98,7 +98,8 @@ std::optional<MoveReason> FoldingPolicy::consider_unfolding(const Survey& survey
   // A replay goes through the part of the run for which it was folded, at the speed that it had there unfolded.
   const double replay_rate = unfolded_.rate();
   const double trial_ns = 2 * (costs.fixed_ns + costs.replayed_events / replay_rate);
-  const bool trial_is_due = since_move_ns_ >= std::max({kFirstTrialWaitNs, trial_wait_ns_, trial_ns / kTrialShare});
+  const bool trial_is_due =
+      since_move_ns_ >= std::max({kFirstTrialWaitNs, trial_wait_ns_, trial_ns / kFoldingTrialShare});
   if (!changed && !trial_is_due) return std::nullopt;
   const double hoped_ratio = std::max(kParallelOverhead / ranks, kBestTimeRatio);
   return costs.repaid(hoped_ratio, replay_rate) ? std::optional{MoveReason::parallelism_appeared} : std::nullopt;

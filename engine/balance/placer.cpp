@@ -11,10 +11,10 @@ namespace {
 
 // The gap before a survey is twice the run so far, within these bounds. The first comes early, while a pilot is cheap.
 constexpr std::int64_t kFirstGapNs = 20'000'000;
-constexpr std::int64_t kShortestGapNs = 60'000'000;
-constexpr std::int64_t kLongestGapNs = 5'000'000'000;
+constexpr std::int64_t kShortestSurveyGapNs = 60'000'000;
+constexpr std::int64_t kLongestSurveyGapNs = 5'000'000'000;
 /// A survey also waits for this many events, so that a run of long events has samples to show.
-constexpr std::uint64_t kFewestEvents = 1024;
+constexpr std::uint64_t kFewestSurveyEvents = 1024;
 
 // Samples over all workers, and the fewest for each.
 constexpr std::uint64_t kWorkSamples = 16'384;
@@ -120,14 +120,14 @@ void Placer::begin(WorkerSet& workers, std::int64_t construct_ns) {
   rollback_ns_here_ = 0;
   next_survey_events_ = 0;
   sampling_by_lp_ = false;
-  if (surveys_) start_sampling(workers, first ? kFirstGapNs : kShortestGapNs, kMessageSamples);
+  if (surveys_) start_sampling(workers, first ? kFirstGapNs : kShortestSurveyGapNs, kMessageSamples);
 }
 
 void Placer::sample_afresh(WorkerSet& workers) {
   committed_here_ = workers.committed();
   next_survey_events_ = 0;
   sampling_by_lp_ = false;
-  if (surveys_) start_sampling(workers, kShortestGapNs, kMessageSamples);
+  if (surveys_) start_sampling(workers, kShortestSurveyGapNs, kMessageSamples);
 }
 
 void Placer::start_sampling(WorkerSet& workers, std::int64_t gap_ns, std::uint64_t messages) {
@@ -148,7 +148,7 @@ bool Placer::wants_pause(std::int64_t now_ns, std::uint64_t committed) const {
   if (forced_) return true;
   if (plan_.valid()) return is_ready(plan_);
   const bool of_use = may_move() || job_.settings.threads > 1;
-  return surveys_ && of_use && now_ns >= next_survey_ns_ && committed >= next_survey_events_ + kFewestEvents;
+  return surveys_ && of_use && now_ns >= next_survey_ns_ && committed >= next_survey_events_ + kFewestSurveyEvents;
 }
 
 std::optional<PlacementChange> Placer::use_pause(const RankState& rank, WorkerSet& workers, GroupMover& mover,
@@ -195,7 +195,8 @@ Placer::Report Placer::collect_report(const RankState& rank, WorkerSet& workers,
 Placer::Decision Placer::decide(Report report, const std::vector<int>& awake, const Progress& progress,
                                 double crossing_cost) {
   const std::int64_t now_ns = clock_.now_ns();
-  Decision decision{{}, std::clamp(2 * (now_ns - start_ns_), kShortestGapNs, kLongestGapNs), kMessageSamples};
+  Decision decision{
+      {}, std::clamp(2 * (now_ns - start_ns_), kShortestSurveyGapNs, kLongestSurveyGapNs), kMessageSamples};
   next_survey_events_ = report.committed;
   const bool by_lp = std::exchange(sampling_by_lp_, false);
   if (!may_move() || progress.replaying || report.samples.work.empty() || report.new_committed == 0) return decision;
@@ -225,7 +226,7 @@ Placer::Decision Placer::decide(Report report, const std::vector<int>& awake, co
   const std::uint64_t messages = kMessagesPerLp * job_.population.size();
   const double planning_ns = kPlanningNsPerMessage * static_cast<double>(messages);
   const double sampling_ns = static_cast<double>(messages) / messages_per_ns;
-  const bool affordable = planning_ns < kShareForPlanning * costs_.remaining_ns && sampling_ns < kLongestGapNs &&
+  const bool affordable = planning_ns < kShareForPlanning * costs_.remaining_ns && sampling_ns < kLongestSurveyGapNs &&
                           sampling_ns < costs_.remaining_ns / 4 &&
                           kPlanningBytesPerMessage * messages < job_.settings.memory_limit_bytes / kPartsOfMemory;
   if (!by_lp && may_plan_by_lp(job_.population) && crossing_cost >= kCrossingCostToRefine && affordable &&
@@ -236,7 +237,7 @@ Placer::Decision Placer::decide(Report report, const std::vector<int>& awake, co
     next_survey_events_ += static_cast<std::uint64_t>(sampling_ns * survey.rate());
     decision.gap_ns = kFirstGapNs;
     decision.messages = messages;
-  } else if (static_cast<double>(now_ns - start_ns_) < kShortestGapNs) {
+  } else if (static_cast<double>(now_ns - start_ns_) < kShortestSurveyGapNs) {
     // What the first plan leaves to do is known only once it is made, and starting again grows costlier meanwhile.
     decision.gap_ns = kFirstGapNs;
   }

@@ -11,7 +11,7 @@
 namespace tw::engine {
 namespace {
 
-constexpr std::int64_t kSecondNs = 1'000'000'000;
+constexpr std::int64_t kNsPerSecond = 1'000'000'000;
 
 // Relaxed throughout: none guards other data.
 std::atomic<int> received_signal{0};
@@ -53,13 +53,13 @@ void request_end(int signal, siginfo_t* info, void* /*context*/) {
   if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &grace_timer) return exit_unless_started();
   timespec time{};
   ::clock_gettime(CLOCK_MONOTONIC, &time);
-  const std::int64_t now_ns = time.tv_sec * kSecondNs + time.tv_nsec;
+  const std::int64_t now_ns = time.tv_sec * kNsPerSecond + time.tv_nsec;
   std::int64_t first_ns = 0;
   if (first_end_request_ns.compare_exchange_strong(first_ns, now_ns, std::memory_order_relaxed)) {
     received_signal.store(signal, std::memory_order_relaxed);
     const itimerspec grace{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_nsec = 0}};
     if (has_grace_timer) ::timer_settime(grace_timer, 0, &grace, nullptr);
-  } else if (signal != SIGHUP && now_ns - first_ns >= kSecondNs) {
+  } else if (signal != SIGHUP && now_ns - first_ns >= kNsPerSecond) {
     // Not SIGHUP, which both the shell and the kernel send when a terminal closes.
     static_cast<void>(std::signal(signal, SIG_DFL));
     static_cast<void>(std::raise(signal));

@@ -19,7 +19,7 @@ namespace {
 
 using OpenFiles = std::map<std::FILE*, std::string>;
 
-constinit std::mutex mutex;
+constinit std::mutex streams_mutex;
 /// A pointer, since streams are still closed after the destructors of statics. Null until an LP opens a file. Relaxed:
 /// the map itself is used only under the mutex.
 constinit std::atomic<OpenFiles*> open_files{nullptr};
@@ -27,7 +27,7 @@ constinit std::atomic<OpenFiles*> open_files{nullptr};
 std::FILE* note_opened(std::FILE* stream, const char* name) {
   if (stream == nullptr || !preempt::in_application() || preempt::this_thread.static_initialisers != 0) return stream;
   const preempt::PlatformScope platform;
-  const std::scoped_lock held{mutex};
+  const std::scoped_lock held{streams_mutex};
   if (open_files.load(std::memory_order_relaxed) == nullptr) open_files.store(new OpenFiles, std::memory_order_relaxed);
   (*open_files.load(std::memory_order_relaxed))[stream] = name;
   return stream;
@@ -36,14 +36,14 @@ std::FILE* note_opened(std::FILE* stream, const char* name) {
 void note_closed(std::FILE* stream) {
   if (open_files.load(std::memory_order_relaxed) == nullptr) return;
   const preempt::PlatformScope platform;
-  const std::scoped_lock held{mutex};
+  const std::scoped_lock held{streams_mutex};
   if (OpenFiles* files = open_files.load(std::memory_order_relaxed)) files->erase(stream);
 }
 
 }  // namespace
 
 std::string file_kept_by_an_lp() {
-  const std::scoped_lock held{mutex};
+  const std::scoped_lock held{streams_mutex};
   std::string least;
   if (const OpenFiles* files = open_files.load(std::memory_order_relaxed)) {
     for (const auto& [stream, name] : *files) {
@@ -54,7 +54,7 @@ std::string file_kept_by_an_lp() {
 }
 
 void forget_files_kept_by_lps() {
-  const std::scoped_lock held{mutex};
+  const std::scoped_lock held{streams_mutex};
   delete open_files.exchange(nullptr, std::memory_order_relaxed);
 }
 

@@ -6,10 +6,10 @@ namespace {
 /// Copying fewer bytes is quicker than timing it would be, so the cost is estimated from the two figures below. They
 /// are for a state and a buffer that have left the nearest caches, and include freeing the checkpoint again.
 constexpr std::size_t kTimedFromBytes = 4096;
-constexpr double kOverheadNs = 200;
+constexpr double kCheckpointOverheadNs = 200;
 constexpr double kBytesPerNs = 4;
 
-double estimated_copy_ns(std::size_t bytes) { return kOverheadNs + static_cast<double>(bytes) / kBytesPerNs; }
+double estimated_copy_ns(std::size_t bytes) { return kCheckpointOverheadNs + static_cast<double>(bytes) / kBytesPerNs; }
 
 }  // namespace
 

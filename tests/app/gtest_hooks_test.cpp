@@ -43,7 +43,7 @@ class Taker {
   int permits_ = 0;
 };
 
-int run(std::vector<const char*> arguments, bool speculates) {
+int run_expecting(std::vector<const char*> arguments, bool speculates) {
   arguments.insert(arguments.begin(), {"taker", "--quiet"});
   std::atomic<bool> turn_taken{!speculates};
   tw::Simulation sim{"taker", "Fails an expectation in a handler"};
@@ -54,11 +54,11 @@ int run(std::vector<const char*> arguments, bool speculates) {
 }
 
 TEST(AssertionsInHandlers, FailTheTestAndLetTheRunGoOn) {
-  EXPECT_NONFATAL_FAILURE_ON_ALL_THREADS(EXPECT_EQ(run({"--sync", "sequential"}, false), 0), "at time 3");
+  EXPECT_NONFATAL_FAILURE_ON_ALL_THREADS(EXPECT_EQ(run_expecting({"--sync", "sequential"}, false), 0), "at time 3");
 }
 
 TEST(AssertionsInHandlers, FailOnlyInEventsThatCommit) {
-  EXPECT_NONFATAL_FAILURE_ON_ALL_THREADS(EXPECT_EQ(run({"--threads", "2", "--load-sharing", "off"}, true), 0),
+  EXPECT_NONFATAL_FAILURE_ON_ALL_THREADS(EXPECT_EQ(run_expecting({"--threads", "2", "--load-sharing", "off"}, true), 0),
                                          "at time 3");
 }
 

@@ -14,11 +14,11 @@ using simulated::Tick;
 using simulated::Traffic;
 
 constexpr LpId kLpsEach = 4;
-constexpr std::size_t kLineBytes = 100;
+constexpr std::size_t kTextBytes = 100;
 /// What may grow with the ranks: rank 0's text and its lists of the workers and of a snapshot's parts, and a few bytes
 /// for each peer. A list is held several times over while it is packed, sent or written.
 constexpr double kListedBytesPerRank =
-    kLpsEach * (sizeof(engine::OutputRecord) + kLineBytes) + sizeof(engine::WorkerTime) + 256;
+    kLpsEach * (sizeof(engine::OutputRecord) + kTextBytes) + sizeof(engine::WorkerTime) + 256;
 constexpr double kCopiesOfLists = 4;
 
 /// Each is the most of any rank.
@@ -66,7 +66,7 @@ class Ranks : public simulated::Scenario {
     std::size_t written = 0;
     on_write_ = [&](std::string_view text) { written += text.size(); };
     run_once(counts, 2);
-    EXPECT_EQ(written, kLineBytes * kLpsEach * static_cast<std::size_t>(ranks));
+    EXPECT_EQ(written, kTextBytes * kLpsEach * static_cast<std::size_t>(ranks));
     fmt::print(
         "{:4} ranks: {:.1f} frames and {:.0f} bytes an event, {:.1f} control frames a round, {:.0f} messages and "
         "{:.0f} KiB in "

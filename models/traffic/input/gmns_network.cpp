@@ -85,9 +85,9 @@ double great_circle_m(const Row& from, const Row& to) {
   return 2 * kEarthRadiusM * std::asin(std::sqrt(std::clamp(h, 0.0, 1.0)));
 }
 
-class Reader {
+class GmnsReader {
  public:
-  Reader(const GmnsFiles& files, const Units& units)
+  GmnsReader(const GmnsFiles& files, const Units& units)
       : files_(files),
         units_(units),
         nodes_(files.nodes, kNodeColumns, kMaxNodes),
@@ -223,7 +223,7 @@ class Reader {
 }  // namespace
 
 Network read_gmns_network(const GmnsFiles& files, const Units& units, Warnings& warnings) {
-  return Reader{files, units}.read(warnings);
+  return GmnsReader{files, units}.read(warnings);
 }
 
 }  // namespace traffic

@@ -13,21 +13,21 @@
 namespace traffic {
 namespace {
 
-enum Column : std::uint8_t { kFrom, kTo, kCapacity, kLength, kTime, kB, kPower };
+enum LinkColumn : std::uint8_t { kFrom, kTo, kCapacity, kLength, kTime, kB, kPower };
 constexpr std::size_t kNeededColumns = kTime + 1;
 constexpr std::string_view kLinksTag = "NUMBER OF LINKS";
 
-using Cells = std::vector<std::string_view>;
+using LinkCells = std::vector<std::string_view>;
 
-void split_row(std::string_view row, Cells& cells) {
+void split_row(std::string_view row, LinkCells& cells) {
   split(row, " \t;\"", cells);
   if (cells.size() < kNeededColumns && std::ranges::count(row, ',') >= kTime) split(row, " \t;\",", cells);
 }
 
 /// Splits at every single delimiter, as a spreadsheet means it, if that gives `width` cells of one word at most.
-void restore_empty_cells(std::string_view row, std::size_t width, Cells& cells) {
+void restore_empty_cells(std::string_view row, std::size_t width, LinkCells& cells) {
   for (const char delimiter : {'\t', ';', ','}) {
-    Cells exact;
+    LinkCells exact;
     for (std::size_t start = 0; start <= row.size() && exact.size() <= width;) {
       const std::size_t end = std::min(row.find(delimiter, start), row.size());
       exact.push_back(trimmed(row.substr(start, end - start), " \""));
@@ -40,9 +40,9 @@ void restore_empty_cells(std::string_view row, std::size_t width, Cells& cells) 
   }
 }
 
-class Reader {
+class TntpReader {
  public:
-  Reader(const TextFile& file, const Units& units, Warnings& warnings)
+  TntpReader(const TextFile& file, const Units& units, Warnings& warnings)
       : file_(file), units_(units), warnings_(warnings), header_(file), numbers_(file, '\t') {}
 
   Network read() {
@@ -118,7 +118,7 @@ class Reader {
     if (!std::exchange(warned_of_width_, true)) warnings_.push_back(file_.at(line_, cause + "; check their columns"));
   }
 
-  NodeIndex node(Column column) {
+  NodeIndex node(LinkColumn column) {
     const std::optional<std::uint64_t> number = whole_number(cells_[column]);
     if (!number) file_.fail(line_, fmt::format("the node {} is not a whole number", shown(cells_[column])));
     const NodeIndex index = network_.numbered_node(*number);
@@ -144,7 +144,7 @@ class Reader {
   TntpHeader header_;
   NumberReader numbers_;
   Network network_;
-  Cells cells_;
+  LinkCells cells_;
   std::size_t line_ = 0;
   std::size_t rows_ = 0;
   std::size_t first_width_ = 0;
@@ -154,7 +154,7 @@ class Reader {
 }  // namespace
 
 Network read_tntp_network(const TextFile& file, const Units& units, Warnings& warnings) {
-  return Reader{file, units, warnings}.read();
+  return TntpReader{file, units, warnings}.read();
 }
 
 }  // namespace traffic
