@@ -1,5 +1,6 @@
 // How many events a second one thread can pack, send, receive and unpack. Run it under `mpirun -np 2`.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 
@@ -12,6 +13,8 @@ namespace {
 
 constexpr int kRounds = 9;
 constexpr std::int64_t kPassesPerRound = 4000;
+/// Shorter than any packet of events.
+constexpr std::array<std::byte, 1> kReceipt{};
 
 /// Both ranks send as much as they receive, as in a run.
 class Pump final : comm::Transport::Receiver {
@@ -32,12 +35,17 @@ class Pump final : comm::Transport::Receiver {
     for (int round = 0; round < kRounds; ++round) {
       cluster_.sum(0);
       const auto start = std::chrono::steady_clock::now();
-      for (std::int64_t pass = 0; pass < kPassesPerRound;) {
-        for (int i = 0; links_.waiting_bytes() == 0 && i < events_per_pass; ++i, ++awaited_) links_.send(peer, event);
-        pass += links_.waiting_bytes() == 0 ? 1 : 0;
+      const std::int64_t events = kPassesPerRound * events_per_pass;
+      for (std::int64_t sent = 0; sent < events || received_ < events;) {
+        if (sent < events && links_.waiting_bytes() == 0) {
+          for (int i = 0; i < events_per_pass; ++i, ++sent) links_.send(peer, event);
+        }
         make_pass();
       }
-      while (cluster_.sum(awaited_) != 0) make_pass();
+      // A rank in a collective neither flushes nor gives credit, so it enters the next only when its peer has
+      // everything.
+      transport_->send_urgent(peer, kReceipt);
+      while (!std::exchange(has_receipt_, false)) make_pass();
       const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
       rates.push_back(static_cast<double>(std::exchange(received_, 0)) / seconds.count());
     }
@@ -55,7 +63,11 @@ class Pump final : comm::Transport::Receiver {
   }
 
   void receive(int /*rank*/, std::span<const std::byte> packet) override {
-    for (comm::PacketReader reader{packet}; !reader.done(); --awaited_, ++received_)
+    if (packet.size() == kReceipt.size()) {
+      has_receipt_ = true;
+      return;
+    }
+    for (comm::PacketReader reader{packet}; !reader.done(); ++received_)
       arrivals_.add(decode_event(reader.next(), partition_, 1, account_), pool_);
   }
 
@@ -70,8 +82,8 @@ class Pump final : comm::Transport::Receiver {
   ScanCounter scans_;
   Mailbox mailbox_{scans_};
   Batch arrivals_;
-  std::int64_t awaited_ = 0;
   std::int64_t received_ = 0;
+  bool has_receipt_ = false;
 };
 
 }  // namespace
