@@ -68,12 +68,35 @@ inline void write_head(Event& event, const Key& key, LpId destination, std::uint
   write_quarter(event, 1, key.serial_and_kind, destination | std::uint64_t{incarnation} << 32);
 }
 
+// An event's padding is copied with it, though nothing has set it.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+/// Four bytes of a payload, filled up with zeros past its end.
+template <std::size_t Size, std::size_t Offset>
+std::uint64_t read_lane(const void* payload) {
+  std::uint32_t lane = 0;
+  if constexpr (Offset < Size) {
+    std::memcpy(&lane, static_cast<const std::byte*>(payload) + Offset, Size - Offset < 4 ? Size - Offset : 4);
+    // The compiler now takes the lane for some fixed value, so unset bytes cannot spoil the lane beside it.
+    asm("" : "+r"(lane));
+  }
+  return lane;
+}
+#pragma GCC diagnostic pop
+
+/// The words are put together in registers. The payload starts in the middle of one, so a copy through memory would
+/// make the loads span stores.
 template <std::size_t Size>
 void write_tail(Event& event, std::uint16_t type, const void* payload) {
-  std::array<std::uint64_t, 4> words{type | std::uint64_t{Size} << 16};
-  std::memcpy(reinterpret_cast<std::byte*>(words.data()) + 4, payload, Size);
-  write_quarter(event, 2, words[0], words[1]);
-  if (Size > 12) write_quarter(event, 3, words[2], words[3]);
+  write_quarter(event, 2, type | std::uint64_t{Size} << 16 | read_lane<Size, 0>(payload) << 32,
+                read_lane<Size, 4>(payload) | read_lane<Size, 8>(payload) << 32);
+  if constexpr (Size > 12) {
+    write_quarter(event, 3, read_lane<Size, 12>(payload) | read_lane<Size, 16>(payload) << 32,
+                  read_lane<Size, 20>(payload) | read_lane<Size, 24>(payload) << 32);
+  }
 }
 
 /// Phase p gives an event a depth of at least p << kPhaseShift.
