@@ -13,6 +13,8 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/Arch.cmake)
+include(cmake/BuildTime.cmake)
+include(cmake/Dependencies.cmake)
 include(cmake/Parts.cmake)
 include(cmake/TimeWarpModel.cmake)
 
@@ -27,6 +29,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+include(cmake/PythonTool.cmake)
 include(cmake/Install.cmake)
 include(cmake/DebianPackage.cmake)
 add_subdirectory(kmod)

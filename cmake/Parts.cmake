@@ -8,7 +8,7 @@ function(tw_own_target target)
   tw_warnings(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(${target} PRIVATE -ffp-contract=off)
+  target_compile_options(${target} PRIVATE -ffp-contract=off ${TW_SIGNED_CHAR})
 endfunction()
 
 # tw_add_part(target): a static library of every source file at or below this folder, apart from preempt/arch/.

@@ -1,8 +1,13 @@
 include(GNUInstallDirs)
 
-# tw_add_python_tool(tw-NAME): the package tw_NAME of this folder, and a program in bin/ that starts it.
+# The Python of the tests, and of the tools where the one on PATH will not do: that of an active environment, or else the
+# system's, to which a distribution's libraries belong.
+find_program(TW_PYTHON python3 HINTS ENV VIRTUAL_ENV ENV CONDA_PREFIX /usr PATH_SUFFIXES bin REQUIRED)
+
+# tw_add_python_tool(tw-NAME libraries...): the package tw_NAME of this folder, and a program in bin/ that starts it.
 function(tw_add_python_tool name)
   string(REPLACE "-" "_" package ${name})
+  list(JOIN ARGN " " libraries)
   set(packages_dir ${CMAKE_INSTALL_DATADIR}/timewarp/python)
   set(launcher ${PROJECT_SOURCE_DIR}/cmake/launcher.py.in)
   set(permissions OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

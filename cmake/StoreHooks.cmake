@@ -1,7 +1,19 @@
+# _tw_has_store_hooks(variable): whether this compiler can report stores on this processor.
+function(_tw_has_store_hooks variable)
+  get_property(has_thunks GLOBAL PROPERTY TW_HAS_CALL_THUNKS)
+  if(has_thunks AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set(${variable} ON PARENT_SCOPE)
+  else()
+    set(${variable} OFF PARENT_SCOPE)
+  endif()
+endfunction()
+
 # _tw_enable_store_hooks(target): has the compiler report the target's stores, for `--checkpoint hooks`.
 function(_tw_enable_store_hooks target)
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    message(FATAL_ERROR "${target}: STORE_HOOKS needs GCC, and the compiler is ${CMAKE_CXX_COMPILER_ID}")
+  _tw_has_store_hooks(available)
+  if(NOT available)
+    message(STATUS "Building ${target} without store hooks, which need GCC on x86-64")
+    return()
   endif()
   set(options
     # A call before each store. This borrows the sanitizer's pass, which excludes the sanitizers themselves.

@@ -1,6 +1,7 @@
 // Finds out how this process was started.
 #include "comm/cluster.hpp"
 
+#include <array>
 #include <charconv>
 #include <chrono>
 #include <cstdlib>
@@ -65,19 +66,45 @@ int peer_timeout_seconds(std::string_view rank) {
   return seconds;
 }
 
+/// The variables in which a launcher gives each process its rank and the number of ranks.
+struct Launcher {
+  const char* rank;
+  const char* ranks;
+};
+/// Open MPI's; MPICH's, Intel MPI's and `srun --mpi=pmi2`; MVAPICH's; `srun --mpi=pmix`; HPE's PALS.
+constexpr std::array kLaunchers{
+    Launcher{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, Launcher{"PMI_RANK", "PMI_SIZE"},
+    Launcher{"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"}, Launcher{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+    Launcher{"PALS_RANKID", "PALS_LOCAL_SIZE"}};
+
+/// An MPI library that does not know the launcher takes each process for a whole job.
+std::unique_ptr<Cluster> join_job_of(const Launcher& launcher) {
+  const std::string rank{variable(launcher.rank)};
+  const std::string ranks{variable(launcher.ranks)};
+  std::unique_ptr<Cluster> cluster = join_mpi_cluster(peer_timeout_seconds(rank));
+  if (cluster->size() > 1 || (rank == "0" && (ranks.empty() || ranks == "1"))) return cluster;
+  cluster.reset();
+  // Without the number, rank 0 cannot tell that anything is wrong, so another speaks.
+  refuse(ranks.empty() ? "" : rank,
+         "the launcher started " + (ranks.empty() ? "several" : ranks) +
+             " ranks, but MPI has not joined them, so each would run the whole model. This program uses " +
+             name_of_mpi_library() + ": start it with that library's mpirun, or with srun and the --mpi that it needs");
+}
+
 }  // namespace
 
 std::unique_ptr<Cluster> join_cluster() {
   // MPI takes a third of a second to start, and one rank has no use for it.
   if (variable("OMPI_COMM_WORLD_SIZE") == "1") return std::make_unique<LoneProcess>();
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
-    if (!variable(name).empty()) return join_mpi_cluster(peer_timeout_seconds(variable(name)));
+  for (const Launcher& launcher : kLaunchers) {
+    if (!variable(launcher.rank).empty()) return join_job_of(launcher);
   }
   // Only srun sets this. SLURM_PROCID and SLURM_NTASKS are set in a batch script's own shell too.
   const std::string_view tasks = variable("SLURM_STEP_NUM_TASKS");
   if (!tasks.empty() && tasks != "1") {
-    refuse(variable("SLURM_PROCID"), "srun started " + std::string(tasks) +
-                                         " tasks that cannot reach each other: use srun --mpi=pmix, or mpirun");
+    refuse(variable("SLURM_PROCID"),
+           "srun started " + std::string(tasks) +
+               " tasks that cannot reach each other: use srun --mpi=pmix or --mpi=pmi2, or mpirun");
   }
   return std::make_unique<LoneProcess>();
 }

@@ -34,8 +34,8 @@ class Link {
   [[nodiscard]] virtual Bytes address() const { return {}; }
   /// Takes every rank's address, by rank.
   virtual void set_addresses(const std::vector<Bytes>& /*addresses*/) {}
-  /// Called once `set_addresses` has returned on every rank.
-  virtual void finish_setup() {}
+  /// Called once every rank has exchanged a frame with every other, which a large job never waits for.
+  virtual void note_all_connected() {}
 
   /// Copies and sends `head` and `body` as one frame, or returns false if the library is busy.
   [[nodiscard]] virtual bool try_send(int rank, std::span<const std::byte> head, std::span<const std::byte> body) = 0;
@@ -47,8 +47,18 @@ class Link {
   virtual bool try_disconnect() { return true; }
 };
 
+/// Where a link is on its host.
+struct HostPlace {
+  /// Among the host's ranks.
+  int rank = 0;
+  int ranks = 1;
+  /// Among the rank's links.
+  int channel = 0;
+  bool is_only_host = true;
+};
+
 /// These two load their library, and throw Unavailable or LinkFailure if it cannot be used.
 std::unique_ptr<Link> open_ucx_link(int ranks);
-std::unique_ptr<Link> open_ofi_link(bool one_host);
+std::unique_ptr<Link> open_ofi_link(const HostPlace& place);
 
 }  // namespace tw::comm

@@ -1,5 +1,6 @@
 #include "comm/mpi_cluster.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
@@ -93,12 +94,16 @@ class MpiCluster final : public Cluster {
     });
     const std::vector<Bytes> addresses = world_.gather_everywhere(address);
     set_up_together(kind, [&] { link->set_addresses(addresses); });
-    link->finish_setup();
+    Link& opened = *link;
     auto channel = std::make_unique<Channel>(std::move(link), rank_, size_, limit_ticks(), heartbeat_->latch());
     Channel& kept = *channel;
     std::unique_ptr<Transport> transport =
         monitor_transport(std::move(channel), kind == TransportKind::mpi, *heartbeat_, world_);
-    if (size_ <= kMostRanksFullyConnected) open_connections(kept, ranks_below(rank_), *heartbeat_, world_);
+    if (size_ <= kMostRanksFullyConnected) {
+      open_connections(kept, ranks_below(rank_), *heartbeat_, world_);
+      const std::lock_guard guard(heartbeat_->lock());
+      opened.note_all_connected();
+    }
     return transport;
   }
 
@@ -130,7 +135,8 @@ class MpiCluster final : public Cluster {
 
   std::unique_ptr<Link> open_link(TransportKind kind) {
     if (kind == TransportKind::ucx) return open_ucx_link(size_);
-    if (kind == TransportKind::ofi) return open_ofi_link(host_.size() == world_.size());
+    if (kind == TransportKind::ofi)
+      return open_ofi_link({host_.rank(), host_.size(), ofi_links_++, host_.size() == size_});
     const std::lock_guard guard(heartbeat_->lock());
     return open_mpi_link(communicator_, next_tag_++, kPostedReceives);
   }
@@ -156,6 +162,7 @@ class MpiCluster final : public Cluster {
   bool is_part_of_job_ = size_ < ranks_of_mpi_job();
   int peer_timeout_seconds_;
   int next_tag_ = kFirstTransportTag;
+  int ofi_links_ = 0;
   std::unique_ptr<Heartbeat> heartbeat_;
   MpiGroup world_;
   MpiGroup host_;
@@ -187,6 +194,15 @@ std::unique_ptr<Cluster> join_mpi_cluster(const std::any& communicator, int peer
   if (ask(MPI_Comm_test_inter, *given) != 0) throw Unavailable("the communicator is an intercommunicator");
   if (ask(MPI_Comm_size, *given) == 1) return nullptr;
   return join(duplicate(*given), peer_timeout_seconds);
+}
+
+std::string name_of_mpi_library() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  text.resize(std::min(text.find_first_of(",\n"), text.find('\0')));
+  std::ranges::replace(text, '\t', ' ');
+  return text;
 }
 
 int ranks_of_mpi_job() { return ask(MPI_Comm_size, MPI_COMM_WORLD); }

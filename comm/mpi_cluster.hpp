@@ -13,5 +13,7 @@ std::unique_ptr<Cluster> join_mpi_cluster(const std::any& communicator, int peer
 
 /// Only while MPI is running.
 int ranks_of_mpi_job();
+/// With its version.
+std::string name_of_mpi_library();
 
 }  // namespace tw::comm

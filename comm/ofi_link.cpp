@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "comm/frame.hpp"
+#include "comm/ofi_cards.hpp"
 #include "comm/shared_library.hpp"
 
 namespace tw::comm {
@@ -38,11 +39,13 @@ static_assert(offsetof(FrameBuffer, scratch) == 0 && sizeof(FrameBuffer::scratch
 
 class OfiLink final : public Link {
  public:
-  explicit OfiLink(bool one_host) {
+  explicit OfiLink(const HostPlace& place) {
     // Left to itself, libfabric goes through the network stack even within a host.
-    if (one_host && std::getenv("FI_PROVIDER") == nullptr) info_ = find_provider("shm");
+    if (place.is_only_host && std::getenv("FI_PROVIDER") == nullptr) info_ = find_provider("shm");
     if (!info_) info_ = find_provider(nullptr);
     if (!info_) throw Unavailable("libfabric has no provider of reliable messages here (is FI_PROVIDER right?)");
+    info_.reset(fi_.fi_dupinfo(&choose_card(*info_, place)));
+    if (!info_) throw std::bad_alloc();
 
     fi_av_attr table{};
     table.type = FI_AV_TABLE;
@@ -78,8 +81,9 @@ class OfiLink final : public Link {
     }
   }
 
-  /// Every peer has mapped this rank's shared memory, so its name can go. Otherwise a kill would leave the file.
-  void finish_setup() override {
+  /// Every peer has mapped this rank's shared memory, which libfabric 2 puts off until the first message. So its name
+  /// can go; otherwise a kill would leave the file.
+  void note_all_connected() override {
     constexpr std::string_view kPrefix = "fi_shm://";
     const Bytes bytes = address();
     const std::string name(reinterpret_cast<const char*>(bytes.data()), bytes.size());
@@ -195,6 +199,6 @@ class OfiLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> open_ofi_link(bool one_host) { return std::make_unique<OfiLink>(one_host); }
+std::unique_ptr<Link> open_ofi_link(const HostPlace& place) { return std::make_unique<OfiLink>(place); }
 
 }  // namespace tw::comm

@@ -10,7 +10,7 @@ std::unique_ptr<Link> open_ucx_link(int /*ranks*/) {
 #endif
 
 #ifndef TW_HAVE_OFI
-std::unique_ptr<Link> open_ofi_link(bool /*one_host*/) {
+std::unique_ptr<Link> open_ofi_link(const HostPlace& /*place*/) {
   throw Unavailable("TimeWarp was built without libfabric (install libfabric-dev and build again)");
 }
 #endif

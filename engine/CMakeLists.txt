@@ -8,8 +8,17 @@ set_target_properties(tw_engine PROPERTIES EXPORT_NAME engine)
 target_include_directories(tw_engine PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(tw_engine PUBLIC cereal::cereal fmt::fmt Threads::Threads)
 target_link_libraries(tw_engine PRIVATE tw_nic tw_comm tw_preempt tw_text)
+target_compile_options(tw_engine INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:${TW_SIGNED_CHAR}>)
+tw_use_boost(tw_engine)
 
 file(GLOB folder_needs CONFIGURE_DEPENDS */needs.cmake)
 foreach(needs ${folder_needs})
   include(${needs})
 endforeach()
+
+# The path of an event stays apart: it is inlined as each file was measured, and tests put in their own builds of it.
+tw_compile_by_folder(tw_engine APART /gvt/ /queue/ /rollback/ /payload_pool /load_sampler /control_pass /pause_coordinator
+                     "/worker/(activation|context|executor|handlers|scheduler|throttle|worker)\\."
+                     # These replace functions of the C library, or must be linked first.
+                     /state/allocat /state/hooks/ /file_streams /engine_data_start)
+tw_precompile_common_headers(tw_engine)

@@ -138,7 +138,8 @@ namespace std {
                                         const char* condition) noexcept {
   contain_assertion(condition, file, line);
   void* const next = tw::preempt::next_definition<"_ZSt21__glibcxx_assert_failPKciS0_S0_">();
-  reinterpret_cast<decltype(&__glibcxx_assert_fail)>(next)(file, line, function, condition);
+  // Newer libraries overload the name, so it has no one type.
+  reinterpret_cast<void (*)(const char*, int, const char*, const char*)>(next)(file, line, function, condition);
   __builtin_unreachable();
 }
 

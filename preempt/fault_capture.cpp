@@ -51,10 +51,10 @@ bool defer_overflow(FiberCore& core, const ucontext_t& context, bool application
   Walk walk;
   if (application && this_thread.guards.load(std::memory_order_relaxed) == 0) {
     walk = walk_stack(core, arch::instruction_pointer(context), kOverflowWalkFrames);
-    if (walk.return_slot == nullptr && walk.found != Frames::nested && walk.found != Frames::hooked) return false;
+    if (!walk.call && walk.found != Frames::nested && walk.found != Frames::hooked) return false;
   }
   if (!core.stack().open_reserve()) return false;
-  if (walk.return_slot != nullptr && !may_be_hooked_above(core, walk.return_slot)) hook_return(core, walk.return_slot);
+  if (walk.call) hook_return_unless_hooked_above(core, *walk.call);
   this_thread.overflow_pending.store(true, std::memory_order_relaxed);  // Read only by this thread.
   return true;
 }
@@ -71,6 +71,7 @@ std::string_view describe(const siginfo_t& info) {
     case SIGFPE:
       return info.si_code == FPE_INTDIV ? "integer division by zero or overflow" : "floating-point trap";
     case SIGILL:
+    case SIGTRAP:
       return "illegal instruction";
     default:
       return "abort called";
@@ -132,8 +133,8 @@ void on_fault_signal(int signal, siginfo_t* info, void* raw_context) {
       core->cause().clear() << (overflow ? "stack overflow" : describe(*info));
       return redirect_to_failure(*core, context);
     }
-    // Relaxed: the reporter orders its own data.
-    const auto report = fatal_fault_reporter.load(std::memory_order_relaxed);
+    // Acquire: the thread that faults may be the caller's own, which nothing else orders after the reporter's set-up.
+    const auto report = fatal_fault_reporter.load(std::memory_order_acquire);
     if (report != nullptr && raised_here(*info)) report(describe(*info));
     pass_on(signal, info, raw_context);
   }

@@ -20,14 +20,21 @@
 namespace tw::preempt {
 namespace {
 
-// Boost's own fiber class unwinds a stack that is dropped, which is impossible from an arbitrary instruction. The
-// switch keeps the floating-point control registers for each side.
+// Boost's own fiber class unwinds a stack that is dropped, which is impossible from an arbitrary instruction.
 using boost::context::detail::jump_fcontext;
 using boost::context::detail::make_fcontext;
 using boost::context::detail::transfer_t;
 
 /// The top of the stack is the return hook's.
 constexpr std::size_t kHeaderBytes = 64;
+
+/// Keeps the floating-point control registers for each side.
+[[gnu::always_inline]] inline void* switch_to(void* context, void* data) {
+  const std::uint64_t control = arch::floating_point_control();
+  void* const from = jump_fcontext(context, data).fctx;
+  arch::restore_floating_point_control(control);
+  return from;
+}
 
 bool prepare_process() {
   prepare_lock_hooks();
@@ -57,7 +64,7 @@ Exit FiberCore::enter() {
   pacer_ = {};
 
   sanitizer_.before_entering(stack_.bottom(), stack_.size());
-  context_ = jump_fcontext(context_, this).fctx;
+  context_ = switch_to(context_, this);
   sanitizer_.after_leaving();
 
   this_thread.fiber = nullptr;
@@ -80,6 +87,7 @@ void FiberCore::drop() {
     sanitizer_.forget_frames(context_, stack_.depth(lowest));
   }
   context_ = nullptr;
+  forget_hook(*this);
 }
 
 void FiberCore::serve(void* host) {
@@ -100,7 +108,7 @@ void FiberCore::serve(void* host) {
 void FiberCore::leave(Exit exit) {
   exit_ = exit;
   sanitizer_.before_leaving();
-  host_ = jump_fcontext(host_, nullptr).fctx;
+  host_ = switch_to(host_, nullptr);
   sanitizer_.after_entering();
 }
 

@@ -5,9 +5,17 @@
 #include <csignal>
 #include <exception>
 
+#include "preempt/arch/instructions.hpp"
+
 namespace tw::preempt {
 
-inline constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+inline constexpr auto kFaultSignals = [] {
+  if constexpr (arch::kTrapSignal == SIGILL) {
+    return std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  } else {
+    return std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, arch::kTrapSignal};
+  }
+}();
 
 void on_fault_signal(int signal, siginfo_t* info, void* context);
 void on_interrupt_signal(int signal, siginfo_t* info, void* context);

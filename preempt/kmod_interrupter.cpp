@@ -38,7 +38,8 @@ std::string explain(int error) {
     case ENOENT:
     case ENODEV:
     case ENXIO:
-      return "the kernel module is not loaded (no " TW_PREEMPT_DEVICE "); load it with `sudo modprobe tw_preempt`";
+      return "the kernel module is not loaded (no " TW_PREEMPT_DEVICE
+             "); load it with `sudo modprobe tw_preempt` (it builds for Linux up to 6.18), or use signals";
     case EACCES:
       return "no permission to open " TW_PREEMPT_DEVICE
              "; join its group with `sudo usermod -aG timewarp $USER` and log in again";
@@ -166,6 +167,7 @@ class KmodInterrupter final : public Interrupter {
 }  // namespace
 
 std::unique_ptr<Interrupter> open_kmod_interrupter() {
+  arch::require_trampoline();
   std::uint32_t version = 0;
   if (!Device().try_call(TW_PREEMPT_GET_VERSION, &version)) throw Unavailable(explain(errno));
   if (version != TW_PREEMPT_VERSION) {

@@ -34,8 +34,8 @@ bool at_safe_point(FiberCore& core, std::uintptr_t interrupted_at) {
       return true;
     case Frames::library:
       // Without a hook nothing would end a pause, and the next poll may well be outside the call.
-      if (walk.return_slot == nullptr) break;
-      hook_return(core, walk.return_slot);
+      if (!walk.call) break;
+      hook_return(core, *walk.call);
       [[fallthrough]];
     case Frames::hooked:
     case Frames::unreadable:
@@ -76,9 +76,9 @@ bool wait_for_library(FiberCore& core) {
   if (!core.stack().has_reserve_to_spare(this_frame())) return false;
   set_application(false);
   const Walk walk = walk_stack(core, 0, kOverflowWalkFrames);
-  if (walk.return_slot != nullptr && !may_be_hooked_above(core, walk.return_slot)) hook_return(core, walk.return_slot);
+  if (walk.call) hook_return_unless_hooked_above(core, *walk.call);
   set_application(true);
-  return walk.return_slot != nullptr || walk.found == Frames::hooked;
+  return walk.call || walk.found == Frames::hooked;
 }
 
 void resolve_overflow() {
@@ -130,7 +130,9 @@ void leave_guard() {
 
 /// Called by the return hook.
 extern "C" [[gnu::used]] void tw_library_returned() {
-  running_core()->pacer().end_pause();
+  FiberCore& core = *running_core();
+  forget_hook(core);
+  core.pacer().end_pause();
   poll();
 }
 

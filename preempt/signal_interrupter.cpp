@@ -1,5 +1,6 @@
 #include "preempt/signal_interrupter.hpp"
 
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "preempt/handler_functions.hpp"
 #include "preempt/interrupt.hpp"
 #include "preempt/process_handlers.hpp"
+#include "preempt/thread_id.hpp"
 #include "preempt/thread_state.hpp"
 #include "preempt/tick_governor.hpp"
 
@@ -37,7 +39,7 @@ class Ticker {
       sigevent event{};
       event.sigev_notify = SIGEV_THREAD_ID;
       event.sigev_signo = kInterruptSignal;
-      event._sigev_un._tid = gettid();
+      event._sigev_un._tid = thread_id();
       if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot create a tick timer (see ulimit -i)");
       }
@@ -86,7 +88,7 @@ class SignalLine final : public Line {
   SignalLine& operator=(const SignalLine&) = delete;
   ~SignalLine() override { ticker.close(); }
 
-  void interrupt() override { tgkill(process_, thread_, kInterruptSignal); }
+  void interrupt() override { syscall(SYS_tgkill, process_, thread_, kInterruptSignal); }
 
   void set_tick_period(std::int64_t period_ns) override {
     ticker.set_period(period_ns <= 0 ? 0 : std::max(period_ns, kShortestPeriodNs));
@@ -94,7 +96,7 @@ class SignalLine final : public Line {
 
  private:
   pid_t process_ = getpid();
-  pid_t thread_ = gettid();
+  pid_t thread_ = thread_id();
 };
 
 class SignalInterrupter final : public Interrupter {

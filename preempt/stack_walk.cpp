@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 
-#include "preempt/arch/instructions.hpp"
 #include "preempt/arch/processor.hpp"
 #include "preempt/code_map.hpp"
 #include "preempt/fiber_core.hpp"
@@ -31,7 +30,11 @@ std::uintptr_t address_of(void (*function)()) { return reinterpret_cast<std::uin
 
 /// Lies at the very top of the stack, where return_hook.S reads the address.
 struct HookRecord {
+  /// Null if the return address was in a register, which cannot be looked at again.
   const std::uintptr_t* slot;
+  std::uintptr_t hooked_value;
+  /// 0 if there is no hook.
+  std::uintptr_t caller_stack_pointer;
   std::uintptr_t return_address;
 };
 
@@ -71,18 +74,23 @@ class Walker {
     if (stack_pointer > body_frame_) return conclude(saw_library_ ? Frames::library : Frames::safe);
 
     const Code code = code_at(interrupted != 0 ? ip : ip - 1);
-    if (code == Code::model && callee_hookable_) note_return_slot(stack_pointer, ip);
+    if (code == Code::model && callee_hookable_) note_call(frame, stack_pointer, ip);
     if (code != Code::model) {
       saw_library_ = true;
-      walk_.return_slot = nullptr;
+      walk_.call.reset();
     }
+    callee_stack_pointer_ = stack_pointer;
     callee_hookable_ = code == Code::library && can_hook(_Unwind_GetRegionStart(frame));
     return true;
   }
 
-  void note_return_slot(std::uintptr_t stack_pointer, std::uintptr_t return_address) {
-    std::uintptr_t* const slot = arch::return_address_slot(stack_pointer);
-    if (*slot == return_address) walk_.return_slot = slot;
+  void note_call(_Unwind_Context* caller, std::uintptr_t stack_pointer, std::uintptr_t return_address) {
+    std::uintptr_t* const slot = arch::return_address_slot(caller);
+    const auto value =
+        arch::replacement_return_address(*slot, return_address, address_of(tw_return_hook), stack_pointer);
+    if (!value) return;
+    const auto at = reinterpret_cast<std::uintptr_t>(slot);
+    walk_.call = {slot, *value, at >= callee_stack_pointer_ && at < stack_pointer, return_address, stack_pointer};
   }
 
   static bool can_hook(std::uintptr_t function) {
@@ -100,6 +108,7 @@ class Walker {
   std::size_t frame_limit_;
   bool saw_library_ = false;
   bool callee_hookable_ = false;
+  std::uintptr_t callee_stack_pointer_ = 0;
   Walk walk_;
 };
 
@@ -114,7 +123,7 @@ void prepare_stack_walks() {
     *function++ = reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, name));
   }
 
-  hook_can_save_registers = arch::supports_return_hook();
+  hook_can_save_registers = arch::prepare_return_hook();
 
   // The unwinder sets itself up on first use, which must not be in a signal handler.
   Walker{0, 0, 1}.walk();
@@ -126,15 +135,19 @@ Walk walk_stack(const FiberCore& core, std::uintptr_t interrupted_at, std::size_
   return Walker{core.body_frame(), interrupted_at, frame_limit}.walk();
 }
 
-void hook_return(FiberCore& core, std::uintptr_t* slot) {
-  hook_record(core) = {slot, *slot};
-  *slot = address_of(tw_return_hook);
+void hook_return(FiberCore& core, const HookableCall& call) {
+  hook_record(core) = {call.slot_is_in_frame ? call.slot : nullptr, call.hooked_value, call.caller_stack_pointer,
+                       call.return_address};
+  *call.slot = call.hooked_value;
 }
 
-// The slot may since have become padding in another frame.
-[[gnu::no_sanitize_address]] bool may_be_hooked_above(FiberCore& core, const std::uintptr_t* slot) {
-  const std::uintptr_t* const last = hook_record(core).slot;
-  return last > slot && *last == address_of(tw_return_hook);
+// The last hook's slot may since have become padding in another frame.
+[[gnu::no_sanitize_address]] void hook_return_unless_hooked_above(FiberCore& core, const HookableCall& call) {
+  const HookRecord& last = hook_record(core);
+  const bool is_above = last.caller_stack_pointer > call.caller_stack_pointer;
+  if (!is_above || (last.slot != nullptr && *last.slot != last.hooked_value)) hook_return(core, call);
 }
+
+void forget_hook(FiberCore& core) { hook_record(core).caller_stack_pointer = 0; }
 
 }  // namespace tw::preempt

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace tw::preempt {
 
@@ -23,11 +24,22 @@ enum class Frames {
   unreadable
 };
 
+/// A library call whose return can be hooked.
+struct HookableCall {
+  /// Where it keeps its return address, and what must be put there.
+  std::uintptr_t* slot = nullptr;
+  std::uintptr_t hooked_value = 0;
+  /// Whether the slot is in the call's own frame. If not, it lasts only until the signal handler returns.
+  bool slot_is_in_frame = false;
+  std::uintptr_t return_address = 0;
+  std::uintptr_t caller_stack_pointer = 0;
+};
+
 struct Walk {
   Frames found = Frames::unreadable;
   std::size_t frames = 0;
-  /// Where the outermost library call that was seen keeps its return address, if that can be hooked.
-  std::uintptr_t* return_slot = nullptr;
+  /// The outermost library call that was seen, if that can be hooked.
+  std::optional<HookableCall> call;
 };
 
 /// How far up an overflowed stack a library call is looked for.
@@ -40,12 +52,14 @@ void prepare_stack_walks();
 /// mode; async-signal-safe.
 Walk walk_stack(const FiberCore& core, std::uintptr_t interrupted_at, std::size_t frame_limit);
 
-/// Makes the call whose return address is in `slot` poll as it returns. A fiber has room for one hook, so the stack
-/// must be known to hold no other.
-void hook_return(FiberCore& core, std::uintptr_t* slot);
+/// Makes the call poll as it returns. A fiber has room for one hook, so the stack must be known to hold no other.
+void hook_return(FiberCore& core, const HookableCall& call);
 
-/// Whether a frame above `slot` has a hook, for a walk that did not reach the fiber's entry. It may also be true of a
-/// hook whose frame an exception has unwound or a dropped event has left.
-bool may_be_hooked_above(FiberCore& core, const std::uintptr_t* slot);
+/// The same after a walk that did not reach the fiber's entry: does nothing if a frame above the call may have a hook.
+/// That may also be taken for true of a hook whose frame an exception has unwound.
+void hook_return_unless_hooked_above(FiberCore& core, const HookableCall& call);
+
+/// Call it once the hook has run, and when the fiber's frames are dropped.
+void forget_hook(FiberCore& core);
 
 }  // namespace tw::preempt

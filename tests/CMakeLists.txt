@@ -1,6 +1,24 @@
 find_package(GTest REQUIRED)
-# Debian's pytest belongs to the system's Python, which need not be the first on PATH.
-find_program(TW_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+
+execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE launcher_version ERROR_QUIET)
+set(TW_MPIRUN ${MPIEXEC_EXECUTABLE})
+if(launcher_version MATCHES "Open ?(MPI|RTE)")
+  list(APPEND TW_MPIRUN --oversubscribe)
+endif()
+
+# What harness.py must know of this build.
+_tw_has_store_hooks(TW_HAS_STORE_HOOKS)
+get_target_property(TW_TRANSPORTS tw_comm TW_TRANSPORTS)
+file(CONFIGURE OUTPUT build.txt @ONLY CONTENT [[
+compiler=@CMAKE_CXX_COMPILER@
+emulator=@CMAKE_CROSSCOMPILING_EMULATOR@
+mpirun=@TW_MPIRUN@
+processor=@CMAKE_SYSTEM_PROCESSOR@
+store_hooks=@TW_HAS_STORE_HOOKS@
+transports=@TW_TRANSPORTS@
+]])
 
 # tw_add_pytests(): each test_NAME.py of this folder is the test FOLDER.NAME, and its cases that are marked slow are
 # FOLDER.NAME.slow.

@@ -3,7 +3,7 @@ import pytest
 # Makes the harness's own assertions show what differed.
 pytest.register_assert_rewrite("harness")
 
-from harness import has_transport  # noqa: E402
+from harness import HAS_STORE_HOOKS, IS_OPEN_MPI, has_transport  # noqa: E402
 
 
 def pytest_make_parametrize_id(val):
@@ -11,6 +11,14 @@ def pytest_make_parametrize_id(val):
 
 
 def pytest_runtest_setup(item):
-    transport = item.callspec.params.get("transport", "mpi") if hasattr(item, "callspec") else "mpi"
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    uses_hooks = item.get_closest_marker("store_hooks") or any(
+        each in ("hooks", "tw-phold-hooks") for each in parameters.values() if isinstance(each, str)
+    )
+    if uses_hooks and not HAS_STORE_HOOKS:
+        pytest.skip("store hooks need GCC on x86-64")
+    if item.get_closest_marker("open_mpi") and not IS_OPEN_MPI:
+        pytest.skip("it relies on a setting or a habit of Open MPI")
+    transport = parameters.get("transport", "mpi")
     if transport != "mpi" and not has_transport(transport):
         pytest.skip(f"this build has no {transport} transport")

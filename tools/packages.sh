@@ -4,7 +4,7 @@
 declare -A packages=(
   [build]="g++ make cmake ninja-build pkg-config python3 openmpi-bin libopenmpi-dev libucx-dev libfabric-dev
            libhwloc-dev libscotch-dev libnuma-dev libboost-dev libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev libcereal-dev
-           libpcg-cpp-dev libxxhash-dev libcsv-dev libgtest-dev libgmock-dev libbenchmark-dev"
+           libpcg-cpp-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev"
   [study]="python3-scipy python3-jinja2 python3-matplotlib"
   [test]="python3-pytest qemu-system-x86 busybox-static cpio xz-utils sparse libelf1 libkmod2
           iproute2 munge slurmctld slurmd slurm-client"

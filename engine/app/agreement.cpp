@@ -1,6 +1,6 @@
 #include "engine/app/agreement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 #include <tw/types.hpp>

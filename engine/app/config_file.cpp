@@ -1,7 +1,7 @@
 // CLI11's own reader is not used: it cuts a quoted value at a '#', joins repeated keys, and names no line.
 #include "engine/app/config_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "engine/app/file_claims.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "engine/app/input_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <map>

@@ -1,6 +1,6 @@
 #include "engine/app/library_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/app/engine_options.hpp"
 #include "engine/app/run.hpp"

@@ -1,6 +1,6 @@
 #include "engine/app/lp_ranges.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <optional>

@@ -1,7 +1,7 @@
 #include "engine/app/mapped_inputs.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,7 +29,7 @@ std::uint64_t resident_file_bytes(const Descriptor& statm) {
   std::array<char, 256> text{};
   std::uint64_t pages = 0;
   if (::pread(statm.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
-  return std::sscanf(text.data(), "%*u %*u %" SCNu64, &pages) == 1 ? pages * kPageBytes : 0;
+  return std::sscanf(text.data(), "%*u %*u %" SCNu64, &pages) == 1 ? pages * system_page_bytes() : 0;
 }
 
 bool is_same_file(const struct stat& a, const struct stat& b) { return a.st_dev == b.st_dev && a.st_ino == b.st_ino; }

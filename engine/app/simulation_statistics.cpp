@@ -1,5 +1,5 @@
 // The calls of tw::Simulation that declare statistics.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -11,7 +11,7 @@ namespace {
 /// A pause that moves LPs walks their events and drops their checkpoints, which must then be taken again.
 constexpr std::uint64_t kPauseBytesPerNs = 1;
 /// A measured plan must promise this, which is more than the error of its estimate.
-constexpr double kWorthMoving = 0.9;
+constexpr double kTimeRatioWorthMoving = 0.9;
 /// A plan that seems to take longer has waited for something else, such as a trial.
 constexpr std::int64_t kLongestPlanNs = 20'000'000;
 
@@ -112,7 +112,7 @@ void GroupMover::plan_from(const LoadSamples& samples, double mean_event_ns, dou
 
 void GroupMover::adopt(const PlannedOwners& plan) {
   const bool fits = active_workers() == planned_workers_ || active_workers() == 1;
-  const bool worth_it = fits && plan.time_ratio <= kWorthMoving;
+  const bool worth_it = fits && plan.time_ratio <= kTimeRatioWorthMoving;
   crossing_cost_ = worth_it ? plan.crossing_cost_after : plan.crossing_cost_before;
   if (!worth_it) return;
   Boundaries blocks = order_by(plan.owners, planned_workers_);

@@ -1,5 +1,1 @@
-find_path(TW_SCOTCH_INCLUDE_DIR scotch.h PATH_SUFFIXES scotch REQUIRED)
-find_library(TW_SCOTCH_LIBRARY scotch REQUIRED)
-find_library(TW_SCOTCH_ERROR_LIBRARY scotcherr REQUIRED)
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/scotch.cpp PROPERTIES INCLUDE_DIRECTORIES ${TW_SCOTCH_INCLUDE_DIR})
-target_link_libraries(tw_engine PRIVATE ${TW_SCOTCH_LIBRARY} ${TW_SCOTCH_ERROR_LIBRARY})
+tw_use_library(tw_engine SCOTCH scotch.h scotch scotcherr)

@@ -10,7 +10,8 @@
 namespace tw::engine {
 
 Mapping::Mapping(std::size_t bytes, Use use) {
-  const std::size_t size = (bytes / kPageBytes + (bytes % kPageBytes != 0 || bytes == 0 ? 1 : 0)) * kPageBytes;
+  const std::size_t page = system_page_bytes();
+  const std::size_t size = (bytes / page + (bytes % page != 0 || bytes == 0 ? 1 : 0)) * page;
   const std::size_t slack = use == Use::dense && size >= kHugePageBytes ? kHugePageBytes : 0;
   void* start = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();

@@ -1,6 +1,6 @@
 #include "engine/job/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/job/checksum.hpp"
 #include "engine/lp/type_names.hpp"

@@ -1,6 +1,6 @@
 #include "engine/output/file_sink.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -7,13 +7,12 @@
 namespace tw::engine {
 
 void PeriodTotals::apply(const detail::Effect& effect, Time now) {
-  using Kind = detail::Effect::Kind;
-  if (effect.kind == Kind::period_change) {
+  if (effect.kind == detail::Effect::Kind::period_change) {
     sum.add(effect.value);
     timed_sum.add(effect.value, now);
-  } else if (effect.kind == Kind::period_count) {
+  } else if (effect.kind == detail::Effect::Kind::period_count) {
     count += effect.amount;
-  } else if (effect.kind == Kind::period_observation) {
+  } else if (effect.kind == detail::Effect::Kind::period_observation) {
     // -0.0 counts as 0.0, or the minimum would depend on which came first.
     const double value = effect.value == 0 ? 0 : effect.value;
     ++count;

@@ -1,6 +1,6 @@
 #include "engine/output/progress_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

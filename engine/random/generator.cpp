@@ -1,5 +1,6 @@
 // Seeding the generator, and the rare paths of its inline calls.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <stdexcept>
 #include <tw/random.hpp>

@@ -27,7 +27,7 @@ constexpr std::int64_t kStuckNs = 8 * kSecondNs;
 constexpr std::int64_t kHungNs = 40 * kSecondNs;
 constexpr std::int64_t kTimeToEndNs = 6 * kSecondNs;
 
-/// Relaxed: it is set before the workers are given any of the model's code to run.
+/// Release and acquire: any thread may fault, also one that the engine has not started.
 constinit std::atomic<SharedDataMonitor*> current_monitor{nullptr};
 
 /// The event that a worker's fiber is running or has just run. The worker does not wait, so the copy may be torn.
@@ -66,8 +66,8 @@ SharedDataMonitor::SharedDataMonitor(const Job& job, ThreadPool& threads)
   for (const detail::LpType& type : job.population.types()) lp_type_names_.push_back(readable_name(*type.type));
   for (const EventType& type : event_types()) event_type_names_.push_back(readable_name(*type.type));
   if (job.settings.releases_lps) data_.begin_constructors();
-  current_monitor.store(this, std::memory_order_relaxed);
-  preempt::fatal_fault_reporter.store(on_fatal_fault, std::memory_order_relaxed);
+  current_monitor.store(this, std::memory_order_release);
+  preempt::fatal_fault_reporter.store(on_fatal_fault, std::memory_order_release);
 }
 
 SharedDataMonitor::~SharedDataMonitor() {
@@ -255,7 +255,7 @@ void SharedDataMonitor::judge_stuck_event(const WorkerThread& worker, std::int64
 
 void SharedDataMonitor::on_fatal_fault(std::string_view fault) {
   // The first thread to fault speaks, and the others give it time to.
-  if (SharedDataMonitor* monitor = current_monitor.exchange(nullptr, std::memory_order_relaxed)) {
+  if (SharedDataMonitor* monitor = current_monitor.exchange(nullptr, std::memory_order_acquire)) {
     monitor->report_fatal_fault(fault);
   } else {
     sleep(2);

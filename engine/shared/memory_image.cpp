@@ -33,9 +33,11 @@ void in_slices(std::span<Page> pages, Work work) {
 
 /// Reading memory that was never touched takes a fault for each page, unless one call has mapped them all.
 void populate_if_untouched(Address first, std::size_t pages) {
+  // MADV_POPULATE_READ, which older headers lack. An older kernel refuses it, and the faults are taken.
+  constexpr int kPopulateRead = 22;
   unsigned char resident = 1;
   mincore(reinterpret_cast<void*>(first + (pages - 1) * kPageBytes), kPageBytes, &resident);
-  if ((resident & 1) == 0) madvise(reinterpret_cast<void*>(first), pages * kPageBytes, MADV_POPULATE_READ);
+  if ((resident & 1) == 0) madvise(reinterpret_cast<void*>(first), pages * kPageBytes, kPopulateRead);
 }
 
 void sort_unique(std::vector<std::size_t>& numbers) {

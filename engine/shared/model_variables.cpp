@@ -1,6 +1,6 @@
 #include "engine/shared/model_variables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include <algorithm>

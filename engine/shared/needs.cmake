@@ -9,5 +9,4 @@ target_link_options(tw_engine INTERFACE LINKER:--undefined=tw_engine_data_start)
 target_link_options(tw_engine INTERFACE LINKER:--undefined=_ZNSt3pmr26synchronized_pool_resource11do_allocateEmm)
 
 # Optimising keeps out calls to memcpy, which a sanitizer would check.
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/raw_memory.cpp PROPERTIES
-                            COMPILE_OPTIONS "-fno-sanitize=all;-O2" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/raw_memory.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")

@@ -8,6 +8,7 @@
 #include "engine/shared/change_list.hpp"
 #include "engine/shared/exemptions.hpp"
 #include "engine/state/address_map.hpp"
+#include "preempt/thread_id.hpp"
 
 extern "C" void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier): the C library's name
 
@@ -43,7 +44,7 @@ AddressRange main_stack_from(const void* frame) {
   rlimit limit{};
   getrlimit(RLIMIT_STACK, &limit);
   const AddressRange stack{address_of(frame), address_of(__libc_stack_end)};
-  const bool on_it = frame != nullptr && gettid() == getpid() && stack.first < stack.end &&
+  const bool on_it = frame != nullptr && preempt::thread_id() == getpid() && stack.first < stack.end &&
                      stack.size() <= std::min<rlim_t>(limit.rlim_cur, rlim_t{16} << 30);
   return on_it ? stack : AddressRange{};
 }

@@ -196,8 +196,8 @@ void* __wrap_memalign(std::size_t alignment, std::size_t bytes) {
   return allocate_aligned(bytes, std::bit_ceil(std::min(alignment, SIZE_MAX / 2)));
 }
 
-void* __wrap_valloc(std::size_t bytes) { return allocate_aligned(bytes, kPageBytes); }
-void* __wrap_pvalloc(std::size_t bytes) { return __wrap_valloc(std::max(bytes, round_up(bytes, kPageBytes))); }
+void* __wrap_valloc(std::size_t bytes) { return allocate_aligned(bytes, system_page_bytes()); }
+void* __wrap_pvalloc(std::size_t bytes) { return __wrap_valloc(std::max(bytes, round_up(bytes, system_page_bytes()))); }
 
 int __wrap_posix_memalign(void** result, std::size_t alignment, std::size_t bytes) {
   if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;

@@ -1,9 +1,13 @@
-find_path(TW_NUMA_INCLUDE_DIR numaif.h REQUIRED)
-target_include_directories(tw_engine SYSTEM PRIVATE ${TW_NUMA_INCLUDE_DIR})
-target_link_libraries(tw_engine PRIVATE numa)
+tw_use_library(tw_engine NUMA numaif.h numa)
 
-# The thunks call into the engine, so they are in its library.
-target_sources(tw_engine PRIVATE ${TW_ARCH_DIR}/store_hooks/call_thunks.S)
+get_property(has_call_thunks GLOBAL PROPERTY TW_HAS_CALL_THUNKS)
+if(has_call_thunks)
+  # The thunks call into the engine, so they are in its library.
+  target_sources(tw_engine PRIVATE ${TW_ARCH_DIR}/store_hooks/call_thunks.S)
+else()
+  file(GLOB hook_sources ${CMAKE_CURRENT_LIST_DIR}/hooks/*)
+  set_source_files_properties(${hook_sources} PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 
 foreach(call
     malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc pvalloc malloc_usable_size

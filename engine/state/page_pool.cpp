@@ -78,7 +78,9 @@ void PagePool::give(ByteRange run, int node) {
 
 void PagePool::discard(ByteRange run) {
   budget_.release(run.size());
-  madvise(run.data(), run.size(), MADV_DONTNEED);
+  // The system would round the length up to its own page, and so wipe the start of the next run.
+  const ByteRange whole = whole_pages_within(run, system_page_bytes());
+  madvise(whole.data(), whole.size(), MADV_DONTNEED);
   const std::lock_guard lock{mutex_};
   if (cold_.add(run).size() > 2 * kMaxStepBytes) unmap_cold(2 * kMaxStepBytes);
 }

@@ -22,7 +22,7 @@ bool is_mapped(std::uintptr_t address) {
   if (address < kLowestAddress || address >= kAddressLimit) return false;
   const int saved_errno = errno;
   unsigned char resident = 0;
-  const bool mapped = ::mincore(reinterpret_cast<void*>(address - address % kPageBytes), 1, &resident) == 0;
+  const bool mapped = ::mincore(reinterpret_cast<void*>(address - address % system_page_bytes()), 1, &resident) == 0;
   errno = saved_errno;
   return mapped;
 }

@@ -11,7 +11,7 @@
 namespace tw::engine {
 namespace {
 
-// Relaxed: it is set before the workers start, and cleared after they have ended.
+// Release and acquire: any thread may use a stream, also one that the engine has not started.
 constinit std::atomic<SharedStreams*> current_streams{nullptr};
 
 }  // namespace
@@ -26,7 +26,7 @@ SharedStreams::SharedStreams(int workers) : locks_(static_cast<std::size_t>(work
     if (imported(kWideStreamSymbols[i])) add(standard.wide[i], is_output ? Use::output : Use::errors);
   }
   for (std::ios* stream : streams_on_standard_output()) add(stream, Use::output);
-  if (!initial_.empty()) current_streams.store(this, std::memory_order_relaxed);
+  if (!initial_.empty()) current_streams.store(this, std::memory_order_release);
 }
 
 SharedStreams::~SharedStreams() {
@@ -34,7 +34,7 @@ SharedStreams::~SharedStreams() {
   restore();
 }
 
-SharedStreams* SharedStreams::current() { return current_streams.load(std::memory_order_relaxed); }
+SharedStreams* SharedStreams::current() { return current_streams.load(std::memory_order_acquire); }
 
 void SharedStreams::add(Stream stream, Use use) {
   initial_.emplace_back(stream);

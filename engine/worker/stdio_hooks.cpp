@@ -14,12 +14,12 @@
 namespace tw::engine {
 namespace {
 
-// Relaxed: it is set before the workers start, and cleared after they have ended.
+// Release and acquire: any thread may print, also one that the engine has not started.
 constinit std::atomic<std::FILE*> capturing_stream{nullptr};
 
 /// The capturing stream, if that is where a write to `stream` belongs, and else null.
 std::FILE* captor_of(std::FILE* stream) {
-  std::FILE* const capturing = capturing_stream.load(std::memory_order_relaxed);
+  std::FILE* const capturing = capturing_stream.load(std::memory_order_acquire);
   if (stream == capturing) return capturing;
   // The field comes first because `fileno` sets errno for a stream in memory, where the field means nothing.
   const bool is_standard_output =
@@ -81,7 +81,7 @@ int print_wide(std::FILE* stream, const wchar_t* format, va_list list, Checks...
 
 }  // namespace
 
-void redirect_standard_output(std::FILE* capturing) { capturing_stream.store(capturing, std::memory_order_relaxed); }
+void redirect_standard_output(std::FILE* capturing) { capturing_stream.store(capturing, std::memory_order_release); }
 
 // Named by labels, since <cstdio> may have inline definitions of its own. _FORTIFY_SOURCE calls the checked ones.
 int plain_vfprintf(std::FILE* stream, const char* format, va_list list) asm("vfprintf");

@@ -1,4 +1,5 @@
-// The processor-specific operations that must be inlined. processor.hpp declares the others.
+// The processor-specific operations that must be inlined. processor.hpp declares the others. Each processor also
+// defines kTrapSignal, the signal that `__builtin_trap` raises, and one that has store hooks defines `first_callee`.
 #pragma once
 
 #include <cstddef>
@@ -18,18 +19,18 @@ inline void prefetch_line_for_writing(const void* address);
 /// Discards whatever a fault has left in the floating-point unit and a switch of fibers would not replace.
 inline void reset_floating_point();
 
+/// The rounding mode and the like, where a switch of fibers does not keep them.
+inline std::uint64_t floating_point_control();
+inline void restore_floating_point_control(std::uint64_t control);
+
 /// Zeroes the registers that a callee must preserve, so that what the next callee saves on its stack is the same
 /// every time. The calling function restores them when it returns.
 [[gnu::always_inline]] inline void clear_callee_saved_registers();
-
-/// Where a function that has been called keeps its return address, given its caller's stack pointer.
-inline std::uintptr_t* return_address_slot(std::uintptr_t caller_stack_pointer);
-
-/// The function that the first instruction at `code` calls, or null if that instruction is not a call.
-inline const void* first_callee(const unsigned char* code);
 
 }  // namespace tw::preempt::arch
 
 #if defined(__x86_64__)
 #include "preempt/arch/x86_64/instructions.hpp"
+#elif defined(__aarch64__)
+#include "preempt/arch/aarch64/instructions.hpp"
 #endif

@@ -1,11 +1,12 @@
 // What the rest of the project needs from the processor, apart from the inline operations of instructions.hpp.
 //
 // Each folder here implements both headers for one processor, and CMake builds the folder that is named for the
-// target's. A folder also supplies three pieces of assembly: the kernel module's trampoline (preempt/trampoline.hpp),
-// the return hook (preempt/stack_walk.cpp) and, in store_hooks/, the call thunks (engine/state/hooks/call_check.cpp).
+// target's. A folder also supplies the return hook (preempt/stack_walk.cpp). It may have the kernel module's trampoline
+// (preempt/trampoline.hpp) and, in store_hooks/, the call thunks (engine/state/hooks/call_check.cpp).
 #pragma once
 
 #include <ucontext.h>
+#include <unwind.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -21,11 +22,22 @@ std::uintptr_t stack_pointer(const ucontext_t& context);
 /// `stack` is aligned to 16.
 void redirect(ucontext_t& context, void (*function)(), std::byte* stack);
 
-/// Whether the return hook can save this processor's registers.
-bool supports_return_hook();
+/// Call it once, before the first fiber runs. Returns whether the return hook can save this processor's registers.
+bool prepare_return_hook();
 
+// These two are async-signal-safe.
+/// Where the function that `caller` has called keeps its return address. If that is still in a register, the slot is in
+/// the context of the signal that interrupted the function.
+std::uintptr_t* return_address_slot(_Unwind_Context* caller);
+/// What must take the place of `stored` for the function to return to `replacement`. Nothing unless `stored` is known
+/// to stand for `address`. The stack pointer is the caller's.
+std::optional<std::uintptr_t> replacement_return_address(std::uintptr_t stored, std::uintptr_t address,
+                                                         std::uintptr_t replacement, std::uintptr_t stack_pointer);
+
+/// Throws preempt::Unavailable unless the kernel module has a trampoline for this processor.
+void require_trampoline();
 /// Tells the trampoline which registers this processor has. Call it once, before any thread registers with the kernel
-/// module. Throws preempt::Unavailable if the trampoline cannot save them.
+/// module.
 void prepare_trampoline();
 
 /// The raw perf event that samples the address of every retired store, if this processor has one.

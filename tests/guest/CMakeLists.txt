@@ -1,3 +1,8 @@
+if(NOT EXISTS ${TW_ARCH_DIR}/trampoline.S)
+  message(STATUS "Leaving out the guest tests: the kernel module is for x86-64")
+  return()
+endif()
+
 # It supplies its own on_interrupt, so it takes the interrupter and the trampoline without the rest of their part.
 add_executable(module_test administrator_test.cpp delivery_test.cpp lifetime_test.cpp probes.S rate_test.cpp
                registers_test.cpp requests_test.cpp support.cpp

@@ -1,6 +1,3 @@
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
-
 tw_add_model(library_test harness_test.cpp run_test.cpp ranks_test.cpp)
 tw_own_target(library_test)
 # Optimising would take longer than the tests do.

@@ -1,6 +1,5 @@
 // Runs from settings, in one process.
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <atomic>
 #include <cmath>
@@ -12,6 +11,7 @@
 #include <thread>
 
 #include "tests/app/scratch_folder.hpp"
+#include "tests/heap_in_use.hpp"
 #include "tests/library/relay.hpp"
 
 namespace {
@@ -207,12 +207,12 @@ std::map<std::string, std::int64_t> resources() {
   const std::string timers = contents("/proc/self/timers");
   std::int64_t mapped_pages = 0;
   std::ifstream{"/proc/self/statm"} >> mapped_pages;
-  const struct mallinfo2 heap = mallinfo2();
+  const auto heap = tw::tests::heap_in_use();
   return {{"descriptors", entries("/proc/self/fd")},
           {"timers", std::ranges::count(timers, '\n')},
-          {"heap bytes", heap.uordblks + heap.hblkhd},
+          {"heap bytes", heap.small_bytes + heap.mapped_bytes},
           // The C library reserves address space for a thread's heap in steps of 64 MiB, whenever it sees fit.
-          {"mapped pages", (mapped_pages - static_cast<std::int64_t>(heap.arena / 4096)) % (16 << 10)}};
+          {"mapped pages", (mapped_pages - static_cast<std::int64_t>(heap.arena_bytes / 4096)) % (16 << 10)}};
 }
 
 TEST(Library, AThousandRunsLeakNothing) {

@@ -24,7 +24,8 @@ using FaultTest = Rig;
   *nowhere = 1;
 }
 
-[[gnu::no_sanitize("undefined")]] void divide_by_zero() { zero = 1000 / zero; }
+// AArch64 gives 0, and does not fault.
+[[maybe_unused, gnu::no_sanitize("undefined")]] void divide_by_zero() { zero = 1000 / zero; }
 
 [[gnu::no_sanitize("undefined")]] void call_null() {
   void (*volatile nowhere)() = nullptr;
@@ -65,24 +66,20 @@ struct Fault {
   std::string_view cause;
 };
 
-constexpr std::array kFaults{
-    Fault{write_to_null, "segmentation fault (null pointer)"},
-    Fault{call_null, "segmentation fault (null pointer)"},
-    Fault{read_past_end_of_file, "bus error"},
-    Fault{divide_by_zero, "integer division by zero"},
-    Fault{[] { __builtin_trap(); }, "illegal instruction"},
-    Fault{[] { std::abort(); }, "abort called"},
-    Fault{[] { std::raise(SIGABRT); }, "abort called"},
-    Fault{[] { assert(zero == 1); }, ": zero == 1"},
-    Fault{[] { zero = std::vector<int>(3)[3 + zero]; }, "__n < this->size()"},
-    Fault{[] { std::terminate(); }, "std::terminate called"},
-    Fault{throw_through_noexcept, "std::terminate called"},
-    Fault{[] { const Concrete object; }, "pure virtual function called"},
-    Fault{[] { std::exit(3); }, "exit(3) called"},
-    Fault{[] { _exit(-4); }, "_exit(-4) called"},
-    Fault{[] { std::_Exit(5); }, "_Exit(5) called"},
-    Fault{[] { std::quick_exit(6); }, "quick_exit(6) called"},
-    Fault{[] { fail("overdrawn"); }, "overdrawn"},
+constexpr std::array kFaults {
+  Fault{write_to_null, "segmentation fault (null pointer)"}, Fault{call_null, "segmentation fault (null pointer)"},
+      Fault{read_past_end_of_file, "bus error"},
+#if defined(__x86_64__)
+      Fault{divide_by_zero, "integer division by zero"},
+#endif
+      Fault{[] { __builtin_trap(); }, "illegal instruction"}, Fault{[] { std::abort(); }, "abort called"},
+      Fault{[] { std::raise(SIGABRT); }, "abort called"}, Fault{[] { assert(zero == 1); }, ": zero == 1"},
+      Fault{[] { zero = std::vector<int>(3)[3 + zero]; }, "__n < this->size()"},
+      Fault{[] { std::terminate(); }, "std::terminate called"}, Fault{throw_through_noexcept, "std::terminate called"},
+      Fault{[] { const Concrete object; }, "pure virtual function called"},
+      Fault{[] { std::exit(3); }, "exit(3) called"}, Fault{[] { _exit(-4); }, "_exit(-4) called"},
+      Fault{[] { std::_Exit(5); }, "_Exit(5) called"}, Fault{[] { std::quick_exit(6); }, "quick_exit(6) called"},
+      Fault{[] { fail("overdrawn"); }, "overdrawn"},
 };
 
 TEST_F(FaultTest, EachIsContainedInSilenceAgainAndAgain) {

@@ -128,8 +128,15 @@ TEST_F(FiberTest, ErrnoAndRoundingBelongToEachSide) {
   }
 }
 
+void trap_amid_floating_point() {
+#if defined(__x86_64__)
+  asm volatile("fld1; fld1; fld1; fld1; std");
+#endif
+  __builtin_trap();
+}
+
 TEST_F(FiberTest, FloatingPointIsSaneAfterADropOrAFault) {
-  for (void (*leave)() : {+[] { yield_if_safe(); }, +[] { asm volatile("fld1; fld1; fld1; fld1; std; ud2"); }}) {
+  for (void (*leave)() : {+[] { yield_if_safe(); }, trap_amid_floating_point}) {
     for (int i = 0; i < 3; ++i) {
       ASSERT_NE(job.run([&] {
         std::fesetround(FE_UPWARD);

@@ -144,9 +144,17 @@ inline std::uint64_t nested_signal(std::uint64_t seed) {
     return SIGRTMIN + 5;
   }();
   const std::int64_t process = getpid();
-  const std::int64_t thread = gettid();
+  const std::int64_t thread = syscall(SYS_gettid);
+#if defined(__x86_64__)
   std::int64_t call = SYS_tgkill;
   asm volatile("syscall" : "+a"(call) : "D"(process), "S"(thread), "d"(signal) : "rcx", "r11", "memory");
+#else
+  std::int64_t call = 0;
+  asm volatile("mov x0, %1; mov x1, %2; mov w2, %w3; mov x8, %4; svc 0; mov %0, x0"
+               : "=r"(call)
+               : "r"(process), "r"(thread), "r"(signal), "i"(SYS_tgkill)
+               : "x0", "x1", "x2", "x8", "memory");
+#endif
   return churn(seed + call);
 }
 

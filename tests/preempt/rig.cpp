@@ -1,11 +1,12 @@
 #include "tests/preempt/rig.hpp"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <fstream>
+
+#include "tests/heap_in_use.hpp"
 
 namespace tw::preempt {
 namespace {
@@ -74,7 +75,7 @@ Rig::~Rig() {
   EXPECT_FALSE(std::current_exception());
 }
 
-std::size_t heap_bytes() { return mallinfo2().uordblks; }
+std::size_t heap_bytes() { return tests::heap_in_use().small_bytes; }
 
 std::size_t resident_bytes() {
   std::size_t pages = 0;

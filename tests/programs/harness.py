@@ -26,6 +26,18 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TW_BUILD_DIR", ROOT / "build")).resolve()
 TIMEOUT_S = float(os.environ.get("TW_RUN_TIMEOUT_S", 120))
 
+
+def build_fact(name: str) -> list[str]:
+    """One of the lists that tests/CMakeLists.txt writes."""
+    facts = dict(line.split("=", 1) for line in (BUILD / "tests/build.txt").read_text().splitlines())
+    return facts[name].split(";") if facts[name] else []
+
+
+MPIRUN = build_fact("mpirun")
+IS_OPEN_MPI = "--oversubscribe" in MPIRUN
+EMULATOR = build_fact("emulator")
+HAS_STORE_HOOKS = build_fact("store_hooks") == ["ON"]
+
 # Every library is kept to shared memory and loopback.
 ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -56,7 +68,7 @@ class Layout:
         return replace(self, may_fold=True) if self.ranks else self
 
     def launcher(self) -> list[str]:
-        return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(self.ranks)] if self.ranks else []
+        return [*MPIRUN, "--bind-to", "none", "-np", str(self.ranks)] if self.ranks else []
 
     def command(self, model: Path) -> list[str]:
         mode = ["--threads", str(self.threads)] if self.threads else ["--sync", "sequential"]
@@ -76,7 +88,20 @@ LAYOUTS += [layout.with_defaults() for layout in LAYOUTS if layout.ranks]
 
 def program(name: str) -> Path:
     """A shipped program such as tw-pcs, or a model of tests/programs/models/."""
-    return BUILD / ("bin" if name.startswith("tw-") else "tests/programs") / name
+    return runnable(BUILD / ("bin" if name.startswith("tw-") else "tests/programs") / name)
+
+
+def runnable(file: Path) -> Path:
+    """In a cross build, a script of the same name that starts the program under the emulator."""
+    if not EMULATOR or not file.exists() or file.read_bytes().startswith(b"#!"):
+        return file
+    wrapper = BUILD / "tests/emulated" / file.name
+    if not wrapper.exists():
+        wrapper.parent.mkdir(exist_ok=True)
+        # Another test may be about to start it.
+        part = script(wrapper.with_suffix(f".{os.getpid()}"), f'exec {shlex.join([*EMULATOR, str(file)])} "$@"')
+        part.replace(wrapper)
+    return wrapper
 
 
 def expected(name: str) -> str:
@@ -206,7 +231,7 @@ def run(
 
 def has_transport(name: str) -> bool:
     """UCX and libfabric are optional at build time."""
-    return name in (BUILD / "tests/comm/transports.txt").read_text().split(";")
+    return name in build_fact("transports")
 
 
 def agree(model: Path, layouts: Iterable[Layout], options: Options = "", stdout: str | None = None) -> list[Run]:

@@ -15,7 +15,7 @@ def ranks_in(folder: Path) -> dict[int, int]:
     for process in Path("/proc").glob("[0-9]*"):
         try:
             if (process / "cwd").readlink().is_relative_to(folder.resolve()):
-                rank = re.search(rb"(?:^|\0)PMIX_RANK=(\d+)", (process / "environ").read_bytes())
+                rank = re.search(rb"(?:^|\0)PMIX?_RANK=(\d+)", (process / "environ").read_bytes())
                 if rank:
                     found[int(rank[1])] = int(process.name)
         except OSError:

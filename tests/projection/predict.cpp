@@ -1,9 +1,9 @@
 // Runs one workload on a simulated machine, and prints its figures as JSON. docs/projections.md lists the inputs.
-#include <fmt/core.h>
-#include <malloc.h>
+#include <fmt/format.h>
 
 #include "engine/job/exit_status.hpp"
 #include "tests/engine/null_sink.hpp"
+#include "tests/heap_in_use.hpp"
 #include "tests/projection/workloads.hpp"
 #include "tests/simulated/machine/machine.hpp"
 
@@ -52,8 +52,8 @@ struct Watch {
     if (rank + 1 != rank_state.job.cluster.size() || !rank_state.gvt_result.read(results_seen, result)) return;
     meter.round_ended(result.gvt.time, simulated::Scheduler::running()->now_ns());
     if (result.pause == 0) return;
-    const struct mallinfo2 heap = mallinfo2();
-    final_heap_bytes = heap.uordblks + heap.hblkhd;
+    const auto heap = tw::tests::heap_in_use();
+    final_heap_bytes = heap.small_bytes + heap.mapped_bytes;
   }
 
   GvtMeter meter;

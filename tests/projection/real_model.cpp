@@ -1,6 +1,6 @@
 // Linked into a model's own program, this runs it on a simulated machine, and prints how fast it went there as JSON.
 // TW_PREDICT holds the inputs, which docs/projections.md lists.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

@@ -3,12 +3,15 @@
 
 #include <bit>
 #include <cmath>
-#include <pcg_random.hpp>
 #include <random>
 #include <set>
 #include <tw/random.hpp>
 
 #include "engine/random/portable_math.hpp"
+
+#if __has_include(<pcg_random.hpp>)
+#include <pcg_random.hpp>
+#endif
 
 namespace {
 
@@ -25,6 +28,7 @@ Words state_of(Random random) {
   return state;
 }
 
+#if __has_include(<pcg_random.hpp>)
 Random with_state(pcg_extras::pcg128_t state) {
   Random random;
   auto load = [&](std::uint64_t& low, std::uint64_t& high) {
@@ -47,6 +51,18 @@ TEST(Generator, IsTheLibrarysPcg64) {
     for (int i = 0; i < 100'000; ++i) ASSERT_EQ(random(), reference());
   }
 }
+
+TEST(Generator, ExponentialOfInfinityIsInfiniteEvenForZeroBits) {
+  // One step back from a state whose halves are equal, which gives 0.
+  Reference reference;
+  reference.state_ = 0;
+  reference.backstep(1);
+  ASSERT_EQ(with_state(reference.state_)(), 0U);
+  EXPECT_EQ(with_state(reference.state_).exponential(INFINITY), INFINITY);
+}
+#else
+TEST(Generator, IsTheLibrarysPcg64) { GTEST_SKIP() << "pcg-cpp is not installed"; }
+#endif
 
 TEST(Generator, NearbyInputsGiveStatesThatShareNeitherHalf) {
   std::set<std::uint64_t> halves;
@@ -78,15 +94,6 @@ TEST(Generator, EachInputBitFlipsEachStateBitHalfTheTime) {
     }
     for (const int count : flips) ASSERT_NEAR(count, kTrials / 2.0, 5.5 * std::sqrt(kTrials / 4.0)) << input;
   }
-}
-
-TEST(Generator, ExponentialOfInfinityIsInfiniteEvenForZeroBits) {
-  // One step back from a state whose halves are equal, which gives 0.
-  Reference reference;
-  reference.state_ = 0;
-  reference.backstep(1);
-  ASSERT_EQ(with_state(reference.state_)(), 0U);
-  EXPECT_EQ(with_state(reference.state_).exponential(INFINITY), INFINITY);
 }
 
 TEST(PortableMath, AgreesWithLibm) {

@@ -1,15 +1,20 @@
 # The simulated cluster. Its own copies of the mailboxes and ports take the place of the engine's, and let threads be
 # switched on the way into and out of each of their functions.
 set(shared_by_threads ${PROJECT_SOURCE_DIR}/engine/queue/mailbox.cpp ${PROJECT_SOURCE_DIR}/nic-offload/port.cpp)
-set_source_files_properties(${shared_by_threads} PROPERTIES
-  COMPILE_OPTIONS "-finstrument-functions;-finstrument-functions-exclude-file-list=.hpp,/c++/")
 add_library(tw_switch_points OBJECT ${shared_by_threads})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(tw_switch_points PRIVATE -finstrument-functions -finstrument-functions-exclude-file-list=.hpp,/c++/)
+else()
+  # Clang cannot leave out the headers' functions by name, but it inlines them.
+  target_compile_options(tw_switch_points PRIVATE -finstrument-functions-after-inlining)
+endif()
 tw_own_target(tw_switch_points)
 target_link_libraries(tw_switch_points PRIVATE tw_engine)
 file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp)
 add_library(tw_simulated_machine OBJECT ${sources})
 tw_own_target(tw_simulated_machine)
 target_link_libraries(tw_simulated_machine PUBLIC tw_engine)
+target_include_directories(tw_simulated_machine SYSTEM PUBLIC ${TW_BOOST_INCLUDE_DIR})
 target_link_options(tw_simulated_machine INTERFACE LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
 
 add_library(tw_simulated_model OBJECT tester/model.cpp)

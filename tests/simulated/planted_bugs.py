@@ -92,8 +92,11 @@ def compile_with(bug: Bug, build: Path, scratch: Path) -> tuple[str, str]:
     copy.parent.mkdir(parents=True)
     copy.write_text(text.replace(bug.right, bug.wrong))
 
-    source = str(ROOT / (bug.user or bug.file))
-    entries = [each for each in json.loads((build / "compile_commands.json").read_text()) if each["file"] == source]
+    source = bug.user or bug.file
+    # Most sources are compiled as part of their folder's unit, which then includes the copy.
+    units = [unit for unit in build.glob("*/units/*/*.cpp") if f'"{source}"' in unit.read_text()]
+    compiled = {str(file) for file in (ROOT / source, *units)}
+    entries = [each for each in json.loads((build / "compile_commands.json").read_text()) if each["file"] in compiled]
     # The simulated machine has its own copies of some files.
     entry = max(entries, key=lambda each: "tw_switch_points" in each["command"])
     compiler, *options = shlex.split(entry["command"])

@@ -8,6 +8,12 @@ endfunction()
 
 tw_add_state_test(state_test allocation_test.cpp checkpoint_test.cpp footprint_test.cpp tracker_test.cpp)
 tw_add_state_test(numa_guest_test numa_guest_test.cpp)
+tw_use_library(numa_guest_test NUMA numaif.h)
+
+if(NOT TW_HAS_STORE_HOOKS)
+  message(STATUS "Leaving out store_hooks_test: store hooks need GCC on x86-64")
+  return()
+endif()
 
 # The checks are a target of their own, so that only hooked_code.cpp gets the hooks.
 add_library(store_hooks_checks OBJECT store_hooks_test.cpp)

@@ -1,7 +1,7 @@
 // Small files of every kind that tw-traffic reads, and what it makes of them as text.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -36,13 +36,20 @@ class Unit:
         return [Unit(self.files[:middle], self.flags), Unit(self.files[middle:], self.flags)]
 
 
+def sources_in(compiled: Path, build: Path) -> list[Path]:
+    """A file that the build has made may include several sources."""
+    if compiled.is_relative_to(build):
+        return [ROOT / name for name in re.findall(r'#include "(.*\.cpp)"', compiled.read_text())]
+    return [compiled] if compiled.suffix == ".cpp" else []
+
+
 def compile_flags(build: Path) -> dict[Path, tuple[str, ...]]:
     """For each C++ source, the flags that decide what it means. The others may be GCC's alone."""
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-        if entry["file"].endswith(".cpp"):
-            flags[Path(entry["file"])] = tuple(filter(MEANINGFUL_FLAG.match, words))
+        for source in sources_in(Path(entry["file"]), build):
+            flags[source] = tuple(filter(MEANINGFUL_FLAG.match, words))
     return flags
 
 

@@ -1,2 +1,1 @@
-include(${PROJECT_SOURCE_DIR}/cmake/PythonTool.cmake)
 tw_add_python_tool(tw-scale)

@@ -142,7 +142,11 @@ class Context {
   /// Writes to standard output. The text appears once, in event order.
   template <class... Args>
   void print(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+    write_formatted(format.get(), fmt::make_format_args(args...));
+#else
     write_formatted(format, fmt::make_format_args(args...));
+#endif
   }
 
   /// Fails the event unless `condition` holds. No `catch` sees it and no destructor runs.

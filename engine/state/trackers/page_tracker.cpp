@@ -39,7 +39,8 @@ std::optional<double> probe(PageWatch& watch, ByteRange pages) {
 }  // namespace
 
 std::unique_ptr<PageTracker> PageTracker::make(std::unique_ptr<PageWatch> watch) {
-  if (!watch) return nullptr;
+  // LPs would share a larger page, and protecting it for one would hide the writes of another.
+  if (!watch || system_page_bytes() != kPageBytes) return nullptr;
   constexpr std::size_t kBytes = kProbePages * kPageBytes;
   void* scratch = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (scratch == MAP_FAILED) return nullptr;

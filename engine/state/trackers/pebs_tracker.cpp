@@ -10,6 +10,7 @@
 
 #include "engine/state/shadow.hpp"
 #include "preempt/arch/processor.hpp"
+#include "preempt/thread_id.hpp"
 
 namespace tw::engine {
 namespace {
@@ -65,7 +66,7 @@ void PebsTracker::leave(Shadow& shadow) {
 }
 
 SampleRing* PebsTracker::ring() {
-  static thread_local const pid_t thread = gettid();
+  static thread_local const pid_t thread = preempt::thread_id();
   const std::lock_guard lock{mutex_};
   const auto [entry, is_new] = rings_.try_emplace(thread);
   if (is_new) {

@@ -15,12 +15,14 @@ TrackerSet::TrackerSet(CheckpointMode mode, const TrackerOptions& options, bool 
   }
   if (mode == CheckpointMode::pages && !pages_) {
     throw InputError(
-        "--checkpoint pages: this system cannot report written pages; that needs /proc/self/pagemap, and either "
+        "--checkpoint pages: this system cannot report written pages; that needs pages of 4 KiB, /proc/self/pagemap, "
+        "and either "
         "userfaultfd on Linux 6.7 or later, or memfd_create with no limit on file size");
   }
   if (mode == CheckpointMode::hooks && !store_hooks_linked) {
     throw InputError(
-        "--checkpoint hooks: this model has no store hooks; build it with tw_add_model(name STORE_HOOKS ...)");
+        "--checkpoint hooks: this model has no store hooks; build it with tw_add_model(name STORE_HOOKS ...), by GCC "
+        "on x86-64");
   }
   if (mode == CheckpointMode::pebs) pebs_ = std::make_unique<PebsTracker>(options.pebs_event);
 }

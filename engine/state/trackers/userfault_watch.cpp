@@ -12,7 +12,15 @@
 namespace tw::engine {
 namespace {
 
-// The interface of Linux 6.7, which older headers lack.
+// The interfaces of Linux 5.7 to 6.7, which older headers lack.
+struct ProtectRequest {
+  uffdio_range range;
+  std::uint64_t mode;
+};
+constexpr auto kWriteProtect = _IOWR(UFFDIO, 0x06, ProtectRequest);
+constexpr std::uint64_t kProtect = 1;
+constexpr int kUserModeOnly = 1;
+
 struct ScanRequest {
   std::uint64_t size = sizeof(ScanRequest);
   std::uint64_t flags = 0;
@@ -54,7 +62,7 @@ class UserfaultWatch final : public PageWatch {
     ioctl(faults_.get(), UFFDIO_REGISTER, &request);
   }
 
-  bool start(ByteRange pages) override { return set_protection(pages, UFFDIO_WRITEPROTECT_MODE_WP); }
+  bool start(ByteRange pages) override { return set_protection(pages, kProtect); }
   void stop(ByteRange pages) override { set_protection(pages, 0); }
 
   std::optional<std::size_t> find_written(ByteRange pages, std::span<std::uint64_t> words, bool protect) override {
@@ -82,12 +90,12 @@ class UserfaultWatch final : public PageWatch {
 
  private:
   bool set_protection(ByteRange pages, std::uint64_t mode) {
-    uffdio_writeprotect request{range_of(pages), mode};
-    return ioctl(faults_.get(), UFFDIO_WRITEPROTECT, &request) == 0;
+    ProtectRequest request{range_of(pages), mode};
+    return ioctl(faults_.get(), kWriteProtect, &request) == 0;
   }
 
   // The flag spares the need for privilege. It bars only faults that wait for a reader, and these never do.
-  Descriptor faults_{syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY)};
+  Descriptor faults_{syscall(SYS_userfaultfd, O_CLOEXEC | kUserModeOnly)};
   Descriptor pagemap_{::open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
 };
 

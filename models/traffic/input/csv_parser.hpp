@@ -1,8 +1,7 @@
-// libcsv, fed a line at a time so that every record knows its line.
+// Splits lines of CSV into cells. It is fed a line at a time, so that every record knows its line.
 #pragma once
 
-#include <csv.h>
-
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,24 +10,42 @@
 
 namespace traffic {
 
+/// No CSV library is packaged by both Debian and conda-forge, and the model must build with either.
 class CsvParser {
  public:
-  explicit CsvParser(char delimiter) {
-    csv_init(&parser_, 0);
-    csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
-    csv_set_blk_size(&parser_, 1 << 16);
-  }
-  CsvParser(const CsvParser&) = delete;
-  CsvParser& operator=(const CsvParser&) = delete;
-  ~CsvParser() { csv_free(&parser_); }
+  explicit CsvParser(char delimiter) : delimiter_(delimiter) {}
 
   /// Takes a line without its end, and tells whether its quotes made sense.
   bool feed(std::string_view line) {
-    if (!in_quotes_) cells_.clear();
     // A stray quote within a line is only text, but one that opens a cell must not swallow the rows below it.
-    csv_set_opts(&parser_, in_quotes_ ? CSV_STRICT | CSV_REPALL_NL : CSV_REPALL_NL);
-    in_quotes_ = true;
-    return parse(line) && parse("\n");
+    const bool strict = in_quotes_;
+    if (!in_quotes_) cells_.clear();
+    for (std::size_t at = 0; at <= line.size();) {
+      if (const std::size_t first = skip_blanks(line, at); !in_quotes_ && line.substr(first).starts_with('"')) {
+        in_quotes_ = true;
+        at = first + 1;
+      }
+      const std::size_t end = std::min(line.find(in_quotes_ ? '"' : delimiter_, at), line.size());
+      const std::string_view text = line.substr(at, end - at);
+      cell_ += text;
+      at = end + 1;
+      if (!in_quotes_) {
+        if (strict && text.find('"') != std::string_view::npos) return refuse();
+        end_cell();
+      } else if (end == line.size()) {
+        cell_ += '\n';
+      } else if (const std::size_t next = skip_blanks(line, at); next == line.size() || line[next] == delimiter_) {
+        at = next + 1;
+        end_cell();
+      } else if (line[at] == '"') {
+        cell_ += line[at++];
+      } else if (strict) {
+        return refuse();
+      } else {
+        cell_ += '"';
+      }
+    }
+    return true;
   }
 
   /// Whether the record goes on in the next line.
@@ -36,16 +53,25 @@ class CsvParser {
   [[nodiscard]] const std::vector<std::string>& cells() const { return cells_; }
 
  private:
-  bool parse(std::string_view text) {
-    const auto on_cell = [](void* cell, std::size_t size, void* self) {
-      static_cast<CsvParser*>(self)->cells_.emplace_back(trimmed({static_cast<const char*>(cell), size}));
-    };
-    const auto on_record = [](int /*terminator*/, void* self) { static_cast<CsvParser*>(self)->in_quotes_ = false; };
-    return csv_parse(&parser_, text.data(), text.size(), on_cell, on_record, this) == text.size();
+  [[nodiscard]] std::size_t skip_blanks(std::string_view line, std::size_t at) const {
+    return std::min(line.find_first_not_of(delimiter_ == '\t' ? " " : " \t", at), line.size());
   }
 
-  csv_parser parser_{};
+  /// The record never ends.
+  bool refuse() {
+    in_quotes_ = true;
+    return false;
+  }
+
+  void end_cell() {
+    cells_.emplace_back(trimmed(cell_));
+    cell_.clear();
+    in_quotes_ = false;
+  }
+
+  char delimiter_;
   std::vector<std::string> cells_;
+  std::string cell_;
   bool in_quotes_ = false;
 };
 

@@ -1,5 +1,5 @@
 // Origin-destination demand, from a TNTP trips file or a CSV file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

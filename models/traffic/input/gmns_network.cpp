@@ -1,5 +1,5 @@
 // A GMNS network: node.csv, link.csv and perhaps config.csv.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "input/readers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <system_error>

@@ -1,6 +1,6 @@
 #include "input/tntp_header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "input/numbers.hpp"
 #include "input/text.hpp"

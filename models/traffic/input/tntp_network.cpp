@@ -1,5 +1,5 @@
 // A TNTP network: metadata, then a row for each link.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

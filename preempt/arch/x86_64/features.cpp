@@ -26,10 +26,13 @@ bool has_xsave() {
 
 }  // namespace
 
-bool supports_return_hook() { return has_xsave(); }
+bool prepare_return_hook() { return has_xsave(); }
+
+void require_trampoline() {
+  if (!has_xsave()) throw Unavailable("the kernel module's trampoline needs a CPU with XSAVE");
+}
 
 void prepare_trampoline() {
-  if (!has_xsave()) throw Unavailable("the kernel module's trampoline needs a CPU with XSAVE");
   unsigned unused = 0;
   unsigned area_bytes = 0;
   __get_cpuid_count(kXsaveLeaf, 0, &unused, &area_bytes, &unused, &unused);

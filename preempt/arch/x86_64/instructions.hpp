@@ -1,11 +1,14 @@
 // The x86-64 definitions of what preempt/arch/instructions.hpp declares.
 #pragma once
 
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 namespace tw::preempt::arch {
+
+inline constexpr int kTrapSignal = SIGILL;
 
 inline void spin_pause() { __builtin_ia32_pause(); }
 
@@ -20,6 +23,9 @@ inline void prefetch_line_for_writing(const void* address) { asm volatile("prefe
 // A switch of fibers keeps the control words, but does not touch the x87 stack.
 inline void reset_floating_point() { asm volatile("fninit"); }
 
+inline std::uint64_t floating_point_control() { return 0; }
+inline void restore_floating_point_control(std::uint64_t /*control*/) {}
+
 // Asking for the frame address makes rbp the frame pointer, which is the same every time.
 [[gnu::always_inline]] inline void clear_callee_saved_registers() {
   asm volatile("xorl %%ebx, %%ebx; xorl %%r12d, %%r12d; xorl %%r13d, %%r13d; xorl %%r14d, %%r14d; xorl %%r15d, %%r15d"
@@ -28,10 +34,7 @@ inline void reset_floating_point() { asm volatile("fninit"); }
                : "rbx", "r12", "r13", "r14", "r15", "cc", "memory");
 }
 
-inline std::uintptr_t* return_address_slot(std::uintptr_t caller_stack_pointer) {
-  return reinterpret_cast<std::uintptr_t*>(caller_stack_pointer) - 1;  // NOLINT(performance-no-int-to-ptr)
-}
-
+/// The function that the first instruction at `code` calls, or null if that instruction is not a call.
 // The compiler emits `call *function(%rip)`, which the linker may turn into `addr32 call function`.
 inline const void* first_callee(const unsigned char* code) {
   const bool indirect = code[0] == 0xff && code[1] == 0x15;

@@ -11,7 +11,6 @@ set(TW_WITH_UCX OFF)
 set(TW_WITH_OFI OFF)
 add_subdirectory(${root} timewarp)
 
-target_precompile_headers(tw_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/common_headers.hpp>)
 # Its signal handlers rely on inlining to stay out of ThreadSanitizer's runtime.
 target_compile_options(tw_preempt PRIVATE -O1)
 

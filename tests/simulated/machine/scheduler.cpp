@@ -1,6 +1,6 @@
 #include "tests/simulated/machine/scheduler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <chrono>

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <numeric>
 
+#include "engine/state/store_sink.hpp"
+
 namespace tw::simulated {
 namespace {
 
@@ -155,6 +157,8 @@ Leg choose_leg(Dice& dice, const Plan& plan, const Answer& answer, bool last) {
   settings.checkpoint =
       dice.one_of({CheckpointMode::automatic, CheckpointMode::automatic, CheckpointMode::full, CheckpointMode::full,
                    CheckpointMode::diff, CheckpointMode::pages, CheckpointMode::hooks});
+  if (settings.checkpoint == CheckpointMode::hooks && !engine::store_hooks_linked)
+    settings.checkpoint = CheckpointMode::diff;
   settings.checkpoint_interval = static_cast<std::uint32_t>(dice.one_of({0, 0, 0, 1, 3, 20}));
   if (dice.chance(0.4)) {
     settings.preempt = Preempt::automatic;

@@ -1,6 +1,5 @@
 // Runs seeds in a child process, so that a crash or a hang names its seed like any other failure.
 #include <fmt/format.h>
-#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <cstring>
 #include <vector>
 
+#include "tests/heap_in_use.hpp"
 #include "tests/simulated/machine/scheduler.hpp"
 #include "tests/simulated/tester/trial.hpp"
 
@@ -49,8 +49,8 @@ std::size_t heap_bytes() {
     for (void* volatile& block : blocks) block = std::malloc(bytes);
     for (void* block : blocks) std::free(block);
   }
-  const struct mallinfo2 heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
+  const auto heap = tw::tests::heap_in_use();
+  return heap.small_bytes + heap.mapped_bytes;
 }
 
 void try_seed(const Orders& orders, Logbook& logbook) {

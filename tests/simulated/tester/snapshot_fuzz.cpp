@@ -1,4 +1,5 @@
 // A snapshot that is damaged, but whose checksums have been put right, is refused or runs; it never crashes the engine.
+#include <fmt/ranges.h>
 #include <csignal>
 #include <fstream>
 

@@ -1,4 +1,5 @@
 // A packet decodes to what was encoded. A damaged one is refused, or decodes to something that the engine can use.
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 
 #include <cmath>

@@ -22,7 +22,8 @@ def launch(name: str, module: str, version: str) -> int:
         library = (error.name or "").partition(".")[0]
         if library not in LIBRARIES:
             raise
-        status, message = REFUSED, f"{sys.executable} has no {library}; on Debian: sudo apt install python3-{library}"
+        advice = f"pip install {library} in a virtual environment, or on Debian: sudo apt install python3-{library}"
+        status, message = REFUSED, f"{sys.executable} has no {library}; {advice}"
     except InputError as error:
         status, message = REFUSED, str(error)
     except OSError as error:

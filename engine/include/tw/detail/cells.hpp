@@ -7,6 +7,11 @@
 #include <string_view>
 #include <type_traits>
 
+// The engine's calls take fmt's types, whose layout and names change with its major version.
+#ifdef TW_FMT_MAJOR
+static_assert(FMT_VERSION / 10000 == TW_FMT_MAJOR, "this is not the version of fmt that TimeWarp was built with");
+#endif
+
 namespace tw::detail {
 
 /// Quotes `text` where CSV needs it, and keeps a spreadsheet from taking it for a formula.
