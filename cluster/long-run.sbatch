@@ -12,6 +12,8 @@
 
 model=tw-pcs
 options=(--preset time-sharing)
+# Open MPI needs pmix. MPICH and Intel MPI need pmi2, which is also all that some sites have.
+mpi=${SLURM_MPI_TYPE:-$([[ $(srun --mpi=list 2>&1) == *pmix* ]] && echo pmix || echo pmi2)}
 snapshot_every_seconds=900
 # All nodes must see this folder. A requeued job keeps its id; to continue another job's run, name that job's folder.
 out=run-$SLURM_JOB_ID
@@ -23,7 +25,9 @@ options+=(--out "$out" --snapshot "$out/snapshot" --snapshot-every "$snapshot_ev
 if [[ -e $out/snapshot/snapshot.json ]]; then options+=(--resume "$out/snapshot"); fi
 
 status=0
-srun --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$model" "${options[@]}" || status=$?
+# Some sites would kill the other ranks as soon as one has ended with status 75.
+srun --mpi="$mpi" --kill-on-bad-exit=0 --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
+  "$model" "${options[@]}" || status=$?
 if ((status == 75)); then
   echo "Saved to $out/snapshot; requeueing job $SLURM_JOB_ID"
   exec scontrol requeue "$SLURM_JOB_ID"

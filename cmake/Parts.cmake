@@ -1,6 +1,8 @@
 # tw_warnings(target): they are errors unless this project is embedded in another.
 function(tw_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
+  # Clang blames the caller of std::stable_sort for what libstdc++ 12 does within it.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # tw_own_target(target): the settings of code that may see the whole tree.

@@ -14,8 +14,9 @@ endforeach()
 # A processor with NEON alone. QEMU's `max` adds SVE and signed return addresses, and is much slower.
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu neoverse-n1 -L ${TW_SYSROOT})
 
-# MPI's compiler wrapper would answer for the host. The host's launcher starts the emulated ranks.
+# MPI's compiler wrapper and pkg-config would answer for the host. The host's launcher starts the emulated ranks.
 set(MPI_SKIP_COMPILER_WRAPPER ON)
+set(ENV{PKG_CONFIG_LIBDIR} ${TW_SYSROOT}/usr/lib/aarch64-linux-gnu/pkgconfig)
 set(MPI_CXX_HEADER_DIR ${TW_SYSROOT}/usr/include/aarch64-linux-gnu/mpich CACHE PATH "")
 set(MPI_CXX_LIB_NAMES mpich CACHE STRING "")
 set(MPI_mpich_LIBRARY ${TW_SYSROOT}/usr/lib/aarch64-linux-gnu/libmpich.so.12 CACHE FILEPATH "")

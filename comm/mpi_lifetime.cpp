@@ -1,5 +1,6 @@
 #include "comm/mpi_lifetime.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -22,6 +23,15 @@ struct Shutdown {
   bool in_run = false;
 };
 constinit Shutdown shutdown;
+
+constinit bool is_linked_with_ucx = false;
+
+/// An MPI that is linked with UCX has let it take the fault signals and SIGHUP by now, even under `nohup`.
+[[gnu::constructor]] void take_signals_back_from_ucx() {
+  void* const give_back = dlsym(RTLD_DEFAULT, "ucs_debug_disable_signals");
+  is_linked_with_ucx = give_back != nullptr;
+  if (is_linked_with_ucx) reinterpret_cast<void (*)()>(give_back)();
+}
 
 void end_mpi(int status, void* /*argument*/) {
   if (getpid() != shutdown.process || shutdown.in_run || mpi_has_ended()) return;
@@ -65,8 +75,11 @@ void start_mpi(int shutdown_seconds) {
   // A yield inside a poll would give away the core of a worker that has events to run.
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
   // MPI may load UCX or PSM, which would take over the signals that contain a model's faults.
-  setenv("UCX_ERROR_SIGNALS", "", 1);
-  setenv("UCX_DEBUG_SIGNO", "0", 1);
+  // A UCX that is loaded already would warn of these, on standard output.
+  if (!is_linked_with_ucx) {
+    setenv("UCX_ERROR_SIGNALS", "", 1);
+    setenv("UCX_DEBUG_SIGNO", "0", 1);
+  }
   setenv("IPATH_NO_BACKTRACE", "1", 1);
   const SignalShield shield;
   int provided = 0;

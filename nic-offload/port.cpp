@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "preempt/thread_sanitizer.hpp"
+
 namespace tw::nic {
 namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
@@ -11,7 +13,7 @@ constexpr std::int64_t kShortestDoorbellEventNs = 100'000;
 
 /// Orders this thread's earlier stores before its later loads. ThreadSanitizer knows no fences.
 void full_fence() {
-#if defined(__SANITIZE_THREAD__)
+#if defined(TW_THREAD_SANITIZER)
   __sync_synchronize();
 #else
   std::atomic_thread_fence(std::memory_order_seq_cst);

@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-#if defined(__SANITIZE_THREAD__)
+#include "preempt/thread_sanitizer.hpp"
+
+#if defined(TW_THREAD_SANITIZER)
 #include <sanitizer/tsan_interface.h>
 #else
 #include "preempt/address_sanitizer.hpp"
@@ -11,7 +13,7 @@
 
 namespace tw::preempt {
 
-#if defined(__SANITIZE_THREAD__)
+#if defined(TW_THREAD_SANITIZER)
 
 // A switch is inlined, since a call that began on one shadow stack must not end on the other.
 class SanitizerFiber {

@@ -15,6 +15,7 @@
 #include "preempt/interrupt.hpp"
 #include "preempt/process_handlers.hpp"
 #include "preempt/thread_id.hpp"
+#include "preempt/thread_sanitizer.hpp"
 #include "preempt/thread_state.hpp"
 #include "preempt/tick_governor.hpp"
 
@@ -112,7 +113,7 @@ class SignalInterrupter final : public Interrupter {
 
 }  // namespace
 
-#if defined(__SANITIZE_THREAD__)
+#if defined(TW_THREAD_SANITIZER)
 // ThreadSanitizer calls a handler late and from its own code, which is no safe point. If the handler then calls
 // into it, as any instrumented atomic does, GCC 12's runtime can leave every signal blocked for good.
 [[gnu::no_sanitize_thread]] void on_interrupt_signal(int /*signal*/, siginfo_t* info, void* /*context*/) {

@@ -42,3 +42,9 @@ function(tw_add_pytests)
 endfunction()
 
 tw_add_subfolders()
+
+# What depends on the processor, and is quick enough to be run under an emulator.
+add_custom_target(processor_tests)
+add_dependencies(processor_tests engine_test preempt_test random_test state_test released_api tw-calibrate tw-datastore tw-pcs
+                 tw-phold tw-traffic model_chain model_coarse model_dark_side model_hazards model_runaway model_saved
+                 model_scenarios model_ties)

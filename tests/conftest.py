@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 # Makes the harness's own assertions show what differed.
@@ -13,7 +15,7 @@ def pytest_make_parametrize_id(val):
 def pytest_runtest_setup(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     uses_hooks = item.get_closest_marker("store_hooks") or any(
-        each in ("hooks", "tw-phold-hooks") for each in parameters.values() if isinstance(each, str)
+        re.match("hooks$|tw-phold-hooks", each) for each in parameters.values() if isinstance(each, str)
     )
     if uses_hooks and not HAS_STORE_HOOKS:
         pytest.skip("store hooks need GCC on x86-64")

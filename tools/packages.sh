@@ -8,6 +8,8 @@ declare -A packages=(
   [study]="python3-scipy python3-jinja2 python3-matplotlib"
   [test]="python3-pytest qemu-system-x86 busybox-static cpio xz-utils sparse libelf1 libkmod2
           iproute2 munge slurmctld slurmd slurm-client"
+  [clang]="clang-19 mpich libmpich-dev"
+  [aarch64]="g++-aarch64-linux-gnu qemu-user mpich"
   [simpy]="python3-simpy3"
   [slow]="git dpkg-dev file spin"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"

@@ -56,7 +56,7 @@ struct alignas(16) LogEntry {
   std::byte* state() { return reinterpret_cast<std::byte*>(this + 1); }
   std::byte* record() {
     std::byte* place = state() + state_bytes();
-    if ((flags & kSpilled) != 0) std::memcpy(&place, place, sizeof place);
+    if ((flags & kSpilled) != 0) std::memcpy(&place, state() + state_bytes(), sizeof(void*));
     return place;
   }
   std::span<Sent> sends() { return {reinterpret_cast<Sent*>(record()), send_count}; }

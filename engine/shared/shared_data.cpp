@@ -141,8 +141,6 @@ void SharedData::begin_events(bool after_each_event) {
   for (const AddressRange range : exempt_ranges()) exclude(range);
   pages_read_for_initialisers_ = 0;
   keeps_record_ ? counts_.keep_gains() : pin_and_record();
-  std::size_t pages = 0;
-  for (const MemoryImage& image : images_) pages += image.pages();
   if (!after_each_event) return;
   page_watch_ = make_userfault_watch();
   if (!page_watch_) return;

@@ -89,8 +89,8 @@ def ross_tunings(case: Case, layout: Layout) -> list[str]:
     ]
 
 
-def root_sim_command(phold: Path, case: Case, layout: Layout, gvt_period_us: str) -> list[object]:
-    return [*layout.launcher(), phold, *case.arguments(), layout.threads, gvt_period_us]
+def root_sim_command(phold: Path, case: Case, layout: Layout, tuning: str) -> list[object]:
+    return [*layout.launcher(), phold, *case.arguments(), layout.threads, *tuning.split()]
 
 
 def root_sim_rate(text: str, layout: Layout) -> float:
@@ -101,7 +101,10 @@ def root_sim_rate(text: str, layout: Layout) -> float:
 
 
 def root_sim_tunings(_case: Case, layout: Layout) -> list[str]:
-    return ["100", "1000", "10000", "100000"] if layout.threads else ["1000"]
+    """A GVT period in microseconds, and the events between checkpoints, where 0 lets ROOT-Sim choose."""
+    if not layout.threads:
+        return ["1000 0"]
+    return [f"{period} {interval}" for period in (100, 1000, 10000, 100000) for interval in (0, 4, 16, 64)]
 
 
 ROSS = Peer("ROSS", ross_command, ross_rate, ross_tunings)

@@ -12,7 +12,7 @@ import mechanisms
 import process_models
 from bench import BENCHMARKS, runnable
 from builds import WORKLOAD_SOURCES, Installed, our_program
-from harness import BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, run, script
+from harness import MPIRUN, BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, run, script
 from measuring import AGAINST, Plan, Table, compare, interleave, median_ratio
 from peers import ROOT_SIM, Case
 from user_models import PARALLEL, SERIAL, workloads
@@ -85,10 +85,10 @@ def test_a_table_as_markdown():
 
 
 def test_a_peer_gets_the_fastest_tuning_that_works(tmp_path):
-    peer = script(tmp_path / "peer", '[ "$7" -lt 100000 ] && echo "committed $7 in 0.5 s"')
+    peer = script(tmp_path / "peer", '[ "$7" -lt 100000 ] && echo "committed $(($7 + $8 % 64)) in 0.5 s"')
     case = Case(64, 1, 1, 0, 10)
-    assert ROOT_SIM.tune(peer, case, THREADS) == "10000"
-    assert ROOT_SIM.rate(peer, case, THREADS, "10000") == 20000
+    assert ROOT_SIM.tune(peer, case, THREADS) == "10000 16"
+    assert ROOT_SIM.rate(peer, case, THREADS, "10000 0") == 20000
 
 
 def test_a_peer_that_thrashes_is_ended(tmp_path, capsys):
@@ -166,7 +166,7 @@ def test_every_row_is_compared_with_the_other_build(name, pretend, other, tmp_pa
 def test_the_parts_are_compared_with_the_other_builds(other, tmp_path, monkeypatch):
     def output_of(command):
         theirs = any(str(word).startswith(str(tmp_path)) for word in command)
-        if command[0] == "mpirun":
+        if command[0] == MPIRUN[0]:
             return json.dumps({"transport": "mpi", "latency_us": 4 if theirs else 1})
         rows = {"old": 30} if theirs else {"old": 10, "new": 5}
         return json.dumps({"benchmarks": [{"run_name": k, "time_unit": "ns", "real_time": v} for k, v in rows.items()]})

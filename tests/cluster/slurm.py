@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, await_true
+from harness import IS_OPEN_MPI, ROOT, await_true
 
+# Only Open MPI is left to the scripts' own choice.
+PMI = "pmix" if IS_OPEN_MPI else "pmi2"
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL"}
 
 
@@ -48,6 +50,8 @@ class Job:
 def submit(script: str, folder: Path, *flags: str, **edits: str | Path) -> Iterator[Job]:
     """Submits a copy of a batch script in which the named variables are edited, as a user would."""
     text = (ROOT / "cluster" / script).read_text()
+    if not IS_OPEN_MPI and "\nmpi=" in text:
+        edits["mpi"] = PMI
     for name, value in edits.items():
         text, count = re.subn(rf"(?m)^{name}=.*$", f"{name}={value}", text)
         assert count == 1, f"{script} does not set {name} once"

@@ -9,7 +9,7 @@ from signal import SIGSTOP
 import pytest
 from slurm import call, submit
 
-from harness import SEQUENTIAL, await_true, program, run
+from harness import ROOT, SEQUENTIAL, await_true, execute, program, run, script
 from ranks import ranks_in
 
 pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs only inside cluster/two-nodes")
@@ -30,16 +30,22 @@ def data_link_bytes():
 
 
 @pytest.mark.parametrize("transport", ["mpi", pytest.param("ucx", marks=slow), pytest.param("ofi", marks=slow)])
-def test_a_rank_for_each_numa_domain(tmp_path, transport):
+def test_a_rank_for_each_node(tmp_path, transport):
     before = data_link_bytes()
     with submit("numa.sbatch", tmp_path, model=PCS, options=f"({SHORT})", transport=transport) as job:
         job.complete()
     results = job.results(f"run-{job.id}/results.json")
     assert results["digest"] == digest(SHORT)
     assert results["layout"]["transport"] == transport
-    domains = set(call("lscpu", "--parse=NODE").split("# Node\n")[-1].splitlines())
-    assert results["layout"]["ranks"] == 2 * len(domains)
+    assert results["layout"]["ranks"] == 2
     assert data_link_bytes() - before > 20_000
+
+
+def test_a_site_with_only_pmi2_gets_it(tmp_path):
+    script(tmp_path / "srun", '[ "$1" = --mpi=list ] && echo "srun: pmi2" >&2 || echo "$@"')
+    site = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": "1"}
+    for name in ("numa", "long-run"):
+        assert execute(["bash", ROOT / f"cluster/{name}.sbatch"], env=site).stdout.startswith("--mpi=pmi2 ")
 
 
 def test_replications(tmp_path):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from signal import SIGKILL
 
 import pytest
-from slurm import call
+from slurm import PMI, call
 
 from harness import SEQUENTIAL, Running, program, run
 from ranks import NETWORK_MESSAGE, await_no_ranks, ranks_in
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif("TW_TWO_NODES" not in os.environ, reason="runs o
 slow = pytest.mark.slow
 GATED = program("gated")
 TRANSPORTS = ["mpi", "ucx", "ofi"]
-SRUN = ["srun", "--mpi=pmix", "--nodes=2", "--ntasks=4"]
+SRUN = ["srun", f"--mpi={PMI}", "--nodes=2", "--ntasks=4"]
 MPIRUN = ["salloc", "--quiet", "--nodes=2", "--ntasks=4", "mpirun", "--bind-to", "none"]
 # The manual's bound on a failed job is the peer timeout and this.
 GRACE_S = 20

@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 
+import pytest
+
 from harness import BUILD, ROOT
 
 
@@ -12,6 +14,18 @@ def test_w1_and_sparse_find_nothing(kernel, tmp_path):
     assert not re.search("warning|error", output, re.IGNORECASE), output
     for source in (ROOT / "kmod").glob("*.c"):
         assert re.search(rf"CHECK .*/{source.name}", output), output
+
+
+@pytest.mark.parametrize("version", [("VERSION=6", "PATCHLEVEL=19"), ("VERSION=7", "PATCHLEVEL=0")])
+def test_a_newer_kernel_is_refused_with_the_way_out(version):
+    done = subprocess.run(["make", "-f", ROOT / "kmod/Kbuild", *version], capture_output=True, text=True)
+    assert re.search("does not support Linux 6.19 or later.*uses signals", done.stderr)
+
+
+def test_dkms_passes_over_newer_kernels():
+    pattern = re.search('BUILD_EXCLUSIVE_KERNEL="(.*)"', (ROOT / "kmod/dkms.conf.in").read_text())[1]
+    releases = ["5.14.0-1", "6.1.0-60-amd64", "6.18.2", "6.19.0", "6.20-rc1", "7.0.1", "10.1.0"]
+    assert [release for release in releases if re.search(pattern, release)] == releases[:3]
 
 
 def test_dkms_builds_the_installed_sources(kernel, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, KINDS, RANKS, ROOT, SEQUENTIAL, THREADS, Layout, agree, execute, run
+from harness import BUILD, HAS_STORE_HOOKS, KINDS, RANKS, ROOT, SEQUENTIAL, THREADS, Layout, agree, build_fact, execute, run
 
 CONSUMER = Path(__file__).parent / "consumer"
 RALLY = "0: 34 strokes, the last 99\n1: 33 strokes, the last 97\n2: 33 strokes, the last 98\n"
@@ -18,7 +18,7 @@ PROGRAMS = {
     "tw-datastore",
     "tw-pcs",
     "tw-phold",
-    "tw-phold-hooks",
+    *(["tw-phold-hooks"] if HAS_STORE_HOOKS else []),
     "tw-report",
     "tw-scale",
     "tw-study",
@@ -33,7 +33,8 @@ def shell(*command, succeeds=True, cwd=None):
 
 
 def configure(folder, *definitions):
-    assert "Warning" not in shell("cmake", "-S", CONSUMER, "-B", folder, *definitions)
+    compiler = f"-DCMAKE_CXX_COMPILER={build_fact('compiler')[0]}"
+    assert "Warning" not in shell("cmake", "-S", CONSUMER, "-B", folder, compiler, *definitions)
     return folder
 
 
@@ -78,8 +79,22 @@ def test_a_model_builds_with_no_build_type(project):
 def test_a_model_builds_with_any_build_type(prefix, tmp_path, build_type):
     configure(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_BUILD_TYPE={build_type}")
     agree(build(tmp_path, "rally"), [SEQUENTIAL, THREADS], stdout=RALLY)
-    (hooked,) = agree(build(tmp_path, "rally_hooks"), [THREADS], "--checkpoint hooks", RALLY)
-    assert hooked.report["layout"]["checkpoint"] == "hooks"
+    checkpoint = "hooks" if HAS_STORE_HOOKS else "diff"
+    (hooked,) = agree(build(tmp_path, "rally_hooks"), [THREADS], f"--checkpoint {checkpoint}", RALLY)
+    assert hooked.report["layout"]["checkpoint"] == checkpoint
+
+
+def test_another_version_of_fmt_is_passed_over(prefix, tmp_path):
+    other = tmp_path / "other/lib/cmake/fmt"
+    other.mkdir(parents=True)
+    (other / "fmt-config.cmake").write_text('message(FATAL_ERROR "the other fmt was taken")')
+    # It claims to suit any request that names no upper limit, as fmt's own package does.
+    (other / "fmt-config-version.cmake").write_text(
+        "set(PACKAGE_VERSION 99.0.0)\nif(NOT PACKAGE_FIND_VERSION_RANGE)\nset(PACKAGE_VERSION_COMPATIBLE ON)\nendif()"
+    )
+    folder = configure(tmp_path / "project", f"-DCMAKE_PREFIX_PATH={tmp_path / 'other'};{prefix}")
+    found, built_with = (re.search("fmt_DIR:.*", (each / "CMakeCache.txt").read_text())[0] for each in (folder, BUILD))
+    assert found == built_with
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ PROCESSOR_SPECIFIC = "|".join(
 
 def test_processor_specific_code_is_behind_preempt_arch():
     specific = product_files_matching(PROCESSOR_SPECIFIC)
-    assert "preempt/arch/x86_64/trampoline.S" in specific
+    assert {"preempt/arch/x86_64/trampoline.S", "preempt/arch/aarch64/page_compare.cpp"} <= specific
     assert not {file for file in specific if not file.startswith("preempt/arch/")}
     assert product_files_matching(r'#include "preempt/arch/\w+/') == {"preempt/arch/instructions.hpp"}
     # The one assembly file elsewhere is a table of addresses, with no instructions.

@@ -19,15 +19,15 @@ namespace {
 
 using FaultTest = Rig;
 
-[[gnu::no_sanitize("undefined")]] void write_to_null() {
+__attribute__((no_sanitize("undefined"))) void write_to_null() {
   volatile int* volatile nowhere = nullptr;
   *nowhere = 1;
 }
 
 // AArch64 gives 0, and does not fault.
-[[maybe_unused, gnu::no_sanitize("undefined")]] void divide_by_zero() { zero = 1000 / zero; }
+[[maybe_unused]] __attribute__((no_sanitize("undefined"))) void divide_by_zero() { zero = 1000 / zero; }
 
-[[gnu::no_sanitize("undefined")]] void call_null() {
+__attribute__((no_sanitize("undefined"))) void call_null() {
   void (*volatile nowhere)() = nullptr;
   nowhere();
   asm volatile("");

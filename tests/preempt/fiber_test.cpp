@@ -1,5 +1,3 @@
-#include <xmmintrin.h>
-
 #include <array>
 #include <cerrno>
 #include <cfenv>
@@ -100,8 +98,9 @@ TEST_F(FiberTest, TheLastGuardLeftHonoursTheRequest) {
 }
 
 bool rounds(int mode) {
-  const unsigned sse = mode == FE_UPWARD ? _MM_ROUND_UP : _MM_ROUND_NEAREST;
-  return std::fegetround() == mode && _MM_GET_ROUNDING_MODE() == sse;
+  // On x86-64 the call reads only the x87 unit, and the sum shows the other.
+  const volatile double tiny = 1e-30;
+  return std::fegetround() == mode && (1 + tiny > 1) == (mode == FE_UPWARD);
 }
 
 TEST_F(FiberTest, ErrnoAndRoundingBelongToEachSide) {

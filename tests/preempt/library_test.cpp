@@ -1,3 +1,4 @@
+#include <alloca.h>
 #include <dlfcn.h>
 
 #include <cmath>
@@ -76,6 +77,21 @@ TEST_F(LibraryTest, AnotherLibraryIsLeftAsItReturnsWithItsResultKept) {
     EXPECT_EQ(real, static_cast<long double>(until) / 3);
   }
   EXPECT_GE(parks, 15);  // A call that found its ticks already gone by need not park.
+}
+
+TEST_F(LibraryTest, SoIsOneThatProtectsItsReturnAddresses) {
+  const auto spin = load<Pair>("hardened", "spin");
+  int parks = 0;
+  // A signature depends on the stack pointer, and may by chance be one that cannot be told from none.
+  for (std::size_t depth = 1; depth <= 20; ++depth) {
+    Pair pair{};
+    parks += parks_after([&](std::uint64_t end) {
+      *static_cast<volatile char*>(alloca(16 * depth)) = 0;
+      pair = spin(&this_thread.ticks, end);
+    });
+    EXPECT_EQ(pair.integer, until);
+  }
+  EXPECT_GE(parks, 10);
 }
 
 TEST_F(LibraryTest, AnExceptionPassesThroughAHookedReturn) {

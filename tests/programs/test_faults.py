@@ -53,7 +53,7 @@ def sabotage(layout, fault, place, status=1):
 def the_message(failed):
     """The one line about the culprit. mpirun adds lines of its own."""
     lines = failed.stderr.splitlines()
-    (message,) = [line for line in lines if "Saboteur" in line] if "mpirun" in failed.command else lines
+    (message,) = [line for line in lines if "Saboteur" in line] if " -np " in failed.command else lines
     assert re.search(r"LP 3\b", message) and "Saboteur" in message
     return message
 

@@ -55,6 +55,7 @@ def test_a_signal_to_the_launcher(signal, variant):
         assert_partial_results(running.finish(status=range(1, 256), timeout=20))
 
 
+@pytest.mark.open_mpi
 def test_mpi_is_started_only_under_a_launcher():
     broken_mpi = {"OMPI_MCA_pml": "absent", "SLURM_PROCID": "0"}
     assert run(SCENARIOS, THREADS, "--scenario groups", env=broken_mpi).stderr == ""

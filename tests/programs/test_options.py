@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, THREADS, Layout, execute, program, run
+from harness import MPIRUN, RANKS, SEQUENTIAL, THREADS, Layout, execute, program, run
 
 MODEL = program("options")
 
@@ -150,13 +150,13 @@ def test_ranks_complain_once(options, status, message):
 
 def test_ranks_with_different_options_all_end_with_status_2():
     rank = ["-np", "1", "sh", "-c", '"$@"; echo "status $?"', "sh", MODEL]
-    done = execute(["mpirun", "--oversubscribe", *rank, ":", *rank, "--seed", "2"])
+    done = execute([*MPIRUN, *rank, ":", *rank, "--seed", "2"])
     assert done.stdout == "status 2\n" * 2
     assert done.stderr.count("rank 1: --seed is '2' here but '1' on rank 0") == 1
 
 
 def test_ranks_whose_events_differ_are_refused():
-    done = execute(["mpirun", "--oversubscribe", "-np", "1", MODEL, ":", "-np", "1", program("options_rebuilt")])
+    done = execute([*MPIRUN, "-np", "1", MODEL, ":", "-np", "1", program("options_rebuilt")])
     assert (done.returncode, done.stderr.count("rank 1: the hash of the events' types is")) == (2, 1), done.stderr
 
 
@@ -167,8 +167,8 @@ def test_ranks_must_read_the_same_input(tmp_path, second, status):
         (tmp_path / host).mkdir()
         if notes:
             (tmp_path / host / "notes").write_text("long " * 50_000 + notes)
-        ranks += [":", "-np", "1", "--wdir", tmp_path / host, MODEL, "--build", "read"]
-    done = execute(["mpirun", "--oversubscribe", *ranks[1:]])
+        ranks += [":", "-np", "1", "-wdir", tmp_path / host, MODEL, "--build", "read"]
+    done = execute([*MPIRUN, *ranks[1:]])
     assert done.returncode == status, done.stderr
     assert done.stderr.count("rank 1: the checksum of notes is") == (1 if status else 0)
 
@@ -204,9 +204,10 @@ def test_default_threads_follow_the_affinity_mask():
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="no binding can narrow one CPU")
+@pytest.mark.open_mpi
 def test_a_binding_that_crowds_the_workers_draws_one_warning():
     def warnings(binding, threads):
-        done = execute(["mpirun", "-np", "2", "--use-hwthread-cpus", "--bind-to", binding, MODEL, "--threads", threads])
+        done = execute([MPIRUN[0], "-np", "2", "--use-hwthread-cpus", "--bind-to", binding, MODEL, "--threads", threads])
         assert done.returncode == 0, done.stderr
         return done.stderr.count("give mpirun --bind-to none")
 

@@ -40,6 +40,7 @@ def test_every_word_written_reaches_the_checksum():
     assert shorter.results["state_checksum"] != whole.results["state_checksum"]
 
 
+@pytest.mark.store_hooks
 def test_the_build_with_store_hooks_gives_the_same_answer():
     hooked = run(program("tw-phold-hooks"), THREADS, f"{WRITING} --checkpoint hooks")
     assert hooked.answer == run(PHOLD, SEQUENTIAL, WRITING).answer

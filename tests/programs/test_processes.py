@@ -189,6 +189,7 @@ def test_processes_coast_forward_from_any_checkpoint(checkpoint):
     assert done.engine["rollbacks"] > 0
 
 
+@pytest.mark.store_hooks
 def test_store_hooks_lose_none_of_the_schedulers_writes():
     """The scheduler writes to the LP's state, and is compiled without hooks."""
     options = f"--clinics 2 --patience 1 --end-time 2000 {FIXED}"

@@ -44,6 +44,7 @@ def test_pebs_runs_or_is_refused_by_name():
     assert "PEBS" in pebs.stderr or pebs.answer == run(WAREHOUSE, SEQUENTIAL).answer
 
 
+@pytest.mark.store_hooks
 def test_the_hooks_know_the_engine_calls_by_their_present_names():
     """A stale name would lose no store, but would make every event that calls it compare its whole state."""
     listed = set(re.findall(r"_ZNK?2tw\w+", (ROOT / "engine/state/hooks/known_calls.S").read_text()))

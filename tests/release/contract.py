@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import SEQUENTIAL, Layout, execute, run
+from harness import SEQUENTIAL, Layout, execute, run, runnable
 
 RELEASE = Path(__file__).parent / "0.1"
 MODELS = ["tw-phold", "tw-phold-hooks", "tw-pcs", "tw-datastore", "tw-traffic"]
@@ -45,7 +45,7 @@ def describe_flag(words: str) -> dict[str, Any]:
 
 def flags_of(folder: Path, command: str) -> dict[str, dict[str, Any]]:
     name, *task = command.split()
-    done = execute([folder / name, *task, "--help"])
+    done = execute([runnable(folder / name), *task, "--help"])
     assert done.returncode == 0, done.stderr
     entries = re.findall(r"^  (-[\w-]+(?:(?: [A-Z]+)?, ?-[\w-]+)?)(.*(?:\n {5,}.*)*)", done.stdout, re.MULTILINE)
     return {
@@ -75,7 +75,7 @@ def types_of(value: Any) -> Any:
 
 
 def fields_of(folder: Path, layout: Layout) -> Any:
-    report = run(folder / "tw-pcs", layout, FIELDS_RUN).report
+    report = run(runnable(folder / "tw-pcs"), layout, FIELDS_RUN).report
     # Timing decides whether it has an entry. programs/test_debugging.py forces one, and holds its fields.
     report["rollback_causes"].clear()
     return types_of(report)
@@ -98,6 +98,6 @@ def answer_of(model: Path, options: str, layout: Layout = SEQUENTIAL) -> dict[st
 
 def calibrated_options(folder: Path) -> tuple[str, dict[str, bool]]:
     """The config file that tw-calibrate prints, and its keys."""
-    done = execute([folder / "tw-calibrate", *CALIBRATION])
+    done = execute([runnable(folder / "tw-calibrate"), *CALIBRATION])
     assert done.returncode == 0, done.stderr
     return done.stdout, dict.fromkeys(re.findall(r"^([\w-]+) *=", done.stdout, re.MULTILINE), True)

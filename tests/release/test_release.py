@@ -25,7 +25,7 @@ from contract import (
     losses,
     types_of,
 )
-from harness import BUILD, ENVIRONMENT, KINDS, RANKS, SEQUENTIAL, THREADS, execute, program, run
+from harness import BUILD, ENVIRONMENT, HAS_STORE_HOOKS, KINDS, RANKS, SEQUENTIAL, THREADS, execute, program, run, runnable
 
 PROGRAMS = BUILD / "bin"
 FLAGS, FIELDS, ANSWERS, CALIBRATED = (
@@ -43,7 +43,7 @@ TUNING = (
 
 
 def assert_small_run_is_as_released(options, layout):
-    now = answer_of(program("tw-phold-hooks"), f"{SMALL_RUN} {options}", layout)
+    now = answer_of(program("tw-phold-hooks" if HAS_STORE_HOOKS else "tw-phold"), f"{SMALL_RUN} {options}", layout)
     assert not list(losses(ANSWERS[f"tw-phold-hooks {SMALL_RUN}"], now))
 
 
@@ -52,11 +52,22 @@ def test_each_flag_is_offered_with_its_choices_range_and_default(command):
     assert not list(flag_losses(FLAGS[command], flags_of(PROGRAMS, command)))
 
 
+def assert_answer_is_as_released(command, layout=SEQUENTIAL, more_options=""):
+    name, _, options = command.partition(" ")
+    model = runnable(BUILD / "tests/release" / name) if name == "released_api" else program(name)
+    assert not list(losses(ANSWERS[command], answer_of(model, f"{options} {more_options}", layout)))
+
+
 @pytest.mark.parametrize("command", ANSWERS)
 def test_a_command_gives_the_released_answer(command):
-    name, _, options = command.partition(" ")
-    model = BUILD / "tests/release" / name if name == "released_api" else program(name)
-    assert not list(losses(ANSWERS[command], answer_of(model, options)))
+    assert_answer_is_as_released(command)
+
+
+@pytest.mark.parametrize("layout", [THREADS, RANKS])
+@pytest.mark.parametrize("model", ["tw-phold", "tw-pcs", "tw-datastore", "tw-traffic"])
+def test_each_model_gives_it_in_parallel(model, layout):
+    command = next(command for command in ANSWERS if command.startswith(f"{model} "))
+    assert_answer_is_as_released(command, layout, "--load-sharing off")
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -11,7 +11,7 @@ endforeach()
 add_library(tw_watched_engine OBJECT ${watched})
 tw_own_target(tw_watched_engine)
 target_link_libraries(tw_watched_engine PRIVATE tw_engine)
-target_compile_options(tw_watched_engine PRIVATE -O1 -fsanitize=thread -U__SANITIZE_THREAD__
+target_compile_options(tw_watched_engine PRIVATE -O1 -fsanitize=thread -U__SANITIZE_THREAD__ -DTW_NO_SANITIZER_RUNTIME
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 set_target_properties(tw_watched_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from harness import SEQUENTIAL, program, run, script
+from harness import MPIRUN, SEQUENTIAL, program, run, script
 
 PHOLD = [program("tw-phold"), "--lps", "64", "--end-time", "50"]
-MPIRUN = "mpirun --oversubscribe --bind-to none -np {n}"
+LAUNCHER = " ".join([*MPIRUN, "--bind-to none -np {n}"])
 
 
 def table(folder):
@@ -37,7 +37,7 @@ def test_ranks_get_the_options_that_the_sequential_run_would_refuse(tool, tmp_pa
         "--ranks",
         "2",
         "--launcher",
-        MPIRUN,
+        LAUNCHER,
         "--out",
         "out",
         "--",
@@ -69,7 +69,7 @@ def test_a_step_that_fails_keeps_the_earlier_ones(tool, tmp_path):
     ("own", "models", "cause"),
     [
         (["--threads", "0"], [], "'0' is not a whole number"),
-        (["--launcher", MPIRUN], [], "--launcher needs --ranks"),
+        (["--launcher", LAUNCHER], [], "--launcher needs --ranks"),
         (["--ranks", "2", "--launcher", "mpirun -np 2"], [], "where the number goes"),
         (["--ranks", "2", "--launcher", "absent {n}"], [], "there is no program absent"),
         ([], ["--threads", "2"], "--threads needs --ranks"),

@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -201,7 +202,7 @@ def test_a_refusal_writes_nothing(tool, tmp_path, words, complaint):
 
 @pytest.mark.parametrize(("name", "library"), [("tw-study", "scipy"), ("tw-report", "jinja2")])
 def test_a_missing_library_is_named(name, library):
-    done = subprocess.run(["/usr/bin/python3", "-I", "-S", program(name), "--help"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-I", "-S", program(name), "--help"], capture_output=True, text=True)
     assert done.returncode == 2 and f"apt install python3-{library}" in done.stderr
 
 

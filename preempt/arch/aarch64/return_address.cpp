@@ -9,7 +9,7 @@ extern "C" bool tw_return_hook_has_sve;
 namespace tw::preempt::arch {
 namespace {
 
-constexpr std::size_t kLinkRegister = 30;
+constexpr std::size_t kReturnAddressColumn = 30;
 // From <asm/hwcap.h>, whose older versions lack them.
 constexpr unsigned long kHasSve = 1UL << 22;
 constexpr unsigned long kHasPointerAuthentication = 1UL << 30;
@@ -41,7 +41,7 @@ bool prepare_return_hook() {
 // The callee may have saved the link register anywhere in its frame, or not at all. Only the unwinder knows, and has no
 // call that tells. But libgcc's context starts with the address of each register, in a layout that its ABI fixes.
 std::uintptr_t* return_address_slot(_Unwind_Context* caller) {
-  return reinterpret_cast<std::uintptr_t* const*>(caller)[kLinkRegister];
+  return reinterpret_cast<std::uintptr_t* const*>(caller)[kReturnAddressColumn];
 }
 
 std::optional<std::uintptr_t> replacement_return_address(std::uintptr_t stored, std::uintptr_t address,

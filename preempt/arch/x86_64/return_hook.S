@@ -15,7 +15,8 @@
         .cfi_startproc
         // The frame is empty, but the unwinder tells frames apart by their CFA, so it claims eight bytes.
         .cfi_def_cfa %rsp, 8
-        .cfi_val_offset %rsp, -8
+        // DW_CFA_val_expression: rsp is CFA - 8.
+        .cfi_escape 0x16, 7, 2, 0x38, 0x1c
         // DW_CFA_expression: rip is saved at (CFA | TOP_MASK) - 7.
         .cfi_escape 0x10, 16, 8, 0x0c, 0xff, 0xff, 0xff, 0x00, 0x21, 0x37, 0x1c
         nop                     // The unwinder looks up the byte before a return address.
