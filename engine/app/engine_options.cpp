@@ -78,7 +78,8 @@ void EngineOptions::declare_modes() {
         1);
   add("--safe-window", safe_window_, "Run events unlogged within the learned lookahead").choices = {"auto", "off"};
   add("--load-sharing", load_sharing_, "Place and move LPs by their load").choices = {"on", "off"};
-  limit(add("--numa-daemons", direct_.numa_daemons, "Threads that move pages between NUMA nodes"), 1, 64);
+  add("--numa", numa_, "Put state and mail on the NUMA node of their worker").choices = {"auto", "off"};
+  limit(add("--numa-daemons", direct_.numa_daemons, "Threads that move pages between NUMA nodes"), 0, 64);
   limit(add("--numa-period", direct_.numa_period_seconds, "Seconds between their passes"), 0.001, 86400);
 }
 
@@ -204,6 +205,7 @@ Settings EngineOptions::settings(int ranks) const {
   result.checkpoint = mode_of<CheckpointMode>(option("checkpoint"));
   result.safe_window = safe_window_ == "auto";
   result.load_sharing = load_sharing_ == "on";
+  result.numa = numa_ == "auto";
   result.reports_placement = !saved_placement_file.empty();
   result.memory_limit_bytes = option("memory-limit").given ? parse_size(memory_limit_, flag("memory-limit")) : 0;
   if (option("tick-us").given) result.tick_us = tick_us_;

@@ -69,6 +69,7 @@ class EngineOptions {
   std::string interrupts_ = "auto";
   std::string safe_window_ = "auto";
   std::string load_sharing_ = "on";
+  std::string numa_ = "auto";
   std::string memory_limit_;
   std::filesystem::path branch_dir_;
   double snapshot_at_ = -1;

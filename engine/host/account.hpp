@@ -8,14 +8,16 @@
 
 namespace tw::engine {
 
+class MailPools;
 class PayloadPool;
 
 /// Updates the shared budget in steps, so that a charge is an addition. What one account charged, another may
 /// release.
 class Account {
  public:
-  /// `payloads` is that thread's pool, if it has one.
-  explicit Account(MemoryBudget& budget, PayloadPool* payloads = nullptr) : budget_(budget), payloads_(payloads) {}
+  /// `payloads` is that thread's pool, if it has one, and `mail` its pools on other NUMA nodes.
+  explicit Account(MemoryBudget& budget, PayloadPool* payloads = nullptr, MailPools* mail = nullptr)
+      : budget_(budget), payloads_(payloads), mail_(mail) {}
   Account(const Account&) = delete;
   Account& operator=(const Account&) = delete;
   ~Account() { flush(); }
@@ -36,12 +38,14 @@ class Account {
   }
   [[nodiscard]] MemoryBudget& budget() const { return budget_; }
   [[nodiscard]] PayloadPool* payloads() const { return payloads_; }
+  [[nodiscard]] MailPools* mail() const { return mail_; }
 
  private:
   static constexpr std::int64_t kStepBytes = std::int64_t{64} << 10;
 
   MemoryBudget& budget_;
   PayloadPool* payloads_;
+  MailPools* mail_;
   std::int64_t unflushed_ = 0;
 };
 

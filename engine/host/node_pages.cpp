@@ -35,6 +35,14 @@ void claim_placement(std::span<std::byte> mapping) {
   mbind(mapping.data(), mapping.size(), MPOL_LOCAL, nullptr, 0, 0);
 }
 
+void prefer_node(std::span<std::byte> mapping, int node) {
+  if (node == kAnyNode) return;
+  NodeMask only{};
+  only.at(node / 64) = std::uint64_t{1} << (node % 64);
+  // Where this is refused the pages lie by their first writer, which costs only time.
+  mbind(mapping.data(), mapping.size(), MPOL_PREFERRED, only.data(), kMaskBits, 0);
+}
+
 void populate_on_node(std::span<std::byte> pages, int node) {
   for (std::size_t offset = 0; offset < pages.size(); offset += kPageBytes) {
     *static_cast<volatile std::byte*>(&pages[offset]) = std::byte{0};

@@ -32,6 +32,7 @@ void PayloadPool::refill(std::size_t lines) {
   if (fresh_.size() < lines * kLineBytes) {
     if (!fresh_.empty()) keep_fresh(fresh_.size() / kLineBytes);
     fresh_ = {slabs_.emplace_back(kSlabBytes).data(), kSlabBytes};
+    prefer_node(fresh_, node_);
     budget_.charge(kSlabBytes);
   }
   keep_fresh(lines);

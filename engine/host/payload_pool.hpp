@@ -10,16 +10,17 @@
 
 #include "engine/host/mapping.hpp"
 #include "engine/host/memory_budget.hpp"
+#include "engine/host/node_pages.hpp"
 
 namespace tw::engine {
 
 /// Free lists by size. A block that another thread frees comes back without a lock, so a flow of events in one
-/// direction needs no new memory, and the pool stays on its owner's NUMA node.
+/// direction needs no new memory, and the pool stays on one NUMA node: `node`, or else its owner's.
 class PayloadPool {
  public:
   static constexpr std::size_t kMaxBytes = 1024;
 
-  explicit PayloadPool(MemoryBudget& budget) : budget_(budget) {}
+  explicit PayloadPool(MemoryBudget& budget, int node = kAnyNode) : budget_(budget), node_(node) {}
   PayloadPool(const PayloadPool&) = delete;
   PayloadPool& operator=(const PayloadPool&) = delete;
   ~PayloadPool() { budget_.release(slabs_.size() * kSlabBytes); }
@@ -57,6 +58,7 @@ class PayloadPool {
 
   std::array<Block*, kMaxBytes / kLineBytes> free_{};
   MemoryBudget& budget_;
+  int node_;
   std::vector<Mapping> slabs_;
   /// The part of the newest slab that has never been handed out.
   std::span<std::byte> fresh_;

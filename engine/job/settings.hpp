@@ -59,6 +59,9 @@ struct Settings {
   /// Whether the result is to say where each LP ended.
   bool reports_placement = false;
   HostShare host;
+  /// Whether state and mail are put on the node of the worker that reads them, where there are several nodes.
+  bool numa = true;
+  /// With none, pages stay where they were first put.
   int numa_daemons = 1;
   double numa_period_seconds = 1;
 

@@ -24,7 +24,8 @@ RemoteRouter::RemoteRouter(RankState& rank, int channel, comm::Transport& transp
       outbox_(rank.mailboxes[rank.owner_of_channel(channel)]),
       pool_(rank.pools[rank.owner_of_channel(channel)]),
       event_types_(event_types().size()),
-      account_(rank.budget, &rank.payload_pools[rank.owner_of_channel(channel)]),
+      account_(rank.budget, &rank.payload_pools[rank.owner_of_channel(channel)],
+               rank.mail_pools_of(rank.owner_of_channel(channel))),
       links_(transport, rank.job.cluster.size(), in_flight, account_, card.doorbells()),
       arrivals_(static_cast<std::size_t>(rank.workers)) {}
 
@@ -45,7 +46,7 @@ inline void RemoteRouter::add_arrival(const Event& event, const Partition& parti
   const int worker = partition.worker_of(event.destination);
   Batch& batch = arrivals_[static_cast<std::size_t>(worker)];
   if (batch.empty()) undelivered_.push_back(worker);
-  batch.add(event, pool_);
+  batch.add(event, account_.mail() != nullptr ? account_.mail()->chunks_for(worker, pool_) : pool_);
 }
 
 void RemoteRouter::take_apart(std::span<const std::byte> packet) {

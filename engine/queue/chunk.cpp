@@ -7,6 +7,16 @@ namespace tw::engine {
 
 ChunkPool::~ChunkPool() { budget_.release(mapped_bytes_); }
 
+std::size_t ChunkPool::next_slab_bytes() const {
+  constexpr std::size_t kFirstSlabForNode = std::size_t{32} << 10;
+  constexpr std::size_t kSmallSlab = std::size_t{128} << 10;
+  constexpr std::size_t kHugeSlab = std::size_t{2} << 20;
+  const bool roomy = budget_.limit() / 128 >= kHugeSlab;
+  // Every thread has a pool for each other node, and most hold little. So those start small, and double.
+  if (node_ != kAnyNode) return std::clamp(mapped_bytes_, kFirstSlabForNode, roomy ? kHugeSlab : kSmallSlab);
+  return roomy && mapped_bytes_ >= 2 * kSmallSlab ? kHugeSlab : kSmallSlab;
+}
+
 void ChunkPool::refill() {
   // Acquire: the other thread has finished reading the chunks that it returned.
   if (returned_.load(std::memory_order_relaxed) != nullptr)
@@ -14,10 +24,8 @@ void ChunkPool::refill() {
   if (free_ != nullptr) return;
 
   if (fresh_.empty()) {
-    constexpr std::size_t kSmallSlab = std::size_t{128} << 10;
-    constexpr std::size_t kHugeSlab = std::size_t{2} << 20;
-    const bool roomy = budget_.limit() / 128 >= kHugeSlab;
-    const Mapping& slab = slabs_.emplace_back(roomy && mapped_bytes_ >= 2 * kSmallSlab ? kHugeSlab : kSmallSlab);
+    const Mapping& slab = slabs_.emplace_back(next_slab_bytes());
+    prefer_node({slab.data(), slab.size()}, node_);
     mapped_bytes_ += slab.size();
     budget_.charge(slab.size());
     fresh_ = {slab.data<Chunk>(), slab.size() / sizeof(Chunk)};

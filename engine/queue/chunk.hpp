@@ -9,6 +9,7 @@
 
 #include "engine/host/mapping.hpp"
 #include "engine/host/memory_budget.hpp"
+#include "engine/host/node_pages.hpp"
 #include "engine/queue/keys.hpp"
 #include "preempt/arch/instructions.hpp"
 
@@ -27,10 +28,11 @@ struct alignas(64) Chunk {
   [[nodiscard]] std::span<const Event> events() const { return {slots.data(), count}; }
 };
 
-/// One thread's chunks. A chunk mailed to another thread comes back, so the pool stays on its owner's NUMA node.
+/// One thread's chunks. A chunk mailed to another thread comes back, so the pool stays on one NUMA node: `node`, or else
+/// its owner's.
 class ChunkPool {
  public:
-  explicit ChunkPool(MemoryBudget& budget) : budget_(budget) {}
+  explicit ChunkPool(MemoryBudget& budget, int node = kAnyNode) : budget_(budget), node_(node) {}
   ChunkPool(const ChunkPool&) = delete;
   ChunkPool& operator=(const ChunkPool&) = delete;
   ~ChunkPool();
@@ -57,8 +59,10 @@ class ChunkPool {
 
  private:
   void refill();
+  [[nodiscard]] std::size_t next_slab_bytes() const;
 
   MemoryBudget& budget_;
+  int node_;
   Chunk* free_ = nullptr;
   std::vector<Mapping> slabs_;
   std::size_t mapped_bytes_ = 0;

@@ -6,6 +6,7 @@
 
 #include "engine/host/payload_pool.hpp"
 #include "engine/host/sizes.hpp"
+#include "engine/queue/mail_pools.hpp"
 
 namespace tw {
 namespace {
@@ -39,7 +40,8 @@ void engine::set_payload(Event& event, std::span<const std::byte> bytes, Account
     if (!bytes.empty()) std::memcpy(event.payload.data(), bytes.data(), bytes.size());
     return;
   }
-  PayloadPool* const home = bytes.size() <= PayloadPool::kMaxBytes ? account.payloads() : nullptr;
+  PayloadPool* home = bytes.size() <= PayloadPool::kMaxBytes ? account.payloads() : nullptr;
+  if (home != nullptr && account.mail() != nullptr) home = &account.mail()->payloads_for(event.destination, *home);
   const Blob blob{home != nullptr ? home->take(bytes.size()) : static_cast<std::byte*>(std::malloc(bytes.size())),
                   bytes.size(), home};
   if (blob.bytes == nullptr) throw std::bad_alloc();

@@ -1,5 +1,5 @@
 // Payloads too long to fit in an Event. Exactly one copy of an event owns its blob at any time. Blobs of up to
-// 1 KiB come from the pool of the thread that made them.
+// 1 KiB come from a pool of the thread that made them.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@ namespace tw::engine {
 
 using detail::payload_of;
 
-/// Throws std::bad_alloc.
+/// The event must have its destination. Throws std::bad_alloc.
 void set_payload(Event& event, std::span<const std::byte> bytes, Account& account);
 void release_blob(const Event& event, Account& account);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/lp/partition.hpp"
+#include "engine/queue/mail_pools.hpp"
 #include "engine/queue/mailbox.hpp"
 #include "engine/queue/pending_set.hpp"
 #include "nic-offload/control_program.hpp"
@@ -21,13 +22,18 @@ class Router {
     std::size_t outbox;
   };
 
-  Router(int worker, const Partition& partition, PendingSet& pending, ChunkPool& pool, const Mailboxes& mailboxes)
+  /// `mail` is null unless memory is placed by NUMA node.
+  Router(int worker, const Partition& partition, PendingSet& pending, ChunkPool& pool, MailPools* mail,
+         const Mailboxes& mailboxes)
       : worker_(worker),
         partition_(partition),
         pending_(pending),
-        pool_(pool),
         mailboxes_(mailboxes),
-        batches_(mailboxes.workers + 1) {}
+        batches_(mailboxes.workers + 1),
+        pools_(batches_.size(), &pool) {
+    for (std::size_t to = 0; mail != nullptr && to < mailboxes.workers; ++to)
+      pools_[to] = &mail->chunks_for(static_cast<int>(to), pool);
+  }
 
   /// For what an event at time `now` has sent.
   void send(const Event& event, const Time& now) {
@@ -92,16 +98,17 @@ class Router {
   }
   void batch(const Event& event, std::size_t to) {
     if (batches_[to].empty()) unflushed_.push_back(to);
-    batches_[to].add(event, pool_);
+    batches_[to].add(event, *pools_[to]);
     flushed_ = false;
   }
 
   int worker_;
   const Partition& partition_;
   PendingSet& pending_;
-  ChunkPool& pool_;
   Mailboxes mailboxes_;
+  /// For each worker, and then for the outbox.
   std::vector<Batch> batches_;
+  std::vector<ChunkPool*> pools_;
   std::vector<std::size_t> unflushed_;
   bool flushed_ = true;
   std::array<std::int64_t, 2> crossings_{};

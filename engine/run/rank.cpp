@@ -326,6 +326,7 @@ std::optional<Ending> Rank::free_memory() {
   const auto trim = [&] {
     for (ChunkPool& pool : state_.pools) pool.trim();
     for (PayloadPool& pool : state_.payload_pools) pool.trim();
+    for (MailPools& pools : state_.mail_pools) pools.trim();
     state_.space.trim();
   };
   // Coasting forward may allocate, so all that can go without it goes first.

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "engine/host/node_pages.hpp"
 #include "engine/state/address_map.hpp"
 
 namespace tw::engine {

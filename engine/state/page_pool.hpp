@@ -8,12 +8,11 @@
 #include <mutex>
 
 #include "engine/host/memory_budget.hpp"
+#include "engine/host/node_pages.hpp"
 #include "engine/host/sizes.hpp"
 #include "engine/state/free_runs.hpp"
 
 namespace tw::engine {
-
-inline constexpr int kAnyNode = -1;
 
 enum class Charge { refusable, forced };
 

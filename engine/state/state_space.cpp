@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <set>
 
 #include "engine/host/migration_daemon.hpp"
 #include "engine/host/node_pages.hpp"
@@ -12,14 +13,17 @@
 namespace tw::engine {
 namespace {
 
-/// A page for every group may take up to this fraction of the budget.
+/// A page for every group, and each thread's first slabs of mail on each other node, may take up to this fraction of
+/// the budget.
 constexpr std::uint64_t kBudgetShareForPages = 8;
+constexpr std::uint64_t kFirstMailBytes = std::uint64_t{64} << 10;
 
 std::vector<int> nodes_to_place_on(const Settings& settings, std::uint32_t groups, const MemoryBudget& budget) {
   const std::vector<int>& nodes = settings.worker_nodes;
-  const bool several = std::ranges::any_of(nodes, [&](int node) { return node != nodes.front(); });
-  const bool affordable = groups * kPageBytes <= budget.limit() / kBudgetShareForPages;
-  return several && affordable && can_place_on(nodes) ? nodes : std::vector<int>{};
+  const std::size_t distinct = std::set<int>(nodes.begin(), nodes.end()).size();
+  if (!settings.numa || distinct < 2) return {};
+  const std::uint64_t least_bytes = groups * kPageBytes + nodes.size() * (distinct - 1) * kFirstMailBytes;
+  return least_bytes <= budget.limit() / kBudgetShareForPages && can_place_on(nodes) ? nodes : std::vector<int>{};
 }
 
 }  // namespace
@@ -36,7 +40,8 @@ StateSpace::StateSpace(const Settings& settings, std::uint32_t groups, MemoryBud
     }
   } else {
     heaps_.resize(groups);
-    daemon_ = std::make_unique<MigrationDaemon>(settings.numa_daemons, settings.numa_period_seconds);
+    if (settings.numa_daemons > 0)
+      daemon_ = std::make_unique<MigrationDaemon>(settings.numa_daemons, settings.numa_period_seconds);
   }
 }
 
@@ -54,7 +59,7 @@ void StateSpace::assign(std::uint32_t group, int worker) {
   } else if (heap == nullptr) {
     heaps_[group] = std::make_unique<GroupHeap>(*services_, worker_nodes_.at(worker), group);
     heap = heaps_[group].get();
-  } else if (heap->retarget(worker_nodes_.at(worker))) {
+  } else if (heap->retarget(worker_nodes_.at(worker)) && daemon_) {
     daemon_->post(group, *heap);
   }
 }

@@ -38,13 +38,14 @@ class StateSpace {
   void keep_after_destruction() { kept_ = true; }
   [[nodiscard]] bool kept() const { return kept_; }
 
+  /// The NUMA node of each thread; empty unless memory is placed by node.
+  [[nodiscard]] const std::vector<int>& worker_nodes() const { return worker_nodes_; }
   [[nodiscard]] std::uint64_t pages_moved() const;
   [[nodiscard]] std::uint64_t pebs_missed_chunks() const;
 
  private:
   GroupHeap& heap_of(std::uint32_t group);
 
-  /// Empty unless pages are placed by node.
   std::vector<int> worker_nodes_;
   std::unique_ptr<StateServices> services_;
   /// One for each group where pages are placed by node, else one for each worker.

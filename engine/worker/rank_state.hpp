@@ -7,6 +7,7 @@
 #include "engine/host/payload_pool.hpp"
 #include "engine/job/job.hpp"
 #include "engine/output/output_queue.hpp"
+#include "engine/queue/mail_pools.hpp"
 #include "engine/queue/mailbox.hpp"
 #include "engine/rollback/history_table.hpp"
 #include "engine/worker/execution_mode.hpp"
@@ -31,6 +32,7 @@ struct RankState {
         payload_pools(make_for_each_owner<PayloadPool>(budget)),
         lps(job.population, std::move(its_partition), budget),
         space(job.settings, lps.partition().groups(), budget),
+        mail_pools(make_mail_pools()),
         histories(lps, space, budget),
         pools(make_for_each_owner<ChunkPool>(budget)),
         mailboxes(make_for_each_owner<Mailbox>(scans)) {}
@@ -50,6 +52,8 @@ struct RankState {
   [[nodiscard]] std::size_t owner_of_channel(int channel) const {
     return static_cast<std::size_t>(workers) + static_cast<std::size_t>(channel);
   }
+  /// Null unless memory is placed by NUMA node.
+  MailPools* mail_pools_of(std::size_t owner) { return mail_pools.empty() ? nullptr : &mail_pools[owner]; }
 
   const Job& job;
   nic::Clock& clock;
@@ -62,6 +66,8 @@ struct RankState {
   std::deque<PayloadPool> payload_pools;
   LpTable lps;
   StateSpace space;
+  /// Likewise one for each owner, or none.
+  std::deque<MailPools> mail_pools;
   HistoryTable histories;
   std::deque<ChunkPool> pools;
   ScanCounter scans;
@@ -92,6 +98,16 @@ struct RankState {
                           its_partition.slots() <= kMostLpsPerThread * threads &&
                           budget.limit() >= kLeastBytesPerWorker * pooled;
     return static_cast<int>(may_pool ? pooled : threads);
+  }
+
+  std::deque<MailPools> make_mail_pools() {
+    const std::vector<int>& nodes = space.worker_nodes();
+    std::deque<MailPools> made;
+    for (int owner = 0; !nodes.empty() && owner < workers + job.settings.channels; ++owner) {
+      const int own_node = owner < workers ? nodes[static_cast<std::size_t>(owner) % nodes.size()] : kAnyNode;
+      made.emplace_back(nodes, own_node, partition(), budget);
+    }
+    return made;
   }
 
   template <class Part, class Argument>

@@ -19,6 +19,7 @@ Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, Seat& seat
       records_(rank, index),
       pending_(rank.pools[static_cast<std::size_t>(index)], records_.account, rank.partition().any_local_id()),
       router_(index, rank.partition(), pending_, rank.pools[static_cast<std::size_t>(index)],
+              records_.account.mail(),
               {rank.mailboxes, static_cast<std::size_t>(rank.workers), rank.owner_of_channel(channel_)}),
       interrupts_(rank.job.settings, card.port(index), seat, tick_period_ns),
       executor_(rank, {records_, pending_, router_, interrupts_, mailbox_, gvt_result_}),

@@ -13,7 +13,8 @@ namespace tw::engine {
 /// The rank reads these in pauses, for the results and for snapshots.
 struct WorkerRecords {
   WorkerRecords(RankState& rank, int worker)
-      : account(rank.budget, &rank.payload_pools[static_cast<std::size_t>(worker)]),
+      : account(rank.budget, &rank.payload_pools[static_cast<std::size_t>(worker)],
+                rank.mail_pools_of(static_cast<std::size_t>(worker))),
         tracer(rank.job, rank.lps, rank.clock, worker, rank.workers),
         spool(rank.budget.most_output_bytes() / static_cast<std::size_t>(rank.workers)) {
     totals.statistics = Statistics{rank.job.counters, rank.job.tallies};
