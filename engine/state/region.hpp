@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "engine/host/sizes.hpp"
@@ -19,8 +20,9 @@ class GroupHeap;
 /// A chunk in which the live bytes differ from the copy is either marked dirty, or known to the region's tracker.
 class Region {
  public:
-  /// Copies `live`, whose first `exempt_bytes` (under a chunk) are not state. Null if there is no room.
-  static Region* make(GroupHeap& heap, ByteRange live, std::size_t exempt_bytes);
+  /// Copies `live`, whose first `exempt_bytes` (under a chunk) are not state. Only a region made `with_samples`
+  /// has the bitmap `sampled`. Null if there is no room.
+  static Region* make(GroupHeap& heap, ByteRange live, std::size_t exempt_bytes, bool with_samples);
   void destroy(GroupHeap& heap);
 
   [[nodiscard]] ByteRange live() const { return live_; }
@@ -28,6 +30,10 @@ class Region {
   /// A word for each page's worth of chunks.
   [[nodiscard]] std::span<std::uint64_t> dirty() {
     return {reinterpret_cast<std::uint64_t*>(this + 1), words_for(live_.size())};
+  }
+  /// The chunks in which a store has been sampled since the last `mark_sampled`.
+  [[nodiscard]] std::span<std::uint64_t> sampled() {
+    return {std::to_address(dirty().end()), with_samples_ ? dirty().size() : 0};
   }
   /// No other LP's bytes are on its pages, and it starts one.
   [[nodiscard]] bool owns_pages() const { return live_.size() >= kOwnPagesBytes; }
@@ -44,9 +50,16 @@ class Region {
   void mark_all() { mark(0, live_.size()); }
   void mark_none() { std::ranges::fill(dirty(), 0); }
 
+  void note_sample(std::size_t offset) {
+    const std::size_t chunk = offset / kChunkBytes;
+    sampled()[chunk / 64] |= std::uint64_t{1} << (chunk % 64);
+  }
+
   /// Unmarks the chunks that equal their copy.
   void narrow();
-  /// As the last `narrow` found.
+  /// After `narrow`: marks the sampled chunks too, whatever they hold, and forgets the samples.
+  void mark_sampled();
+  /// As those two last found.
   [[nodiscard]] std::size_t changed_pages() const { return changed_pages_; }
   /// Puts the copy back in every marked chunk, and unmarks it.
   void revert();
@@ -82,14 +95,15 @@ class Region {
   } pages;
 
  private:
-  Region(ByteRange live, std::byte* copy, std::size_t exempt_bytes)
-      : live_(live), copy_(copy), exempt_bytes_(exempt_bytes) {}
+  Region(ByteRange live, std::byte* copy, std::size_t exempt_bytes, bool with_samples)
+      : live_(live), copy_(copy), exempt_bytes_(static_cast<std::uint32_t>(exempt_bytes)), with_samples_(with_samples) {}
   static std::size_t words_for(std::size_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
-  static std::size_t block_bytes(std::size_t bytes);
+  static std::size_t block_bytes(std::size_t bytes, bool with_samples);
 
   ByteRange live_;
   std::byte* copy_;
-  std::size_t exempt_bytes_;
+  std::uint32_t exempt_bytes_;
+  bool with_samples_;
   std::size_t changed_pages_ = 0;
 };
 

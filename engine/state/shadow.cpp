@@ -110,7 +110,7 @@ Region* Shadow::find(std::uintptr_t address) const {
 
 bool Shadow::cover(ByteRange range, std::size_t exempt_bytes, std::size_t& copied_bytes) {
   if (find(range.data()) != nullptr) return true;
-  Region* region = Region::make(heap_, range, exempt_bytes);
+  Region* region = Region::make(heap_, range, exempt_bytes, tracker_->takes_samples());
   if (region == nullptr) return false;
   regions_.insert(std::ranges::upper_bound(regions_, start_of(region), {}, start_of), region);
   regions_changed();
@@ -125,10 +125,7 @@ void Shadow::find_changes() {
     for (Region* region : regions_) region->mark_all();
   }
   find(fixed_block_.data())->mark(0, kHeaderBytes);
-  for_each_live_region([&](Region& region) {
-    overhead_ns_ += tracker_->collect(region);
-    region.narrow();
-  });
+  for_each_live_region([&](Region& region) { overhead_ns_ += tracker_->find_changes(region); });
 }
 
 void Shadow::regions_changed() {

@@ -55,6 +55,10 @@ class Shadow {
     }
     region->mark(offset_in(*region, address), bytes);
   }
+  /// For a tracker that takes samples. Ignores addresses outside the state.
+  void note_sample(std::uintptr_t address) {
+    if (Region* region = find(address)) region->note_sample(offset_in(*region, address));
+  }
   /// The state may be written where a tracker that watches the thread cannot see.
   void lose_track() { lost_track_ = true; }
   [[nodiscard]] bool lost_track() const { return lost_track_; }

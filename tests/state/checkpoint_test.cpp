@@ -186,6 +186,7 @@ INSTANTIATE_TEST_SUITE_P(Trackers, Checkpoints,
                                          Variant{"pages_fallback", CheckpointMode::pages, false, false},
                                          Variant{"hooks", CheckpointMode::hooks, true},
                                          Variant{"pebs_on_page_faults", CheckpointMode::pebs},
+                                         Variant{"pebs_before_the_fallback", CheckpointMode::pebs, false, false},
                                          Variant{"automatic", CheckpointMode::automatic},
                                          Variant{"automatic_with_all", CheckpointMode::automatic, true, false}),
                          [](const auto& test) { return test.param.name; });

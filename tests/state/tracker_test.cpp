@@ -11,9 +11,14 @@
 #include <tw/types.hpp>
 #include <vector>
 
+#include "engine/state/checkpoint.hpp"
+#include "engine/state/group_heap.hpp"
 #include "engine/state/method_chooser.hpp"
 #include "engine/state/region.hpp"
+#include "engine/state/shadow.hpp"
+#include "engine/state/state_services.hpp"
 #include "engine/state/trackers/page_tracker.hpp"
+#include "engine/state/trackers/pebs_tracker.hpp"
 #include "engine/state/tracking_threshold.hpp"
 #include "preempt/arch/processor.hpp"
 #include "tests/state/fixture.hpp"
@@ -119,6 +124,74 @@ TEST(Pebs, CountsTheChunksThatNoSampleNamedAndLosesNone) {
   EXPECT_EQ(lp.memory->save(), 13 * kChunkBytes);
   EXPECT_EQ(space.pebs_missed_chunks(), 3U);
 }
+
+/// An LP in which the stores to one byte are sampled, as PEBS would sample some stores and drop the others.
+class PebsOnOneByte : public testing::TestWithParam<std::size_t> {
+ protected:
+  static constexpr std::size_t kSampled = 2 * kPageBytes + 100;
+  static constexpr std::size_t kBeside = kSampled + kChunkBytes;
+  static constexpr std::size_t kElsewhere = 3 * kPageBytes;
+
+  void SetUp() override {
+    heap_.emplace(services_, kAnyNode, 0);
+    state_ = {heap_->place(0, GetParam(), 16), GetParam()};
+    const perf_event_attr event = breakpoint_on(&state_[kSampled]);
+    if (!can_sample(event)) GTEST_SKIP() << "write breakpoints are refused";
+    pebs_.emplace(&event, *services_.trackers.find(Mode::pages));
+    shadow_.emplace(*heap_, state_, no_segments_, *pebs_);
+    ASSERT_GE(save(), GetParam());
+  }
+  void TearDown() override {
+    for (Checkpoint* checkpoint : checkpoints_) checkpoint->destroy(*heap_);
+  }
+
+  void run_event(std::initializer_list<std::size_t> offsets) {
+    shadow_->enter();
+    for (const std::size_t offset : offsets) store(state_[offset]);
+    shadow_->leave();
+  }
+  std::size_t save() {
+    std::size_t bytes = 0;
+    checkpoints_.push_back(shadow_->save(bytes));
+    return bytes;
+  }
+
+  MemoryBudget budget_{64 * kMiB};
+  StateServices services_{Mode::pages, {}, 1, false, budget_};
+  std::optional<GroupHeap> heap_;
+  ByteRange state_;
+  SegmentList no_segments_;
+  std::optional<PebsTracker> pebs_;
+  std::optional<Shadow> shadow_;
+  std::vector<Checkpoint*> checkpoints_;
+};
+
+TEST_P(PebsOnOneByte, ASampledChunkIsSavedWithoutBeingCompared) {
+  // Each byte is put back as it was, so a comparison would find nothing.
+  run_event({kSampled, kSampled, kBeside, kBeside});
+  EXPECT_EQ(save(), kChunkBytes);
+  EXPECT_EQ(save(), 0U) << "a sample counts once";
+  EXPECT_EQ(pebs_->missed_chunks(), 0U);
+}
+
+TEST_P(PebsOnOneByte, TheBackstopFindsWhatWasNotSampled) {
+  run_event({kSampled, kBeside, kElsewhere});
+  EXPECT_EQ(save(), 3 * kChunkBytes);
+  EXPECT_EQ(pebs_->missed_chunks(), 2U);
+}
+
+TEST_P(PebsOnOneByte, ARollbackPutsBackBothKinds) {
+  run_event({kSampled, kElsewhere});
+  save();
+  run_event({kSampled, kBeside});
+  shadow_->restore();
+  EXPECT_EQ(state_[kSampled], std::byte{1});
+  EXPECT_EQ(state_[kBeside], std::byte{0});
+  EXPECT_EQ(state_[kElsewhere], std::byte{1});
+}
+
+// Behind the samples, the smaller state is compared whole, and the larger only where the MMU has seen a write.
+INSTANTIATE_TEST_SUITE_P(Bytes, PebsOnOneByte, testing::Values(16 * kKiB, kMiB));
 
 TEST(Pebs, IsRefusedByNameWhereTheEventCannotBeOpened) {
   perf_event_attr nonsense{};

@@ -33,7 +33,8 @@ perf_event_attr retired_stores() {
 
 }  // namespace
 
-PebsTracker::PebsTracker(const perf_event_attr* event) : event_(event != nullptr ? *event : retired_stores()) {
+PebsTracker::PebsTracker(const perf_event_attr* event, WriteTracker& backstop)
+    : event_(event != nullptr ? *event : retired_stores()), backstop_(backstop) {
   try {
     const SampleRing trial{event_, kRingPages};
   } catch (const std::system_error& error) {
@@ -41,16 +42,19 @@ PebsTracker::PebsTracker(const perf_event_attr* event) : event_(event != nullptr
   }
 }
 
-double PebsTracker::collect(Region& region) {
-  const std::vector<std::uint64_t> sampled(region.dirty().begin(), region.dirty().end());
-  region.mark_all();
+double PebsTracker::find_changes(Region& region) {
+  const std::span<std::uint64_t> dirty = region.dirty();
+  // The engine marks what it writes itself, which no sample could have named.
+  const std::vector<std::uint64_t> by_engine(dirty.begin(), dirty.end());
+  const double overhead_ns = collect(region);
+  for (std::size_t word = 0; word < dirty.size(); ++word) dirty[word] &= ~region.sampled()[word];
   region.narrow();
   std::uint64_t missed = 0;
-  for (std::size_t word = 0; word < sampled.size(); ++word)
-    missed += std::popcount(region.dirty()[word] & ~sampled[word]);
+  for (std::size_t word = 0; word < dirty.size(); ++word) missed += std::popcount(dirty[word] & ~by_engine[word]);
+  region.mark_sampled();
   // Relaxed: a statistic.
   missed_chunks_.fetch_add(missed, std::memory_order_relaxed);
-  return 0;
+  return overhead_ns;
 }
 
 void PebsTracker::enter(Shadow& /*shadow*/) {
@@ -61,7 +65,7 @@ void PebsTracker::leave(Shadow& shadow) {
   SampleRing* samples = ring();
   if (samples == nullptr) return;
   samples->disable();
-  samples->drain([&](std::uintptr_t address) { shadow.mark(address, 1); });
+  samples->drain([&](std::uintptr_t address) { shadow.note_sample(address); });
 }
 
 SampleRing* PebsTracker::ring() {

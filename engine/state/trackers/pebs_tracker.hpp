@@ -13,14 +13,19 @@
 
 namespace tw::engine {
 
-/// Marks the chunks whose addresses the processor samples while a handler runs. PEBS drops stores, so everything is
-/// compared as well, and the changed chunks that no sample named are counted.
+/// A chunk in which the processor samples a store, while a handler runs, is saved without being compared. PEBS drops
+/// stores and gives no sizes, so an exact tracker stands behind it: of what that names, the chunks that have no sample
+/// are compared, and those that did change are counted as missed.
 class PebsTracker final : public WriteTracker {
  public:
   /// Samples retired stores, or else `event`. Throws tw::InputError if that cannot be done.
-  explicit PebsTracker(const perf_event_attr* event);
+  PebsTracker(const perf_event_attr* event, WriteTracker& backstop);
 
-  double collect(Region& region) override;
+  void watch(Region& region) override { backstop_.watch(region); }
+  void unwatch(Region& region) override { backstop_.unwatch(region); }
+  double collect(Region& region) override { return backstop_.collect(region); }
+  double find_changes(Region& region) override;
+  [[nodiscard]] bool takes_samples() const override { return true; }
   [[nodiscard]] bool watches_thread() const override { return true; }
   void enter(Shadow& shadow) override;
   void leave(Shadow& shadow) override;
@@ -32,6 +37,7 @@ class PebsTracker final : public WriteTracker {
   SampleRing* ring();
 
   perf_event_attr event_;
+  WriteTracker& backstop_;
   std::mutex mutex_;
   /// Empty for a thread that the kernel refused; all its stores are then missed.
   std::map<pid_t, std::optional<SampleRing>> rings_;

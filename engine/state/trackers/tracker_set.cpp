@@ -8,7 +8,7 @@
 namespace tw::engine {
 
 TrackerSet::TrackerSet(CheckpointMode mode, const TrackerOptions& options, bool by_node) {
-  if (mode == CheckpointMode::pages || mode == CheckpointMode::automatic) {
+  if (mode == CheckpointMode::pages || mode == CheckpointMode::automatic || mode == CheckpointMode::pebs) {
     if (options.allow_userfaultfd) pages_ = PageTracker::make(make_userfault_watch());
     // The fallback's pages belong to a file, and do not follow their group to another node.
     if (!pages_ && (mode == CheckpointMode::pages || !by_node)) pages_ = PageTracker::make(make_private_copy_watch());
@@ -22,7 +22,9 @@ TrackerSet::TrackerSet(CheckpointMode mode, const TrackerOptions& options, bool 
     throw InputError(
         "--checkpoint hooks: this model has no store hooks; build it with tw_add_model(name STORE_HOOKS ...)");
   }
-  if (mode == CheckpointMode::pebs) pebs_ = std::make_unique<PebsTracker>(options.pebs_event);
+  if (mode != CheckpointMode::pebs) return;
+  WriteTracker& backstop = pages_ ? static_cast<WriteTracker&>(*pages_) : diff_;
+  pebs_ = std::make_unique<PebsTracker>(options.pebs_event, backstop);
 }
 
 TrackerSet::~TrackerSet() = default;

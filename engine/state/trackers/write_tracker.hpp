@@ -18,6 +18,14 @@ class WriteTracker {
   /// Marks every chunk written since `watch` or the last call. Returns an estimate, in nanoseconds, of what the
   /// handlers paid for that.
   virtual double collect(Region& region) = 0;
+  /// Leaves marked what a checkpoint must save, and a rollback put back. Returns what `collect` does.
+  virtual double find_changes(Region& region) {
+    const double overhead_ns = collect(region);
+    region.narrow();
+    return overhead_ns;
+  }
+  /// Whether it calls Shadow::note_sample.
+  [[nodiscard]] virtual bool takes_samples() const { return false; }
 
   /// Whether it sees only what is written between `enter` and `leave`.
   [[nodiscard]] virtual bool watches_thread() const { return false; }
