@@ -68,6 +68,8 @@ class alignas(128) Port {
     own_flag_.store(0, std::memory_order_relaxed);
     return own_flag_;
   }
+  /// While armed: whether a conflict has drawn an IPI for this event.
+  [[nodiscard]] bool was_sent_ipi() const { return interrupted_arming_.load(std::memory_order_relaxed) == armings(); }
   /// Called on entering and on leaving the dispatch loop.
   void beat() { heartbeat_.store(heartbeat() + 1, std::memory_order_relaxed); }
 

@@ -58,11 +58,12 @@ void mask_signal(int how, int signal) {
   pthread_sigmask(how, &set, nullptr);
 }
 
-void park_if_safe(std::uintptr_t interrupted_at, int blocked_signal) {
+void park_if_safe(Trigger trigger, std::uintptr_t interrupted_at, int blocked_signal) {
   FiberCore* const core = running_core();
   if (core == nullptr || !in_application()) return;
   set_application(false);
   if (at_safe_point(*core, interrupted_at)) {
+    this_thread.parked_by = trigger;
     // The signal is open only in platform mode, where its handler returns at once, so frames cannot pile up.
     mask_signal(SIG_UNBLOCK, blocked_signal);
     core->park();
@@ -95,7 +96,8 @@ void resolve_overflow() {
 
 }  // namespace
 
-void yield_if_safe() { park_if_safe(0, 0); }
+void yield_if_safe() { park_if_safe(Trigger::poll, 0, 0); }
+void yield_if_safe_for(Trigger trigger) { park_if_safe(trigger, 0, 0); }
 
 void honour_requests() {
   if (this_thread.overflow_pending.load(std::memory_order_relaxed)) resolve_overflow();
@@ -106,7 +108,7 @@ void on_interrupt(Interrupt kind, std::uintptr_t instruction_pointer, int blocke
   if (kind == Interrupt::tick) this_thread.ticks.fetch_add(1, std::memory_order_relaxed);
   if (!in_application() || !flag_raised() || instruction_pointer == 0) return;
   const int saved_errno = errno;
-  park_if_safe(instruction_pointer, blocked_signal);
+  park_if_safe(kind == Interrupt::tick ? Trigger::tick : Trigger::ipi, instruction_pointer, blocked_signal);
   errno = saved_errno;
 }
 

@@ -9,6 +9,9 @@ namespace tw::preempt {
 
 class Fiber;
 
+/// What made the running code look at its flag. The end of a guard, and the return from a library call, are polls.
+enum class Trigger : std::uint8_t { none, poll, tick, ipi };
+
 /// Read by the thread's own interrupt handlers.
 struct ThreadState {
   /// Raised to ask for the running code to be parked. The worker points it at the running event's flag.
@@ -26,6 +29,8 @@ struct ThreadState {
   std::uint32_t mode_switches = 0;
   std::atomic<std::uint64_t> ticks{0};
   Fiber* fiber = nullptr;
+  /// Set as a fiber is parked, for whoever ran it.
+  Trigger parked_by = Trigger::none;
 };
 
 inline constinit thread_local ThreadState this_thread;
@@ -40,6 +45,8 @@ inline void set_application(bool on) {
 
 /// Parks the running fiber if this is a safe point, and otherwise returns, leaving the request pending.
 void yield_if_safe();
+/// The same, for an interrupt that is only simulated.
+void yield_if_safe_for(Trigger trigger);
 
 /// Fails the running fiber if it has overflowed its stack, or else yields if the flag is raised.
 void honour_requests();

@@ -10,7 +10,7 @@
 
 namespace tw::engine {
 
-/// What really ran.
+/// As launched. EngineCounts says which of the mechanisms acted.
 struct RunLayout {
   int ranks = 1;
   int threads = 1;

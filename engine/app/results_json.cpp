@@ -132,6 +132,15 @@ Json layout(const RunLayout& ran) {
           {"checkpoint", ran.checkpoint}, {"progress", ran.progress}, {"channels", ran.channels}};
 }
 
+Json mechanisms(const EngineCounts& counts) {
+  Json checkpoints = Json::object();
+  for (std::size_t method = 0; method < kCheckpointMethodNames.size(); ++method)
+    checkpoints[kCheckpointMethodNames[method]] = counts.checkpoints[method];
+  return {{"preempt", {{"poll", counts.left_at_poll}, {"tick", counts.left_at_tick}, {"ipi", counts.left_at_ipi}}},
+          {"checkpoint", checkpoints},
+          {"numa", counts.placed_by_node != 0}};
+}
+
 Json engine_figures(const Report& report) {
   const Result& result = report.result;
   const EngineCounts& counts = result.counts;
@@ -328,7 +337,8 @@ std::string results_json(const Report& report) {
   return text + compact_field("percentiles", percentiles(report)) + compact_field("histograms", histograms(report)) +
          compact_field("series", all_series(report)) + compact_field("progress", progress(report.result.profile)) +
          compact_field("workers", workers(report)) + compact_field("rollback_causes", rollback_causes(report)) +
-         compact_field("placement", placement(report.result)) + "\n}\n";
+         compact_field("placement", placement(report.result)) +
+         compact_field("mechanisms", mechanisms(report.result.counts)) + "\n}\n";
 }
 
 }  // namespace tw::engine

@@ -8,6 +8,7 @@
 #include <tw/types.hpp>
 #include <vector>
 
+#include "engine/job/checkpoint_mode.hpp"
 #include "engine/job/load_series.hpp"
 #include "engine/lp/placement.hpp"
 
@@ -28,21 +29,31 @@ struct EngineCounts {
   std::uint64_t ticks = 0;
   std::uint64_t ipis_sent = 0;
   std::uint64_t ipis_skipped = 0;
+  /// Running events that were left for a message, by the step of the escalation that did it.
+  std::uint64_t left_at_poll = 0;
+  std::uint64_t left_at_tick = 0;
+  std::uint64_t left_at_ipi = 0;
   std::uint64_t abandoned = 0;
   std::uint64_t suspended = 0;
   std::uint64_t resumed = 0;
   std::uint64_t faults_contained = 0;
   std::uint64_t checkpoint_bytes = 0;
+  /// By the method that really found what to save, from `full` on.
+  std::array<std::uint64_t, kCheckpointMethodNames.size()> checkpoints{};
   std::uint64_t pebs_missed_chunks = 0;
   std::uint64_t migrations = 0;
   /// How often a thread took over a worker that another had run.
   std::uint64_t steals = 0;
   std::uint64_t pages_moved = 0;
+  /// Above 0 if any rank has placed its memory by NUMA node.
+  std::uint64_t placed_by_node = 0;
   /// Under the last placement: the events committed, and the events sent to another worker of the rank and to another
   /// rank.
   std::uint64_t committed_as_placed = 0;
   std::uint64_t between_workers = 0;
   std::uint64_t between_ranks = 0;
+
+  std::uint64_t& checkpoints_by(CheckpointMode method) { return checkpoints[static_cast<std::size_t>(method) - 1]; }
 };
 
 struct ProgressReport {

@@ -28,8 +28,8 @@ struct alignas(64) Chunk {
   [[nodiscard]] std::span<const Event> events() const { return {slots.data(), count}; }
 };
 
-/// One thread's chunks. A chunk mailed to another thread comes back, so the pool stays on one NUMA node: `node`, or else
-/// its owner's.
+/// One thread's chunks. A chunk mailed to another thread comes back, so the pool stays on one NUMA node: `node`, or
+/// else its owner's.
 class ChunkPool {
  public:
   explicit ChunkPool(MemoryBudget& budget, int node = kAnyNode) : budget_(budget), node_(node) {}

@@ -15,8 +15,8 @@ namespace tw::engine {
 /// receiver's node. The pools are still the sender's own, so it takes from them without a lock.
 class MailPools {
  public:
-  /// `thread_nodes` has the node of each of the rank's threads. `own_node` is the sender's, or `kAnyNode` for a channel,
-  /// which any thread may serve.
+  /// `thread_nodes` has the node of each of the rank's threads. `own_node` is the sender's, or `kAnyNode` for a
+  /// channel, which any thread may serve.
   MailPools(std::span<const int> thread_nodes, int own_node, const Partition& partition, MemoryBudget& budget);
   MailPools(const MailPools&) = delete;
   MailPools& operator=(const MailPools&) = delete;

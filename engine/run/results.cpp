@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <functional>
 
 #include "engine/job/collective.hpp"
 
@@ -18,8 +19,10 @@ constexpr std::array kCounts{&EngineCounts::processed,        &EngineCounts::bar
                              &EngineCounts::checkpoint_bytes, &EngineCounts::pebs_missed_chunks,
                              &EngineCounts::migrations,       &EngineCounts::steals,
                              &EngineCounts::pages_moved,      &EngineCounts::committed_as_placed,
-                             &EngineCounts::between_workers,  &EngineCounts::between_ranks};
-static_assert(sizeof(EngineCounts) == kCounts.size() * sizeof(std::uint64_t));
+                             &EngineCounts::between_workers,  &EngineCounts::between_ranks,
+                             &EngineCounts::left_at_poll,     &EngineCounts::left_at_tick,
+                             &EngineCounts::left_at_ipi,      &EngineCounts::placed_by_node};
+static_assert(sizeof(EngineCounts) == kCounts.size() * sizeof(std::uint64_t) + sizeof(EngineCounts::checkpoints));
 
 /// One rank's share of the results, or several ranks'.
 struct RankFigures {
@@ -54,6 +57,7 @@ std::uint64_t peak_rss_bytes() {
 
 void add(EngineCounts& all, const EngineCounts& more) {
   for (const auto count : kCounts) all.*count += more.*count;
+  std::ranges::transform(all.checkpoints, more.checkpoints, all.checkpoints.begin(), std::plus{});
 }
 
 EngineCounts count_rank(RankState& rank, WorkerSet& workers, nic::ControlProgram& card) {
@@ -71,6 +75,7 @@ EngineCounts count_rank(RankState& rank, WorkerSet& workers, nic::ControlProgram
   counts.peeks = card.peeks();
   counts.peek_hits = card.peek_hits();
   counts.pages_moved = rank.space.pages_moved();
+  counts.placed_by_node = rank.space.worker_nodes().empty() ? 0 : 1;
   counts.pebs_missed_chunks = rank.space.pebs_missed_chunks();
   return counts;
 }

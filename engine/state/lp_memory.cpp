@@ -42,6 +42,10 @@ std::optional<std::size_t> LpMemory::save() {
   return copied_bytes;
 }
 
+CheckpointMode LpMemory::newest_method() const {
+  return newest_->incremental ? tracking_->shadow.last_method() : CheckpointMode::full;
+}
+
 bool LpMemory::save_alone() {
   drop_all();
   std::size_t copied_bytes = 0;

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/host/prefetch.hpp"
+#include "engine/job/checkpoint_mode.hpp"
 #include "engine/state/arena.hpp"
 #include "engine/state/segments.hpp"
 
@@ -43,6 +44,8 @@ class LpMemory {
   [[nodiscard]] std::optional<std::size_t> save();
   /// Replaces all checkpoints with one full copy, whatever the mode. Returns false if there is no room.
   [[nodiscard]] bool save_alone();
+  /// Just after a `save`: how it found what to copy.
+  [[nodiscard]] CheckpointMode newest_method() const;
   void prefetch_allocator() const { arena_.prefetch_lists(); }
   void prefetch_for_save() const {
     prefetch(newest_, 64);

@@ -30,7 +30,9 @@ Region* Region::make(GroupHeap& heap, ByteRange live, std::size_t exempt_bytes, 
   return region;
 }
 
-void Region::destroy(GroupHeap& heap) { heap.give({reinterpret_cast<std::byte*>(this), block_bytes(live_.size(), with_samples_)}); }
+void Region::destroy(GroupHeap& heap) {
+  heap.give({reinterpret_cast<std::byte*>(this), block_bytes(live_.size(), with_samples_)});
+}
 
 void Region::narrow() {
   static const preempt::arch::ComparePage compare_page = preempt::arch::page_comparers().front();

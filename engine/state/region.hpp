@@ -96,7 +96,10 @@ class Region {
 
  private:
   Region(ByteRange live, std::byte* copy, std::size_t exempt_bytes, bool with_samples)
-      : live_(live), copy_(copy), exempt_bytes_(static_cast<std::uint32_t>(exempt_bytes)), with_samples_(with_samples) {}
+      : live_(live),
+        copy_(copy),
+        exempt_bytes_(static_cast<std::uint32_t>(exempt_bytes)),
+        with_samples_(with_samples) {}
   static std::size_t words_for(std::size_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
   static std::size_t block_bytes(std::size_t bytes, bool with_samples);
 

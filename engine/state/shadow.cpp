@@ -121,11 +121,20 @@ bool Shadow::cover(ByteRange range, std::size_t exempt_bytes, std::size_t& copie
 
 void Shadow::find_changes() {
   // Retired regions too: a rollback may bring them back.
-  if (std::exchange(lost_track_, false) && tracker_->watches_thread()) {
+  const bool compares_all = std::exchange(lost_track_, false) && tracker_->watches_thread();
+  if (compares_all) {
     for (Region* region : regions_) region->mark_all();
   }
   find(fixed_block_.data())->mark(0, kHeaderBytes);
-  for_each_live_region([&](Region& region) { overhead_ns_ += tracker_->find_changes(region); });
+  std::size_t compared_bytes = 0;
+  std::size_t tracked_bytes = 0;
+  for_each_live_region([&](Region& region) {
+    overhead_ns_ += tracker_->find_changes(region);
+    const CheckpointMode method = compares_all ? CheckpointMode::diff : tracker_->method_for(region);
+    (method == CheckpointMode::diff ? compared_bytes : tracked_bytes) += region.live().size();
+    if (method != CheckpointMode::diff) last_method_ = method;
+  });
+  if (compared_bytes > tracked_bytes) last_method_ = CheckpointMode::diff;
 }
 
 void Shadow::regions_changed() {

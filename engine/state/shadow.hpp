@@ -63,6 +63,8 @@ class Shadow {
   void lose_track() { lost_track_ = true; }
   [[nodiscard]] bool lost_track() const { return lost_track_; }
 
+  /// The method that searched most of the state for the last `save` or `restore`.
+  [[nodiscard]] CheckpointMode last_method() const { return last_method_; }
   /// An estimate of what tracking has cost the handlers since the last call.
   double take_overhead_ns();
 
@@ -91,6 +93,7 @@ class Shadow {
   std::size_t logs_ = 0;
   std::uint64_t marks_ = 0;
   double overhead_ns_ = 0;
+  CheckpointMode last_method_ = CheckpointMode::diff;
   bool lost_track_ = false;
 };
 

@@ -44,6 +44,7 @@ void Executor::call_with_history(Activation& activation, LpRecord& lp, const Han
     const Checkpointer::Saved saved = checkpointer_.save(activation, history);
     batch.spend(saved.cost_ns);
     records_.counts.checkpoint_bytes += saved.bytes;
+    ++records_.counts.checkpoints_by(history.memory().newest_method());
     log_.opened().flags |= LogEntry::kCheckpointed;
     log_.hold(log_.opened(), saved.bytes);
   }
@@ -192,11 +193,21 @@ preempt::Exit Executor::resume() {
 preempt::Exit Executor::left_fiber(preempt::Exit exit, std::int64_t now_ns) {
   interrupts_.note_progress();
   if (exit == preempt::Exit::returned) return exit;
+  if (exit == preempt::Exit::interrupted) count_preemption();
   interrupts_.disarm(activation());
   if (History* history = running_history()) history->memory().leave();
   records_.tracer.left(running_event());
   exit == preempt::Exit::interrupted ? park(now_ns) : fail();
   return exit;
+}
+
+void Executor::count_preemption() {
+  const preempt::Trigger trigger = interrupts_.take_trigger();
+  // With no such message, it was the watchdog that raised the flag.
+  if (mailbox_.least_time() > running_event().key.time) return;
+  if (trigger == preempt::Trigger::poll) ++records_.counts.left_at_poll;
+  if (trigger == preempt::Trigger::tick) ++records_.counts.left_at_tick;
+  if (trigger == preempt::Trigger::ipi) ++records_.counts.left_at_ipi;
 }
 
 History* Executor::running_history() const {

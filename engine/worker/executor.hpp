@@ -173,6 +173,7 @@ class Executor {
       entry.state_units = handler.state_units;
       copy_state(entry.state(), lp.state, entry.state_bytes());
       records_.counts.checkpoint_bytes += entry.state_bytes();
+      ++records_.counts.checkpoints_by(CheckpointMode::full);
       call(activation, lp, handler);
     }
     // If the event was parked meanwhile, its entry has moved.
@@ -210,6 +211,7 @@ class Executor {
   [[nodiscard]] const Event& running_event() const { return logged_ ? log_.opened().event : activation().event(); }
   /// Null unless the running event is logged in its LP's history.
   [[nodiscard]] History* running_history() const;
+  void count_preemption();
   void park(std::int64_t now_ns);
   void fail();
   void abandon(const ParkedEvent& parked);

@@ -41,6 +41,12 @@ class Interrupts {
     port_.disarm();
     watch_idle_flag(activation);
   }
+  /// Once an event has been parked, and before it is disarmed: which step of the escalation did that. `none` if it was
+  /// the watchdog's interrupt, or if the event had not begun.
+  preempt::Trigger take_trigger() {
+    const preempt::Trigger trigger = std::exchange(preempt::this_thread.parked_by, preempt::Trigger::none);
+    return armed_ && (trigger != preempt::Trigger::ipi || port_.was_sent_ipi()) ? trigger : preempt::Trigger::none;
+  }
   /// For the watchdog: on entering the dispatch loop, and on leaving it.
   void note_progress() { port_.beat(); }
 

@@ -30,9 +30,11 @@ def test_a_whole_run_moves_the_pages_of_the_lps_that_it_moves(outcomes):
     assert done.answer == outcomes[REFERENCE].expect().answer
     assert done.engine["migrations"] > 0
     assert done.engine["pages_moved"] > 0
+    assert done.mechanisms["numa"]
 
 
 def test_switched_off_lps_move_and_their_pages_stay(outcomes):
     done = outcomes[SWITCHED_OFF].expect()
     assert done.answer == outcomes[REFERENCE].expect().answer
     assert done.engine["migrations"] > done.engine["pages_moved"] == 0
+    assert not done.mechanisms["numa"]

@@ -120,6 +120,10 @@ class Run:
         return dict(self.report["results"])
 
     @property
+    def mechanisms(self) -> dict[str, Any]:
+        return dict(self.report["mechanisms"])
+
+    @property
     def answer(self) -> dict[str, Any]:
         """All of the report that no layout may change."""
         fixed = {key: self.report[key] for key in ("outcome", "end_time", "digest", "results")}

@@ -5,10 +5,11 @@ import pytest
 from harness import KINDS, RANKS, THREADS, agree, expected, program
 
 COARSE = program("coarse")
+MODES = ["off", "poll", "tick", "ipi"]
 
 
 @pytest.mark.parametrize("layout", [THREADS, pytest.param(RANKS, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("mode", ["off", "poll", "tick", "ipi"])
+@pytest.mark.parametrize("mode", MODES)
 def test_each_mode(layout, mode):
     options = f"--preempt {mode} --tick-us 100 --load-sharing off"
     (done,) = agree(COARSE, [layout], options, expected("coarse"))
@@ -16,9 +17,11 @@ def test_each_mode(layout, mode):
     assert done.report["layout"]["preempt"] == mode
     if mode == "off":
         assert engine["ticks"] == engine["ipis_sent"] == engine["peek_hits"] == 0
-    if mode in ("tick", "ipi"):
+    else:
         assert engine["abandoned"] > 0
-        assert engine["ticks" if mode == "tick" else "ipis_sent"] > 0
+        assert done.mechanisms["preempt"][mode] > 0
+    # No step acts but those that the mode includes.
+    assert not any(done.mechanisms["preempt"][later] for later in MODES[MODES.index(mode) + 1 :])
     if mode != "off" and layout.ranks:
         assert engine["peek_hits"] > 0
 

@@ -42,7 +42,7 @@ def test_results_tables_and_summary(layout, tmp_path):
 
     assert " ".join(report) == (
         "format model version seed warmup parameters outcome end_time digest results warnings layout engine "
-        "percentiles histograms series progress workers rollback_causes placement"
+        "percentiles histograms series progress workers rollback_causes placement mechanisms"
     )
     assert report.items() >= {"format": 1, "model": "reports", "seed": 7, "outcome": "end-time", "end_time": 6}.items()
     assert report["results"] == {

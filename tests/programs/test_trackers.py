@@ -33,6 +33,17 @@ def test_sparse_writes_make_small_checkpoints(name, mode):
     full, incremental = (run(program(name), THREADS, f"{options} {each}") for each in ("full", mode))
     assert incremental.answer == full.answer
     assert 0 < incremental.engine["checkpoint_bytes"] < full.engine["checkpoint_bytes"] / 20
+    for done, method in ((full, "full"), (incremental, mode)):
+        counts = done.mechanisms["checkpoint"]
+        assert max(counts, key=counts.get) == method
+
+
+@pytest.mark.parametrize(("mode", "state_bytes", "method"), [("pages", 16384, "diff"), ("auto", 0, "full")])
+def test_the_results_name_the_method_that_really_ran(mode, state_bytes, method):
+    options = f"--lps 4 --state-bytes {state_bytes} --checkpoint-interval 1 --end-time 30 --checkpoint {mode}"
+    done = run(program("tw-phold"), THREADS, f"{options} --load-sharing off")
+    assert done.report["layout"]["checkpoint"] == mode
+    assert [name for name, count in done.mechanisms["checkpoint"].items() if count] == [method]
 
 
 def test_hooks_are_refused_in_a_model_built_without():

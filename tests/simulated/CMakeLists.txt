@@ -29,7 +29,8 @@ target_compile_options(tw_simulated_model PRIVATE -O1)
 target_compile_options(tw-simulated PRIVATE -O1)
 
 # Small models, each made to show one behaviour. Time is virtual here, so their figures are exact.
-add_executable(scenario_test scenario_test.cpp multicast_test.cpp placing_test.cpp safe_window_test.cpp)
+add_executable(scenario_test scenario_test.cpp multicast_test.cpp placing_test.cpp safe_window_test.cpp
+               preemption_test.cpp)
 tw_own_target(scenario_test)
 target_link_libraries(scenario_test PRIVATE tw_simulated_machine tw_switch_points GTest::gtest_main)
 target_compile_options(scenario_test PRIVATE -O1)

@@ -16,6 +16,9 @@ class PageTracker final : public WriteTracker {
   PageTracker(std::unique_ptr<PageWatch> watch, double fault_ns) : watch_(std::move(watch)), fault_ns_(fault_ns) {}
 
   void admit(ByteRange mapping) { watch_->admit(mapping); }
+  [[nodiscard]] CheckpointMode method_for(const Region& region) const override {
+    return region.pages.watched ? CheckpointMode::pages : CheckpointMode::diff;
+  }
   void watch(Region& region) override;
   void unwatch(Region& region) override;
   double collect(Region& region) override;

@@ -21,6 +21,7 @@ class PebsTracker final : public WriteTracker {
   /// Samples retired stores, or else `event`. Throws tw::InputError if that cannot be done.
   PebsTracker(const perf_event_attr* event, WriteTracker& backstop);
 
+  [[nodiscard]] CheckpointMode method_for(const Region& /*region*/) const override { return CheckpointMode::pebs; }
   void watch(Region& region) override { backstop_.watch(region); }
   void unwatch(Region& region) override { backstop_.unwatch(region); }
   double collect(Region& region) override { return backstop_.collect(region); }

@@ -1,6 +1,7 @@
 // The one interface behind which an incremental checkpoint learns what was written.
 #pragma once
 
+#include "engine/job/checkpoint_mode.hpp"
 #include "engine/state/region.hpp"
 
 namespace tw::engine {
@@ -13,6 +14,8 @@ class WriteTracker {
  public:
   virtual ~WriteTracker() = default;
 
+  /// How it finds the changes of a region that it watches.
+  [[nodiscard]] virtual CheckpointMode method_for(const Region& region) const = 0;
   virtual void watch(Region& /*region*/) {}
   virtual void unwatch(Region& /*region*/) {}
   /// Marks every chunk written since `watch` or the last call. Returns an estimate, in nanoseconds, of what the

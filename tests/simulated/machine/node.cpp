@@ -129,11 +129,12 @@ void Node::Core::set_tick_period(std::int64_t period_ns) {
   next_tick_ns = period_ns != 0 ? node.scheduler_.now_ns() + period_ns : Scheduler::kForever;
 }
 
-bool Node::Core::take_interrupts() {
+preempt::Trigger Node::Core::take_interrupts() {
   const std::int64_t now_ns = node.scheduler_.now_ns();
   const auto due = interrupts_ns.upper_bound(now_ns);
   const bool ticked = next_tick_ns <= now_ns;
-  if (due == interrupts_ns.begin() && !ticked) return false;
+  const bool interrupted = due != interrupts_ns.begin();
+  if (!interrupted && !ticked) return preempt::Trigger::none;
   // Like signals, those that wait together are taken as one.
   interrupts_ns.erase(interrupts_ns.begin(), due);
   if (ticked) {
@@ -141,7 +142,7 @@ bool Node::Core::take_interrupts() {
     next_tick_ns += ((now_ns - next_tick_ns) / tick_period_ns + 1) * tick_period_ns;
   }
   node.spend(node.costs_.interrupt_take_ns);
-  return true;
+  return interrupted ? preempt::Trigger::ipi : preempt::Trigger::tick;
 }
 
 void Node::Core::compute(std::int64_t ns) {
@@ -156,9 +157,10 @@ void Node::Core::compute(std::int64_t ns) {
     const std::int64_t interrupt_ns = interrupts_ns.empty() ? Scheduler::kForever : *interrupts_ns.begin();
     scheduler.doze_until(std::min({start_ns + ns, next_tick_ns, interrupt_ns}));
     ns -= scheduler.now_ns() - start_ns;
-    if (!take_interrupts()) continue;
+    const preempt::Trigger trigger = take_interrupts();
+    if (trigger == preempt::Trigger::none || !preempt::flag_raised()) continue;
     preempt::set_application(true);
-    preempt::poll();
+    preempt::yield_if_safe_for(trigger);
     preempt::set_application(false);
   }
 }

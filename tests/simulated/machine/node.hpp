@@ -60,8 +60,8 @@ class Node final : public engine::ThreadPool, public nic::Clock, public preempt:
     explicit Core(Node& its_node) : node(its_node) {}
     void interrupt() override;
     void set_tick_period(std::int64_t period_ns) override;
-    /// Pays for the interrupts and ticks that are due, and returns whether there were any.
-    bool take_interrupts();
+    /// Pays for the interrupts and ticks that are due, and returns which there were; an IPI if both.
+    preempt::Trigger take_interrupts();
     void compute(std::int64_t ns);
 
     Node& node;
