@@ -71,7 +71,9 @@ def test_a_model_takes_the_settings_of_tw_calibrate(tmp_path):
     settings = dict(re.findall(r"^([\w-]+) = ([\d.]+)$", done.stdout, re.MULTILINE))
     assert list(settings) == ["tick-us", "ipi-latency-us"]
     assert settings["tick-us"] in re.findall(r"^# +(\d+) +-?[\d.]+$", done.stdout, re.MULTILINE)
-    assert float(settings["ipi-latency-us"]) > 0
+    # However busy this host is, neither preempts less than the engine's own figure for signals.
+    assert 0 < float(settings["ipi-latency-us"]) <= 6
+    assert float(settings["tick-us"]) <= 500
     (tmp_path / "host.conf").write_text(done.stdout)
     run(HAZARDS, THREADS, ["--config", tmp_path / "host.conf", "--end-time", "3"])
 

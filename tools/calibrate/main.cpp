@@ -2,12 +2,12 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <string>
 
 #include "tools/calibrate/probe.hpp"
+#include "tools/calibrate/suggestion.hpp"
 
 namespace tw::calibrate {
 namespace {
@@ -19,6 +19,7 @@ constexpr int kIpisPerRound = 100;
 struct Options {
   std::string interrupts = "auto";
   double overhead_percent = 2;
+  bool overhead_given = false;
   int rounds = 15;
 };
 
@@ -39,13 +40,11 @@ void calibrate(const Options& options) {
   fmt::print("#\n# IPI latency (us): median {:.1f}, 99th percentile {:.1f}\n", latency.median_ns / 1000,
              latency.p99_ns / 1000);
 
-  auto chosen = std::ranges::find_if(
-      costs, [&](const TickCost& cost) { return 100 * cost.overhead <= options.overhead_percent; });
-  if (chosen == costs.end()) {
-    fmt::print("# No period costs {}% or less, so this is the longest.\n", options.overhead_percent);
-    --chosen;
-  }
-  fmt::print("tick-us = {}\nipi-latency-us = {:.1f}\n", chosen->period_ns / 1000, latency.median_ns / 1000);
+  const Suggestion defaults{interrupter->affordable_tick_period_ns(), static_cast<double>(interrupter->latency_ns())};
+  const Suggestion chosen =
+      suggest(costs, latency.median_ns, options.overhead_percent / 100, options.overhead_given, defaults);
+  for (const std::string& note : chosen.notes) fmt::print("# {}\n", note);
+  fmt::print("tick-us = {}\nipi-latency-us = {:.1f}\n", chosen.tick_period_ns / 1000, chosen.latency_ns / 1000);
   if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the settings");
 }
 
@@ -62,6 +61,7 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     if (std::isnan(options.overhead_percent)) throw CLI::ValidationError("--overhead-percent", "not a number");
+    options.overhead_given = app.count("--overhead-percent") != 0;
     calibrate(options);
     return 0;
   } catch (const CLI::ParseError& error) {
