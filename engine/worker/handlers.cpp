@@ -4,18 +4,18 @@
 
 #include "engine/lp/type_names.hpp"
 #include "engine/rollback/event_log.hpp"
+#include "engine/worker/duration_average.hpp"
 #include "engine/worker/event_check.hpp"
 
 namespace tw::engine {
 namespace {
 
-constexpr float kNewSampleWeight = 0.2F;
 /// What a sequential run spends on an event outside its handler, less what a measurement adds to it.
 constexpr float kOverheadNs = 5;
 /// The weight that the mean over all events keeps at each measurement.
 constexpr double kFading = 63.0 / 64;
 
-void blend(float& mean, float sample) { mean = mean == 0 ? sample : mean + kNewSampleWeight * (sample - mean); }
+void blend(float& mean, float sample) { mean = blend_duration(mean, sample); }
 
 }  // namespace
 
