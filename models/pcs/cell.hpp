@@ -102,6 +102,25 @@ class Cell {
     }
   }
 
+  /// Gives every call the least power that meets the outage target against all the others'. Each is aimed in turn,
+  /// sweep after sweep, until none moves. That settles, since a call needs more only as the others send more, and
+  /// powers have a limit. `between_calls()` is called before each is aimed.
+  template <class Between>
+  void balance_powers(Between between_calls) {
+    constexpr double kTolerance = 1e-3;
+    for (bool settled = false; !settled;) {
+      settled = true;
+      for (Channel channel = 0; channel < calls_.size(); ++channel) {
+        if (!calls_[channel]) continue;
+        between_calls();
+        Call& call = *calls_[channel];
+        const double before_mw = call.received_mw;
+        call.aim_at(required_mw(channel));
+        settled = settled && std::abs(call.received_mw - before_mw) <= kTolerance * call.received_mw;
+      }
+    }
+  }
+
   /// What `required_mw` gives in an empty cell.
   static double required_alone_mw() { return kSinrThreshold * kNoiseMw / allowance(); }
 

@@ -14,10 +14,11 @@ struct Preset {
 };
 
 Preset preset_named(const std::string& name) {
-  // Cells, cells in each LP, channels, utilization, call duration, residence, fading period; end time.
-  if (name == "time-sharing") return {{1024, 1, 1000, 0.5, 120, {300}, 10}, 20};
-  if (name == "ipi") return {{48, 1, 1000, 0.6, 300, {120}, 10}, 300};
-  return {{200, 25, 100, 0.5, 120, {180, 1800}, 60}, 9000};
+  // Cells, cells in each LP, channels, utilization, call duration, residence, fading period, joint power; end time.
+  if (name == "time-sharing") return {{1024, 1, 1000, 0.5, 120, {300}, 10, false}, 20};
+  if (name == "ipi") return {{48, 1, 1000, 0.6, 300, {120}, 10, false}, 300};
+  if (name == "myrinet-long") return {{50, 25, 100, 0.5, 120, {180, 1800}, 60, true}, 1500};
+  return {{200, 25, 100, 0.5, 120, {180, 1800}, 60, false}, 9000};
 }
 
 /// Fills in whatever the user did not give.
@@ -32,6 +33,7 @@ void apply(const Preset& preset, tw::Simulation& sim, Parameters& chosen) {
   fill("--call-duration", &Parameters::call_duration);
   fill("--residence", &Parameters::residence);
   fill("--fading-period", &Parameters::fading_period);
+  fill("--joint-power", &Parameters::joint_power);
   sim.default_end_time(preset.end_time);
 }
 
@@ -48,6 +50,7 @@ void declare_options(tw::Simulation& sim, Parameters& chosen) {
       .positive();
   sim.option("--fading-period", chosen.fading_period, "Seconds between updates of fading and power; inf for none")
       .positive();
+  sim.option("--joint-power", chosen.joint_power, "Each set-up finds the powers of all the cell's calls");
 }
 
 void declare_results(tw::Simulation& sim, Setup& setup) {
@@ -79,7 +82,8 @@ int main(int argc, char** argv) {
   std::string preset = "myrinet";
   pcs::Setup setup{};
   static_cast<pcs::Parameters&>(setup) = pcs::preset_named(preset).parameters;
-  sim.option("--preset", preset, "Defaults of the other options").one_of({"myrinet", "time-sharing", "ipi"});
+  sim.option("--preset", preset, "Defaults of the other options")
+      .one_of({"myrinet", "myrinet-long", "time-sharing", "ipi"});
   sim.default_end_time(pcs::preset_named(preset).end_time);
   pcs::declare_options(sim, setup);
   tw::Time series_period = 0;

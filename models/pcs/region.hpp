@@ -126,6 +126,7 @@ class Region {
     cell(id).fade(ctx.now(), ctx.random());
     Call& call = connect(ctx, id, *channel, mobility, ends_at);
     call.aim_at(cell(id).required_mw(*channel));
+    if (setup_.joint_power) cell(id).balance_powers([&] { ctx.poll(); });
     const double sinr = cell(id).sample_sinr(*channel, ctx.random());
     ctx.observe(setup_.power_mw, call.power_mw);
     ctx.observe(setup_.sinr_db, 10 * std::log10(sinr));

@@ -20,6 +20,8 @@ struct Parameters {
   /// The mean stay in a cell, for each mobility class.
   std::vector<tw::Time> residence;
   tw::Time fading_period;
+  /// Whether a set-up finds the powers of all the cell's calls, or only its own.
+  bool joint_power;
 };
 
 struct Setup : Parameters {

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from harness import KINDS, SEQUENTIAL, THREADS, Layout, agree, program, run
+from harness import KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run
 
 PCS = program("tw-pcs")
 COUNTERS = ["calls", "blocked", "handoffs", "dropped", "completed"]
@@ -33,6 +33,7 @@ def test_one_answer_on_every_layout():
     ("preset", "end_time", "cells", "channels", "duration", "residence"),
     [
         ("myrinet", 60, 200, 100, 120, [180, 1800]),
+        ("myrinet-long", 60, 50, 100, 120, [180, 1800]),
         ("time-sharing", 0.5, 1024, 1000, 120, [300]),
         ("ipi", 10, 48, 1000, 300, [120]),
     ],
@@ -42,6 +43,15 @@ def test_presets(preset, end_time, cells, channels, duration, residence):
     used = [first.report["parameters"][name] for name in ("cells", "channels", "call-duration", "residence")]
     assert used == [cells, channels, duration, residence]
     assert first.results["calls"] == pytest.approx(cells * 0.25 * channels / duration * end_time, rel=0.15)
+
+
+@pytest.mark.slow
+def test_the_control_program_preempts_hundreds_of_long_events():
+    _, done = agree(PCS, [SEQUENTIAL, RANKS], "--preset myrinet-long --preempt poll")
+    assert done.engine["peek_hits"] >= 200
+    assert done.engine["abandoned"] >= 200
+    assert done.mechanisms["preempt"]["poll"] >= 200
+    assert done.results["outages"] / done.results["sinr_db"]["count"] == pytest.approx(0.05, rel=0.1)
 
 
 def test_blocking_is_erlang_b():

@@ -1,0 +1,5 @@
+add_executable(pcs_test cell_test.cpp)
+tw_own_target(pcs_test)
+target_link_libraries(pcs_test PRIVATE tw_engine GTest::gtest_main)
+add_test(NAME pcs COMMAND pcs_test)
+set_tests_properties(pcs PROPERTIES TIMEOUT 120)
