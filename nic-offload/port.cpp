@@ -5,9 +5,6 @@
 namespace tw::nic {
 namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
-/// A shorter event does not ask for doorbells: waking the progress thread and interrupting the worker would take a good
-/// part of it.
-constexpr std::int64_t kShortestDoorbellEventNs = 100'000;
 
 /// Orders this thread's earlier stores before its later loads. ThreadSanitizer knows no fences.
 void full_fence() {
@@ -30,8 +27,9 @@ Port::Flag& Port::arm(const RunningEvent& event) {
   timestamp_.store(event.timestamp, kRelaxed);
   start_ns_.store(event.start_ns, kRelaxed);
   expected_ns_.store(event.expected_ns, kRelaxed);
+  ipi_scale_.store(event.ipi_scale, kRelaxed);
   flag_.store(flag, kRelaxed);
-  watches_doorbell_ = escalation_.doorbells != nullptr && event.expected_ns >= kShortestDoorbellEventNs;
+  watches_doorbell_ = escalation_.doorbells != nullptr && event.worth_a_doorbell;
   if (watches_doorbell_) escalation_.doorbells->watch(event.timestamp);
   // Release: a sender that sees this arming raises this event's flag, not the last one's.
   arming_.store(armings() + 1, std::memory_order_release);
@@ -74,7 +72,8 @@ void Port::escalate() {
   if (!escalation_.send_ipis || line == nullptr || arming % 2 == 0 || interrupted_arming_.load(kRelaxed) == arming)
     return;
 
-  const bool wanted = escalation_.worth_an_ipi(expected_ns(), clock_.now_ns() - start_ns_.load(kRelaxed));
+  const bool wanted =
+      escalation_.worth_an_ipi(expected_ns(), clock_.now_ns() - start_ns_.load(kRelaxed), ipi_scale_.load(kRelaxed));
   // Under a guard an IPI could do nothing; the raised flag squashes the event as it leaves the guard.
   if (!wanted || unpreemptible_count_.load(kRelaxed)->load(kRelaxed) != 0) {
     ipis_skipped_.fetch_add(1, kRelaxed);

@@ -14,7 +14,7 @@ namespace tw::nic {
 
 /// Decides whether a conflict, which always raises the running event's flag, is also worth an IPI.
 ///
-/// Input: how long the event is expected to take, and how long it has run.
+/// Input: how long the event is expected to take, how long it has run, and a factor on both thresholds.
 /// Output: whether to interrupt it.
 /// Law: interrupt an event that is expected to take more than `threshold_ns` and has more than `residual_threshold_ns`
 /// left, or one that has run for longer than both its expectation and `threshold_ns`. The port sends at most one IPI
@@ -28,9 +28,13 @@ struct Escalation {
   /// Null unless other ranks share this host.
   comm::Doorbells* doorbells = nullptr;
 
-  [[nodiscard]] bool worth_an_ipi(std::int64_t expected_ns, std::int64_t elapsed_ns) const {
-    const bool much_left = expected_ns > threshold_ns && expected_ns - elapsed_ns > residual_threshold_ns;
-    const bool overdue = elapsed_ns > expected_ns && elapsed_ns > threshold_ns;
+  [[nodiscard]] bool worth_an_ipi(std::int64_t expected_ns, std::int64_t elapsed_ns, double scale) const {
+    const auto exceeds = [&](std::int64_t ns, std::int64_t limit_ns) {
+      return static_cast<double>(ns) > scale * static_cast<double>(limit_ns);
+    };
+    const bool much_left =
+        exceeds(expected_ns, threshold_ns) && exceeds(expected_ns - elapsed_ns, residual_threshold_ns);
+    const bool overdue = elapsed_ns > expected_ns && exceeds(elapsed_ns, threshold_ns);
     return much_left || overdue;
   }
 };
@@ -40,6 +44,9 @@ struct RunningEvent {
   std::int64_t start_ns;
   /// The paper's control table holds the event's type here, but only to look this up.
   std::int64_t expected_ns;
+  /// These two come from the worker's Payoff.
+  double ipi_scale = 1;
+  bool worth_a_doorbell = true;
 };
 
 /// A sender pushes its message, fences, and reads the running event. The worker publishes that event, fences, and reads
@@ -110,6 +117,7 @@ class alignas(128) Port {
   std::atomic<double> timestamp_{0};
   std::atomic<std::int64_t> start_ns_{0};
   std::atomic<std::int64_t> expected_ns_{0};
+  std::atomic<double> ipi_scale_{1};
   /// The arming for which an IPI has been sent.
   std::atomic<std::uint64_t> interrupted_arming_{0};
   std::atomic<Flag*> flag_{&own_flag_};

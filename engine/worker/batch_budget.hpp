@@ -13,8 +13,9 @@ class BatchBudget {
   BatchBudget(int events, std::int64_t ns) : events_left_(events), events_(events), ns_left_(ns) {}
 
   [[nodiscard]] bool spent() const { return events_left_ <= 0; }
+  [[nodiscard]] bool has_begun() const { return events_left_ != events_; }
   /// An event of any length fits in a batch that has not begun.
-  [[nodiscard]] bool has_time_for(std::int64_t ns) const { return events_left_ == events_ || ns <= ns_left_; }
+  [[nodiscard]] bool has_time_for(std::int64_t ns) const { return !has_begun() || ns <= ns_left_; }
 
   void count_event() { --events_left_; }
   void spend(std::int64_t ns) {

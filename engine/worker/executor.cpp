@@ -7,8 +7,6 @@
 namespace tw::engine {
 namespace {
 
-/// Shorter events end before an interrupt, or even another core's write, could matter.
-constexpr std::int64_t kWatchedFromNs = 8'000;
 constexpr std::int64_t kStuckNs = 10'000'000'000;
 /// About how fast payloads and text are copied on their way out.
 constexpr std::size_t kSentBytesPerNs = 8;
@@ -110,12 +108,16 @@ bool Executor::refuse(const Event& event, std::string_view why) {
 
 bool Executor::begin_timing(const Handler& handler, const Event& event, const BatchBudget& batch) {
   timing_.expected_ns = handlers_.begin_timing(handler, event.destination);
-  const bool watched = logged_ && timing_.expected_ns >= kWatchedFromNs;
+  const nic::Thresholds& thresholds = interrupts_.thresholds();
+  const bool watched = logged_ && timing_.expected_ns >= thresholds.exchange_ns;
   // Other workers should not wait through a long event for what this one has already done.
   if (watched && (!router_.flushed() || !batch.has_time_for(timing_.expected_ns))) return false;
+  // A straggler from another rank is not in the mailbox until a pass has put it there.
+  if (watched && fetches_mail_ && batch.has_begun() && timing_.expected_ns >= thresholds.pass_ns) return false;
 
   timing_.start_ns = rank_.clock.now_ns();
-  if (watched && !arm(event)) {
+  if (watched && timing_.expected_ns >= thresholds.flag_ns) arm(event);
+  if (watched && has_earlier_mail(event)) {
     interrupts_.disarm(activation());
     return false;
   }
@@ -125,9 +127,12 @@ bool Executor::begin_timing(const Handler& handler, const Event& event, const Ba
   return true;
 }
 
-bool Executor::arm(const Event& event) {
+void Executor::arm(const Event& event) {
   interrupts_.arm(activation(), {event.key.time, timing_.start_ns, timing_.expected_ns});
-  return mailbox_.least_time() > event.key.time || event.key <= gvt_result_.gvt;
+}
+
+bool Executor::has_earlier_mail(const Event& event) const {
+  return mailbox_.least_time() <= event.key.time && gvt_result_.gvt < event.key;
 }
 
 std::uint32_t Executor::end_timing(Handler& handler, BatchBudget& batch) {
@@ -167,6 +172,9 @@ preempt::Exit Executor::start(std::function<void()>& loop, std::int64_t now_ns) 
   if (const std::uint64_t ran = records_.counts.processed - processed_before; !logged_ && ran != 0) {
     records_.counts.bare += ran;
     if (!certain_) last_guessed_ = activation.event().key;
+  } else if (ran != 0) {
+    conflicts_.note_batch(ran, activation.event());
+    interrupts_.note_totals(conflicts_.totals());
   }
   return left_fiber(exit, now_ns);
 }
@@ -185,7 +193,11 @@ preempt::Exit Executor::resume() {
   fibers_.unpark();
 
   interrupts_.watch_idle_flag(activation());
-  if (logged_ && !arm(running_event())) return left_fiber(preempt::Exit::interrupted, now_ns);
+  if (logged_) {
+    conflicts_.note_batch(0, running_event());
+    arm(running_event());
+    if (has_earlier_mail(running_event())) return left_fiber(preempt::Exit::interrupted, now_ns);
+  }
   if (History* history = running_history()) history->memory().enter();
   return left_fiber(activation().resume(), now_ns);
 }
@@ -274,6 +286,7 @@ bool Executor::has_run_twin_of(const Event& anti_message) const {
 
 void Executor::roll_back(LpId lp, const Key& from) {
   ++records_.counts.rollbacks;
+  conflicts_.note_rollback(lp);
   const std::uint64_t undone_before = log_.undone();
   if (const ParkedEvent* parked = fibers_.find(lp)) {
     ++records_.counts.preempted_rollbacks;

@@ -7,6 +7,7 @@
 #include "engine/rollback/rollback_log.hpp"
 #include "engine/worker/batch_budget.hpp"
 #include "engine/worker/checkpointer.hpp"
+#include "engine/worker/conflict_counter.hpp"
 #include "engine/worker/fiber_pool.hpp"
 #include "engine/worker/interrupts.hpp"
 #include "engine/worker/worker_records.hpp"
@@ -40,7 +41,10 @@ class Executor {
     logged_ = mode == ExecutionMode::optimistic;
     certain_ = !speculates(mode);
     last_guessed_ = kFirstKey;
+    fetches_mail_ = rank_.others_are_awake() && rank_.job.settings.progress == Progress::shared;
   }
+  /// Before mail is read.
+  void note_mail(Time least) { conflicts_.note_mail(least); }
 
   // Entering the fiber. If an event is left midway, it has been parked, or has become a halt, when these return.
 
@@ -203,8 +207,9 @@ class Executor {
   bool begin_timing(const Handler& handler, const Event& event, const BatchBudget& batch);
   /// Returns the work that the event stands for.
   std::uint32_t end_timing(Handler& handler, BatchBudget& batch);
-  /// Returns false if a message that may doom the event is already waiting.
-  bool arm(const Event& event);
+  void arm(const Event& event);
+  /// Whether a message that may doom the event is already waiting. It must be asked after `arm`, not before.
+  [[nodiscard]] bool has_earlier_mail(const Event& event) const;
 
   preempt::Exit left_fiber(preempt::Exit exit, std::int64_t now_ns);
   /// While an LP coasts forward, the activation holds an older event than the one that it is to run.
@@ -221,6 +226,8 @@ class Executor {
 
   bool logged_ = true;
   bool certain_ = false;
+  /// Whether it is the workers who bring in the mail of other ranks.
+  bool fetches_mail_ = false;
   EventTiming timing_;
   WorkerRecords& records_;
   Router& router_;
@@ -237,6 +244,7 @@ class Executor {
   std::int64_t event_ns_ = 0;
   std::int64_t abandoned_ns_ = 0;
   std::int64_t cut_ns_ = 0;
+  ConflictCounter conflicts_;
   /// Guessed events run in the order of their keys.
   Key last_guessed_ = kFirstKey;
   Key warned_about_ = kLastKey;

@@ -5,6 +5,7 @@
 
 #include "engine/worker/activation.hpp"
 #include "engine/worker/seat.hpp"
+#include "nic-offload/payoff.hpp"
 #include "nic-offload/port.hpp"
 #include "nic-offload/tick_policy.hpp"
 
@@ -16,6 +17,7 @@ class Interrupts {
   Interrupts(const Settings& settings, nic::Port& port, Seat& seat, std::int64_t tick_period_ns)
       : port_(port),
         preempts_(settings.preempt != Preempt::off),
+        payoff_(settings.preempt == Preempt::automatic),
         tick_policy_(seat.line != nullptr ? tick_period_ns : 0, settings.tick_alpha) {
     take_seat(seat);
   }
@@ -31,8 +33,10 @@ class Interrupts {
   /// Lowers the flag that only the watchdog raises, and has `activation` poll it.
   void watch_idle_flag(Activation& activation) { activation.watch(port_.idle_flag()); }
   /// Has the event interrupted by any message that is not later than it.
-  void arm(Activation& activation, const nic::RunningEvent& event) {
+  void arm(Activation& activation, nic::RunningEvent event) {
     if (!preempts_) return;
+    event.ipi_scale = thresholds().ipi_scale;
+    event.worth_a_doorbell = event.expected_ns >= thresholds().doorbell_ns;
     armed_ = true;
     activation.watch(port_.arm(event));
   }
@@ -53,6 +57,8 @@ class Interrupts {
   void note_event(std::int64_t duration_ns, std::uint32_t engine_calls) {
     tick_policy_.sample(duration_ns, engine_calls);
   }
+  void note_totals(const nic::Payoff::Totals& totals) { payoff_.observe(totals); }
+  [[nodiscard]] const nic::Thresholds& thresholds() const { return payoff_.thresholds(); }
   void tick_if_it_pays() { seat_->set_ticks(tick_policy_.wanted_period_ns()); }
   void stop_ticks() { seat_->set_ticks(0); }
 
@@ -61,6 +67,7 @@ class Interrupts {
   Seat* seat_ = nullptr;
   bool preempts_;
   bool armed_ = false;
+  nic::Payoff payoff_;
   nic::TickPolicy tick_policy_;
 };
 

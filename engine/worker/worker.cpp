@@ -95,6 +95,7 @@ bool Worker::can_skip_turn() {
 
 bool Worker::receive() {
   if (mailbox_.empty()) return false;
+  executor_.note_mail(mailbox_.least_time());
   Chunk* const chunks = mailbox_.take();
   for (const Chunk* chunk = chunks; chunk != nullptr; chunk = chunk->next) {
     // These lines are in another core's cache; asking for all at once overlaps the waits.

@@ -1,4 +1,4 @@
-add_executable(nic_test nic_test.cpp)
+add_executable(nic_test nic_test.cpp payoff_test.cpp)
 tw_own_target(nic_test)
 target_link_libraries(nic_test PRIVATE tw_nic GTest::gtest_main)
 add_test(NAME nic COMMAND nic_test)

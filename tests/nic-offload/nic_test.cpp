@@ -136,10 +136,10 @@ class PortTest : public testing::Test, protected Clock, protected preempt::Line 
   void set_tick_period(std::int64_t /*period_ns*/) override {}
 
   /// How many interrupts a conflict draws, `elapsed_ns` into an event.
-  int conflict(std::int64_t expected_ns, std::int64_t elapsed_ns) {
+  int conflict(std::int64_t expected_ns, std::int64_t elapsed_ns, double scale = 1) {
     port_.idle_flag();
     port_.end_pass();
-    const Port::Flag& flag = port_.arm({5, now_ns_, expected_ns});
+    const Port::Flag& flag = port_.arm({5, now_ns_, expected_ns, scale});
     now_ns_ += elapsed_ns;
     port_.check(6);
     EXPECT_EQ(flag.load(), 0);
@@ -166,6 +166,14 @@ TEST_F(PortTest, InterruptsOnlyWhereEnoughIsLeft) {
   guards_ = 1;
   EXPECT_EQ(conflict(1000, 0), 0) << "the flag squashes it as it leaves the guard";
   EXPECT_EQ(port_.ipis_sent(), 4);
+}
+
+TEST_F(PortTest, TheEventScalesBothThresholds) {
+  EXPECT_EQ(conflict(100, 39, 0.3), 1);
+  EXPECT_EQ(conflict(100, 41, 0.3), 0);
+  EXPECT_EQ(conflict(1000, 0, 5), 0);
+  EXPECT_EQ(conflict(10, 499, 5), 0);
+  EXPECT_EQ(conflict(10, 501, 5), 1);
 }
 
 TEST_F(PortTest, SendsOneInterruptHoweverManyThreadsSeeTheConflict) {
