@@ -21,5 +21,16 @@ foreach(name fabric circuit storm cache epidemic jobshop gossip supply)
   add_dependencies(predictors predict_${name} workload_${name})
 endforeach()
 
+# tw-pcs from its own source, with events that can be preempted.
+add_library(tw_polling_model OBJECT polling_model.cpp)
+tw_own_target(tw_polling_model)
+target_link_libraries(tw_polling_model PRIVATE tw_engine)
+target_compile_options(tw_polling_model PRIVATE -O1)
+tw_add_model(predict_pcs ${PROJECT_SOURCE_DIR}/models/pcs/pcs.cpp)
+target_link_libraries(predict_pcs PRIVATE tw_polling_model tw_simulated_machine tw_switch_points)
+target_link_options(predict_pcs PRIVATE LINKER:--wrap=_ZN2tw6engine8simulateERKNS0_3JobE)
+set_target_properties(predict_pcs PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(predictors predict_pcs tw-pcs)
+
 tw_add_pytests()
 set_tests_properties(projection.predictions PROPERTIES LABELS simulated)

@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <iterator>
 #include <map>
+#include <sstream>
 #include <string>
 #include <tw/types.hpp>
 #include <vector>
@@ -19,6 +21,13 @@ class Inputs {
       if (equals == std::string::npos) throw InputError("'" + word + "' is not NAME=VALUE");
       left_[word.substr(0, equals)] = word.substr(equals + 1);
     }
+  }
+
+  /// For a model's own program, whose command line is the model's.
+  static Inputs from_environment() {
+    const char* const words = std::getenv("TW_PREDICT");
+    std::istringstream text{words != nullptr ? words : ""};
+    return Inputs{{std::istream_iterator<std::string>{text}, {}}};
   }
 
   double number(const std::string& name, double otherwise, double least = 0) {

@@ -4,7 +4,7 @@ import json
 import os
 import statistics
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -23,16 +23,18 @@ def predict(inputs: Inputs) -> Figures:
     return dict(json.loads(subprocess.check_output(command, timeout=TIMEOUT_S)))
 
 
-def predict_all(runs: Iterable[Inputs]) -> list[Figures]:
+def predict_all(runs: Iterable[Inputs], predictor: Callable[[Inputs], Figures] = predict) -> list[Figures]:
     """Time is virtual, so runs cannot disturb one another."""
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(pool.map(predict, runs))
+        return list(pool.map(predictor, runs))
 
 
-def predict_modes(inputs: Inputs, modes: Sequence[str], seeds: int) -> dict[str, list[Figures]]:
+def predict_modes(
+    inputs: Inputs, modes: Sequence[str], seeds: int, predictor: Callable[[Inputs], Figures] = predict
+) -> dict[str, list[Figures]]:
     """Each seed without preemption and in each of `modes`. A speed counts only if the answer is the same."""
     runs = {
-        mode: predict_all({**inputs, "preempt": mode, "seed": seed + 1} for seed in range(seeds))
+        mode: predict_all(({**inputs, "preempt": mode, "seed": seed + 1} for seed in range(seeds)), predictor)
         for mode in dict.fromkeys(("off", *modes))
     }
     for mode, its in runs.items():

@@ -6,6 +6,7 @@ import re
 from harness import RANKS, SEQUENTIAL, THREADS, program, run
 from many_cores import workloads
 from measuring import Table, compare, contender, median, output_of, rate_ratio
+from myrinet import myrinet
 from predictor import gain, predict_all, predict_modes, ratio
 from setups import PAPERS, SIGNALS, coarse, pcs_48, scaled
 
@@ -45,7 +46,7 @@ def check() -> list[Table]:
 def signal_latency_us() -> float:
     """From sending a signal until the event that it interrupts has been left, on this machine."""
     settings = output_of([program("tw-calibrate"), "--interrupts", "signal", "--rounds", 3])
-    return float(re.findall(r"ipi-latency-us = (\S+)", settings)[0])
+    return float(re.findall(r"IPI latency \(us\): median ([\d.]+)", settings)[0])
 
 
 def papers() -> list[Table]:
@@ -114,7 +115,7 @@ def scale() -> list[Table]:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (workloads, check, papers, stealing, scale)}
+    parts = {each.__name__: each for each in (workloads, check, myrinet, papers, stealing, scale)}
     parser = argparse.ArgumentParser(prog="./dev project", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     names = parser.parse_args().names

@@ -2,10 +2,9 @@
 // TW_PREDICT holds the inputs, which docs/projections.md lists.
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "engine/worker/activation.hpp"
 #include "tests/projection/inputs.hpp"
+#include "tests/projection/own_handlers.hpp"
 #include "tests/simulated/machine/machine.hpp"
 #include "tests/simulated/machine/node.hpp"
 
@@ -20,22 +19,9 @@ struct Handlers {
         lps.partition().worker_of(event.key.sender) != lps.partition().worker_of(event.destination);
     simulated::charge(bare_ns,
                       (logged ? std::max<std::int64_t>(logged_ns - bare_ns, 0) : 0) + (has_crossed ? crossing_ns : 0));
-    own[lps.record(event.destination).type][event.type](lp, ctx, event);
+    OwnHandlers::call(lp, ctx, event);
   }
 
-  static void take_over(const detail::Population& population) {
-    for (const detail::LpType& type : population.types()) {
-      std::vector<detail::HandlerFunction>& its = own.emplace_back();
-      // The population is the caller's own, and only shown as constant.
-      for (auto& handler : const_cast<detail::LpType&>(type).handlers) {
-        its.resize(std::max<std::size_t>(its.size(), handler.event_type + 1));
-        its[handler.event_type] = std::exchange(handler.call, call);
-      }
-    }
-  }
-
-  /// By LP type, then event type.
-  static inline std::vector<std::vector<detail::HandlerFunction>> own;
   static inline std::int64_t bare_ns = 0;
   static inline std::int64_t logged_ns = 0;
   static inline std::int64_t crossing_ns = 0;
@@ -82,9 +68,7 @@ class PaceMeter {
 };
 
 [[noreturn]] void predict(const engine::Job& job) {
-  const char* const words = std::getenv("TW_PREDICT");
-  std::istringstream text{words != nullptr ? words : ""};
-  Inputs inputs{{std::istream_iterator<std::string>{text}, {}}};
+  Inputs inputs = Inputs::from_environment();
   simulated::Machine machine;
   machine.ranks = inputs.count("ranks", 1);
   machine.costs = {.step_ns = inputs.duration_ns("step_us", 0.3),
@@ -105,7 +89,7 @@ class PaceMeter {
   PaceMeter meter{inputs};
   inputs.check_all_taken();
 
-  Handlers::take_over(job.population);
+  OwnHandlers::replace(job.population, Handlers::call);
   simulated::Probes probes;
   probes.after_step = [&](int index, const engine::Rank& rank) {
     if (index == 0) meter.see(rank);

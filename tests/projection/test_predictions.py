@@ -2,10 +2,11 @@
 
 import pytest
 
-from harness import execute
+from harness import SEQUENTIAL, execute, program, run
 from many_cores import predict_workload
+from myrinet import options_for, predict_pcs
 from predictor import PREDICT, gain, predict, predict_modes, ratio
-from setups import PAPERS, coarse, scaled
+from setups import MYRINET, PAPERS, SIGNALS, coarse, scaled
 
 # No LP ever sends to another, so a worker does nothing but run events.
 INDEPENDENT = {"lps": 4, "threads": 4, "route": "self", "job_us": 200, "end_time": 1000}
@@ -38,6 +39,28 @@ def test_preemption_pays_on_coarse_events_unless_interrupts_are_slow(layout):
     assert gain(slow["auto"], slow["off"]).mean < 3
 
 
+@pytest.mark.parametrize(("layout", "event_us", "least_speedup"), [("threads", 5, 1.4), ("ranks", 45, 1.5)])
+def test_workers_look_at_their_mail_between_short_events_where_rollbacks_are_common(layout, event_us, least_speedup):
+    errands = {"errands": 1, "errand_us": event_us, "hosts": "one", "latency_us": 0.5, "idle_us": 0.5}
+    figures = predict({"lps": 4, "job_us": event_us, "end_time": 1000, "preempt": "off", layout: 2, **errands})
+    assert figures["committed"] * event_us * 1e-6 / figures["wall_seconds"] > least_speedup
+
+
+def test_auto_interrupts_events_that_are_too_short_for_the_papers_threshold():
+    runs = predict_modes(
+        {**coarse(2, 45, 1000), "lengths": "even", "threads": 2, "tick_us": 1e5}, ["ipi", "auto"], seeds=2
+    )
+    assert runs["ipi"][0]["ipis_sent"] == 0
+    assert gain(runs["auto"], runs["off"]).mean > 3
+
+
+def test_auto_stops_preempting_where_that_saves_nothing():
+    """Among so many LPs, a message that comes before the running event is seldom for that event's own."""
+    inputs = {**SIGNALS, "lps": 256, "threads": 2, "job_us": 80, "end_time": 40, "idle_us": 3, "tick_us": 1e5}
+    runs = predict_modes(inputs, ["ipi", "auto"], seeds=2)
+    assert runs["auto"][0]["ipis_sent"] < runs["ipi"][0]["ipis_sent"] / 2
+
+
 @pytest.mark.parametrize("setup", [each for setups in PAPERS.values() for each in setups], ids=lambda each: each.name)
 def test_each_setup_is_preempted_by_its_papers_mechanism(setup):
     runs = predict_modes({**setup.inputs, "end_time": setup.inputs["end_time"] / 10}, [setup.mode], seeds=1)
@@ -45,6 +68,15 @@ def test_each_setup_is_preempted_by_its_papers_mechanism(setup):
     assert off["abandoned"] + off["suspended"] == 0
     assert on["abandoned"] + on["suspended"] > 0
     assert (on["ipis_sent"] > 0) == (setup.mode == "auto")
+
+
+def test_the_real_pcs_is_peeked_at_and_left_at_its_polls_and_gives_the_real_answer():
+    options = options_for(8, 0.1, 60)
+    runs = predict_modes(MYRINET | {"call_us": 20}, ["poll"], 1, lambda inputs: predict_pcs(options, inputs))
+    (off,), (on,) = runs["off"], runs["poll"]
+    assert on["digest"] == run(program("tw-pcs"), SEQUENTIAL, options).report["digest"]
+    assert off["peek_hits"] == off["abandoned"] == 0
+    assert on["peek_hits"] >= on["abandoned"] > 50
 
 
 def test_a_workers_time_is_all_accounted_for():
