@@ -2,7 +2,8 @@ find_package(benchmark REQUIRED)
 
 # The target `benchmarks` is all that ./dev bench runs.
 add_custom_target(benchmarks)
-add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-phold-hooks model_surprises)
+add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-phold-hooks tw-datastore tw-traffic
+                 model_surprises)
 
 # The yardstick takes the compiler's defaults, as a program written without this project would.
 add_executable(baseline baseline.cpp)

@@ -17,7 +17,7 @@ from harness import BUILD, ROOT
 from library import library
 from many_workers import channel, stealing
 from measuring import Plan, Table
-from mechanisms import MICRO_PROGRAMS, checkpoints, micro, preemption, transports
+from mechanisms import MICRO_PROGRAMS, checkpoints, micro, myrinet, numa, overhead, preemption, transports
 from process_models import processes
 from speed import growth, speed
 from user_models import workloads
@@ -32,6 +32,9 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Table]]] = {
         windows,
         growth,
         preemption,
+        overhead,
+        myrinet,
+        numa,
         checkpoints,
         transports,
         micro,

@@ -1,14 +1,16 @@
 """What each mode of preemption, each write tracker and each transport is worth."""
 
 import json
+import os
 import statistics
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from builds import PART_BENCHMARKS, our_program
-from harness import RANKS, THREADS, program
+from harness import RANKS, THREADS, Layout, Run, program
 from measuring import (
     AGAINST,
     Cell,
@@ -16,6 +18,7 @@ from measuring import (
     Table,
     against,
     compare,
+    contender,
     interleave,
     lasting,
     median,
@@ -28,38 +31,123 @@ from measuring import (
 Figures = dict[str, dict[str, Any]]
 
 PREEMPTION_WORKLOADS = {
-    **{f"PCS {preset}": ("tw-pcs", f"--preset {preset}") for preset in ("myrinet", "time-sharing", "ipi")},
+    **{f"PCS {name}": ("tw-pcs", f"--preset {name}") for name in ("myrinet", "myrinet-long", "time-sharing", "ipi")},
     **{
         f"PHOLD {us} µs": ("tw-phold", f"--lps 4 --population 1 --remote 1 --lookahead 0 --fan-out 1 --work-us {us}")
         for us in (5, 15, 45, 135, 405)
     },
+    # Two nodes for each worker, as in the time-sharing paper.
+    **{f"Data store, batches of {size}": ("tw-datastore", f"--nodes 4 --batch {size}") for size in (10, 20)},
 }
+# At the default period no worker would tick, since these events are shorter. This is the time-sharing paper's.
+PREEMPTION_MODES = {"off": "", "poll": "", "tick": "--tick-us 50 --tick-alpha -1", "ipi": "", "auto": ""}
+# With so many LPs a message seldom dooms the running event, so preemption has nothing to gain.
+OVERHEAD_WORKLOAD = "--lps 1024 --population 1 --remote 0.5 --lookahead 0"
+OVERHEAD_EVENT_US = (0, 5, 15, 45, 135, 405)
+MYRINET_UTILIZATIONS = (0.1, 0.4, 0.75)
 STATE_AND_WRITTEN_BYTES = [*((16 << 10, kib << 10) for kib in (3, 7, 11, 15)), (1 << 20, 64), (1 << 20, 3 << 10)]
 MICRO_PROGRAMS = [name for name in PART_BENCHMARKS if name != "transport_benchmark"]
+# The column that stands in place of a row's figures where its mode did not act.
+REFUSED = "Refused"
+
+
+def totals(runs: Sequence[Run], kind: str) -> Counter[str]:
+    """How often each mechanism of that kind acted, without those that never did."""
+    return sum((Counter(each.mechanisms[kind]) for each in runs), Counter())
+
+
+def preemption_refusal(mode: str, runs: Sequence[Run]) -> str | None:
+    """`off` and `auto` name no mechanism. Any other mode must have left an event by its own in every run."""
+    if mode in ("off", "auto") or all(each.mechanisms["preempt"][mode] for each in runs):
+        return None
+    others = (name for name, _ in totals(runs, "preempt").most_common() if name != mode)
+    return f"ran as {next(others, 'off')}"
+
+
+def checkpoint_refusal(mode: str, runs: Sequence[Run]) -> str | None:
+    """A tracker must have taken most of the checkpoints."""
+    method = next((name for name, _ in totals(runs, "checkpoint").most_common()), "no checkpoint")
+    return None if mode in ("auto", method) else f"ran as {method}"
+
+
+def acted(runs: Sequence[Run], kind: str) -> str:
+    counts = totals(runs, kind)
+    return ", ".join(f"{name} {count / counts.total():.0%}" for name, count in counts.most_common())
+
+
+def preemption_rows(
+    plan: Plan, model: str, layout: Layout, options: str, modes: Iterable[str]
+) -> list[dict[str, Cell]]:
+    """A named mode is always logged, so `auto` is held to that as well."""
+    options = f"{options} --load-sharing off --safe-window off --preempt"
+    contenders = {mode: plan.contender(model, layout, f"{options} {mode} {PREEMPTION_MODES[mode]}") for mode in modes}
+    samples = compare(contenders, plan.rounds or 3)
+
+    def figures_of(mode: str, runs: list[Run]) -> dict[str, Cell]:
+        if refusal := preemption_refusal(mode, runs):
+            return {REFUSED: refusal}
+        return {
+            "ER, events/s": median(runs, "event_rate"),
+            "Against off": rate_ratio(runs, samples["off"]),
+            "RF": median(runs, "rollback_frequency"),
+            "RECE": median(runs, "revoked_per_committed"),
+            "F": median(runs, "preempted_fraction"),
+            "Peek hits": median(runs, "peek_hits"),
+            "Abandoned": median(runs, "abandoned"),
+            "Left at": acted(runs, "preempt"),
+            **against(runs),
+        }
+
+    return [{"Mode": mode, **figures_of(mode, runs)} for mode, runs in samples.items()]
+
+
+def preemption_tables(
+    plan: Plan, title: str, workloads: Mapping[str, tuple[str, str]], modes: Sequence[str]
+) -> list[Table]:
+    tables = {layout: Table(f"{title} on {layout} (ranks × threads)") for layout in (THREADS, RANKS)}
+    for name, (model, workload) in workloads.items():
+        options = lasting(0.6 * plan.scale, program(model), THREADS, f"{workload} --load-sharing off --preempt off")
+        for layout, table in tables.items():
+            table.rows += [{"Workload": name, **row} for row in preemption_rows(plan, model, layout, options, modes)]
+    return list(tables.values())
 
 
 def preemption(plan: Plan) -> list[Table]:
-    tables = {layout: Table(f"Preemption on {layout} (ranks × threads)") for layout in (THREADS, RANKS)}
-    for name, (model, workload) in PREEMPTION_WORKLOADS.items():
-        options = lasting(0.6 * plan.scale, program(model), THREADS, f"{workload} --load-sharing off")
-        for layout, table in tables.items():
-            modes = ("off", "poll", "tick", "ipi")
-            contenders = {mode: plan.contender(model, layout, f"{options} --preempt {mode}") for mode in modes}
-            samples = compare(contenders, plan.rounds or 3)
-            table.rows += [
-                {
-                    "Workload": name,
-                    "Mode": mode,
-                    "ER, events/s": median(runs, "event_rate"),
-                    "Against off": rate_ratio(runs, samples["off"]),
-                    "RF": median(runs, "rollback_frequency"),
-                    "RECE": median(runs, "revoked_per_committed"),
-                    "F": median(runs, "preempted_fraction"),
-                    **against(runs),
-                }
-                for mode, runs in samples.items()
-            ]
-    return list(tables.values())
+    return preemption_tables(plan, "Preemption", PREEMPTION_WORKLOADS, list(PREEMPTION_MODES))
+
+
+def overhead(plan: Plan) -> list[Table]:
+    workloads = {f"PHOLD {us} µs": ("tw-phold", f"{OVERHEAD_WORKLOAD} --work-us {us}") for us in OVERHEAD_EVENT_US}
+    return preemption_tables(plan, "What preemption costs where it cannot pay,", workloads, ["off", "auto"])
+
+
+def myrinet(plan: Plan) -> list[Table]:
+    """The Myrinet paper's experiment, with its 25 cells on each rank."""
+    table = Table("PCS myrinet-long on two ranks")
+    for utilization in MYRINET_UTILIZATIONS:
+        workload = f"--preset myrinet-long --utilization {utilization} --load-sharing off"
+        options = lasting(2 * plan.scale, program("tw-pcs"), THREADS, workload)
+        rows = preemption_rows(plan, "tw-pcs", RANKS, options, ["off", "poll", "auto"])
+        table.rows += [{"Channels busy": f"{utilization:.0%}", **row} for row in rows]
+    return [table]
+
+
+def numa(plan: Plan) -> list[Table]:
+    """The NUMA paper's experiment: one rank with a worker on every core. A host with one node has every row refused."""
+    table = Table("Traffic, with memory placed by NUMA node")
+    layout = Layout(threads=len(os.sched_getaffinity(0)))
+    modes = {"off": "--numa off", "no daemon": "--numa-daemons 0", "auto": ""}
+    for preset in ("balanced", "unbalanced"):
+        options = lasting(2 * plan.scale, program("tw-traffic"), layout, f"--preset {preset}")
+        contenders = {mode: contender(program("tw-traffic"), layout, f"{options} {own}") for mode, own in modes.items()}
+        samples = compare(contenders, plan.rounds or 3)
+        off = samples.pop("off")
+        for mode, runs in samples.items():
+            row: dict[str, Cell] = {REFUSED: "ran as off"}
+            if all(each.mechanisms["numa"] for each in runs):
+                row = {"Against off": rate_ratio(runs, off), "Pages moved": median(runs, "pages_moved")}
+            table.rows.append({"Preset": preset, "Placement": mode, **row})
+    return [table]
 
 
 def checkpoints(plan: Plan) -> list[Table]:
@@ -72,18 +160,19 @@ def checkpoints(plan: Plan) -> list[Table]:
             {mode: plan.contender(model, THREADS, f"{options} --checkpoint {mode}") for mode, model in models.items()},
             plan.rounds or 3,
         )
-        table.rows += [
-            {
-                "State, KiB": state / 1024,
-                "Written, bytes": written,
-                "Tracker": mode,
-                "Events/s": median(runs, "event_rate"),
-                "Against full": rate_ratio(runs, samples["full"]),
-                "Bytes saved an event": median(runs, "checkpoint_bytes") / median(runs, "processed"),
-                **against(runs),
-            }
-            for mode, runs in samples.items()
-        ]
+        for mode, runs in samples.items():
+            row: dict[str, Cell] = {"State, KiB": state / 1024, "Written, bytes": written, "Tracker": mode}
+            if refusal := checkpoint_refusal(mode, runs):
+                row[REFUSED] = refusal
+            else:
+                row |= {
+                    "Events/s": median(runs, "event_rate"),
+                    "Against full": rate_ratio(runs, samples["full"]),
+                    "Bytes saved an event": median(runs, "checkpoint_bytes") / median(runs, "processed"),
+                    "Taken by": acted(runs, "checkpoint"),
+                    **against(runs),
+                }
+            table.rows.append(row)
     return [table]
 
 

@@ -1,7 +1,9 @@
 """The benchmark runner's arithmetic and tables. No speed is judged here."""
 
 import json
+import re
 import sys
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
@@ -14,12 +16,13 @@ from bench import BENCHMARKS, runnable
 from builds import WORKLOAD_SOURCES, Installed, our_program
 from harness import BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, run, script
 from measuring import AGAINST, Plan, Table, compare, interleave, median_ratio
+from mechanisms import REFUSED
 from peers import ROOT_SIM, Case
 from user_models import PARALLEL, SERIAL, workloads
 
 FIGURES = (
     *("committed", "processed", "wall_seconds", "efficiency", "peak_rss_bytes", "checkpoint_bytes"),
-    *("rollback_frequency", "revoked_per_committed", "preempted_fraction"),
+    *("rollback_frequency", "revoked_per_committed", "preempted_fraction", "peek_hits", "abandoned"),
 )
 
 
@@ -35,17 +38,22 @@ def other(tmp_path):
 
 @pytest.fixture
 def pretend(monkeypatch):
-    """Puts `outcome(model, layout)`, which gives a rate and a text, in the place of each run. Lists the runs."""
+    """Puts `outcome(model, layout)`, which gives a rate and a text, in the place of each run. Lists the runs.
 
-    def install(outcome):
+    `acts(mode)` is the mechanism that acts in a run that asks for `mode`.
+    """
+
+    def install(outcome, acts=lambda mode: mode):
         models = []
 
-        def pretended_run(model, layout, _options, timeout):
+        def pretended_run(model, layout, options, timeout):
             models.append(model)
             rate, text = outcome(model, layout)
             engine = dict.fromkeys(FIGURES, 100) | {"event_rate": rate}
             answer = {"outcome": "drained", "end_time": 1, "digest": "aa", "results": {}}
-            return Run(f"{model} {layout}", 0, text, "", answer | {"engine": engine})
+            asked = dict(re.findall(r"--(preempt|checkpoint) (\w+)", options))
+            used = {kind: Counter({acts(mode): 1}) for kind, mode in asked.items()} | {"numa": False}
+            return Run(f"{model} {layout}", 0, text, "", answer | {"engine": engine, "mechanisms": used})
 
         monkeypatch.setattr(measuring, "run", pretended_run)
         return models
@@ -155,12 +163,25 @@ def test_a_workload_that_prints_otherwise_on_one_layout_is_refused(pretend):
         workloads(Plan(1, 1, None, None))
 
 
-@pytest.mark.parametrize("name", ["speed", "workloads", "growth", "preemption", "checkpoints"])
+@pytest.mark.parametrize("name", ["speed", "workloads", "growth", "preemption", "overhead", "myrinet", "checkpoints"])
 def test_every_row_is_compared_with_the_other_build(name, pretend, other, tmp_path, monkeypatch):
     monkeypatch.setattr("speed.baseline_rate", lambda _case: 1)
     pretend(lambda model, _layout: (2 if tmp_path in model.parents else 3, ""))
     ratios = [row[AGAINST] for table in BENCHMARKS[name](Plan(2, 1, None, None, other)) for row in table.rows]
     assert ratios and ratios == pytest.approx([1.5] * len(ratios))
+
+
+def test_a_row_whose_mode_did_not_act_has_no_figures(pretend):
+    pretend(lambda _model, _layout: (1, ""), acts=lambda mode: {"tick": "poll", "pages": "diff"}.get(mode, mode))
+    plan = Plan(1, 1, None, None)
+    for name, label, refusals in (
+        ("preemption", "Mode", {"tick": "ran as poll"}),
+        ("checkpoints", "Tracker", {"pages": "ran as diff"}),
+        ("numa", "Placement", {"auto": "ran as off", "no daemon": "ran as off"}),
+    ):
+        rows = [row for table in BENCHMARKS[name](plan) for row in table.rows]
+        assert {row[label]: row[REFUSED] for row in rows if REFUSED in row} == refusals
+        assert all((REFUSED in row) != any(column.startswith("Against") for column in row) for row in rows)
 
 
 def test_the_parts_are_compared_with_the_other_builds(other, tmp_path, monkeypatch):
@@ -219,10 +240,19 @@ def test_every_benchmark_runs_against_an_install(tmp_path):
     report = json.loads((tmp_path / "bench.json").read_text())
     assert [len(table["rows"]) for table in report["benchmarks"].pop("windows")] == [10, 2, 1]
     assert [len(table["rows"]) for table in report["benchmarks"].pop("processes")] == [6, 3]
-    assert all(report["benchmarks"].pop(name)[0]["rows"] for name in ("channel", "stealing", "library"))
+    assert all(report["benchmarks"].pop(name)[0]["rows"] for name in ("channel", "stealing", "library", "numa"))
     for tables in report["benchmarks"].values():
-        assert all(any("other build" in column for column in row) for table in tables for row in table["rows"])
+        measured = [row for table in tables for row in table["rows"] if REFUSED not in row]
+        assert measured and all(any("other build" in column for column in row) for row in measured)
     rows = {name: [len(table["rows"]) for table in tables] for name, tables in report["benchmarks"].items()}
     assert all(rows.pop("micro")) and all(rows.pop("transports"))
-    assert rows == {"speed": [7, 3], "workloads": [30], "growth": [9], "preemption": [32, 32], "checkpoints": [30]}
+    assert rows == {
+        "speed": [7, 3],
+        "workloads": [30],
+        "growth": [9],
+        "preemption": [55, 55],
+        "overhead": [12, 12],
+        "myrinet": [9],
+        "checkpoints": [30],
+    }
     assert report["commit"] and report["processor"]
