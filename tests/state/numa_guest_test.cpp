@@ -133,6 +133,8 @@ TEST_P(Numa, WithoutADaemonOnlyNewPagesFollowTheirGroup) {
 
 TEST_P(Numa, SwitchedOffItLeavesPagesByTheirFirstWriter) {
   settings.numa = false;
+  // Before Linux 6.7, tracking pages would unmap the large block, and the kernel would name no node for it.
+  settings.checkpoint = CheckpointMode::full;
   StateSpace space{settings, 2, budget};
   for (const int group : {0, 1}) {
     space.assign(group, group);
