@@ -56,7 +56,8 @@ def test_auto_interrupts_events_that_are_too_short_for_the_papers_threshold():
 
 def test_auto_stops_preempting_where_that_saves_nothing():
     """Among so many LPs, a message that comes before the running event is seldom for that event's own."""
-    inputs = {**SIGNALS, "lps": 256, "threads": 2, "job_us": 80, "end_time": 40, "idle_us": 3, "tick_us": 1e5}
+    urgent = {"errands": 1, "errand_delay": 1e-5}
+    inputs = {**SIGNALS, **urgent, "lps": 1024, "threads": 2, "end_time": 5, "idle_us": 3, "tick_us": 1e5}
     runs = predict_modes(inputs, ["ipi", "auto"], seeds=2)
     assert runs["auto"][0]["ipis_sent"] < runs["ipi"][0]["ipis_sent"] / 2
 
