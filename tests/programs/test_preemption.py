@@ -33,5 +33,6 @@ def test_no_ipi_is_sent_where_none_could_arrive_in_time():
 
 
 def test_a_less_urgent_event_is_suspended_and_resumed():
-    runs = agree(COARSE, KINDS, "--lps 8 --end-time 250")
+    """Threads that steal work would run the more urgent event on the other thread instead."""
+    runs = agree(COARSE, KINDS, "--lps 8 --end-time 250 --load-sharing off")
     assert all(each.engine["resumed"] > 0 for each in runs[1:])
