@@ -55,10 +55,16 @@ class Shadow {
     }
     region->mark(offset_in(*region, address), bytes);
   }
+  /// For a tracker that takes samples. Ignores addresses outside the state.
+  void note_sample(std::uintptr_t address) {
+    if (Region* region = find(address)) region->note_sample(offset_in(*region, address));
+  }
   /// The state may be written where a tracker that watches the thread cannot see.
   void lose_track() { lost_track_ = true; }
   [[nodiscard]] bool lost_track() const { return lost_track_; }
 
+  /// The method that searched most of the state for the last `save` or `restore`.
+  [[nodiscard]] CheckpointMode last_method() const { return last_method_; }
   /// An estimate of what tracking has cost the handlers since the last call.
   double take_overhead_ns();
 
@@ -87,6 +93,7 @@ class Shadow {
   std::size_t logs_ = 0;
   std::uint64_t marks_ = 0;
   double overhead_ns_ = 0;
+  CheckpointMode last_method_ = CheckpointMode::diff;
   bool lost_track_ = false;
 };
 

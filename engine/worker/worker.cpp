@@ -18,7 +18,7 @@ Worker::Worker(int index, RankState& rank, nic::ControlProgram& card, Seat& seat
       seat_(&seat),
       records_(rank, index),
       pending_(rank.pools[static_cast<std::size_t>(index)], records_.account, rank.partition().any_local_id()),
-      router_(index, rank.partition(), pending_, rank.pools[static_cast<std::size_t>(index)],
+      router_(index, rank.partition(), pending_, rank.pools[static_cast<std::size_t>(index)], records_.account.mail(),
               {rank.mailboxes, static_cast<std::size_t>(rank.workers), rank.owner_of_channel(channel_)}),
       interrupts_(rank.job.settings, card.port(index), seat, tick_period_ns),
       executor_(rank, {records_, pending_, router_, interrupts_, mailbox_, gvt_result_}),
@@ -95,6 +95,7 @@ bool Worker::can_skip_turn() {
 
 bool Worker::receive() {
   if (mailbox_.empty()) return false;
+  executor_.note_mail(mailbox_.least_time());
   Chunk* const chunks = mailbox_.take();
   for (const Chunk* chunk = chunks; chunk != nullptr; chunk = chunk->next) {
     // These lines are in another core's cache; asking for all at once overlaps the waits.

@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 
 # The target `benchmarks` is all that ./dev bench runs.
 add_custom_target(benchmarks)
-add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold model_surprises)
+add_dependencies(benchmarks baseline transport_benchmark tw-pcs tw-phold tw-datastore tw-traffic model_surprises)
 if(TW_HAS_STORE_HOOKS)
   add_dependencies(benchmarks tw-phold-hooks)
 endif()
