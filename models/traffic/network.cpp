@@ -1,5 +1,6 @@
 #include "network.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "input/numbers.hpp"
@@ -37,6 +38,10 @@ NodeIndex Network::numbered_node(std::uint64_t number) {
   // Files that number their nodes from 0 still say that the first passable one is 1.
   nodes.push_back({std::move(id), number >= first_passable || first_passable == 1});
   return node;
+}
+
+double peak_factor(const Profile& profile) {
+  return profile.empty() ? 1 : std::ranges::max(profile, {}, &ProfileStep::factor).factor;
 }
 
 Adjacency::Adjacency(const Network& network, NodeIndex Link::*end)

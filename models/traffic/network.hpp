@@ -1,6 +1,7 @@
 // A road network and its demand, as the readers give them.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -69,14 +70,39 @@ struct Network {
   NodeIndex numbered_node(std::uint64_t number);
 };
 
+/// A stretch of time. The default one stands for the whole run.
+struct Period {
+  std::uint32_t start_s = 0;
+  std::uint32_t end_s = 0;
+
+  [[nodiscard]] bool whole_run() const { return end_s == 0; }
+  [[nodiscard]] double hours() const { return (end_s - start_s) / kHourS; }
+  /// The same period on a clock that starts at `zero_s`.
+  [[nodiscard]] Period from(std::uint32_t zero_s) const { return {start_s - zero_s, end_s - zero_s}; }
+  auto operator<=>(const Period&) const = default;
+};
+
 struct Flow {
   NodeIndex origin;
   NodeIndex destination;
   double per_hour;
+  Period period{};
 };
 
-/// Positive flows between different nodes, sorted by origin and destination.
+/// Positive flows between different nodes, sorted by origin, period and destination. Either all of them last the whole
+/// run or none does.
 using Demand = std::vector<Flow>;
+
+struct ProfileStep {
+  Period period;
+  /// Multiplies the rate at which cars enter.
+  double factor = 1;
+};
+
+/// Steps in the order of time, outside of which no car enters. An empty profile leaves the rate steady.
+using Profile = std::vector<ProfileStep>;
+
+double peak_factor(const Profile& profile);
 
 /// The links that leave, or those that enter, each node.
 class Adjacency {

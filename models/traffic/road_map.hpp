@@ -24,17 +24,19 @@ struct Segment {
   LinkIndex link = 0;
   NodeIndex from = 0;
   NodeIndex to = 0;
+  bool starts_link = false;
   /// If not, the link goes on in the next site.
   bool ends_link = false;
 };
 
-/// A node at which cars enter.
+/// A node at which cars enter. It is one junction for each period of the demand.
 struct Junction {
   NodeIndex node = 0;
   double mean_gap_s = 0;
   /// Its part of the demand, if there is one.
   std::uint32_t first_flow = 0;
   std::uint32_t flow_count = 0;
+  Period period{};
 };
 
 /// A way out of a node.
@@ -47,12 +49,15 @@ class RoadMap {
  public:
   /// Cars enter at every node that has a way out, `mean_gap_s` apart, and have no destination. Links longer than
   /// `segment_m` are split, unless it is zero.
-  RoadMap(Network network, double segment_m, double mean_gap_s);
-  /// Cars follow `demand`.
-  RoadMap(Network network, double segment_m, const Demand& demand, Warnings& warnings);
+  RoadMap(Network network, double segment_m, double mean_gap_s, Profile profile = {});
+  /// Cars follow `demand`, which must have no periods if there is a `profile`.
+  RoadMap(Network network, double segment_m, const Demand& demand, Warnings& warnings, Profile profile = {});
 
   [[nodiscard]] const Network& network() const { return network_; }
   [[nodiscard]] const Routes& routes() const { return routes_; }
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+  /// When the last period of the demand or the profile ends, or zero if cars enter for ever.
+  [[nodiscard]] double last_entry_s() const { return last_entry_s_; }
   [[nodiscard]] std::size_t site_count() const { return sites_.size(); }
 
   /// A site is one or the other, and the other is null.
@@ -78,12 +83,15 @@ class RoadMap {
     bool is_junction : 1;
   };
 
+  /// `entries` are sorted by node.
   void place(const std::vector<Junction>& entries, double segment_m);
   void add_segments(LinkIndex index, double segment_m);
   void report_unreachable(const Demand& demand, Warnings& warnings) const;
 
   Network network_;
   Routes routes_;
+  Profile profile_;
+  double last_entry_s_ = 0;
   std::vector<Site> sites_;
   std::vector<Junction> junctions_;
   std::vector<Segment> segments_;

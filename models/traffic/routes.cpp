@@ -4,14 +4,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <future>
-#include <limits>
-#include <queue>
 #include <thread>
-#include <utility>
 
 #include "input/text_file.hpp"
+#include "search.hpp"
 
 namespace traffic {
 namespace {
@@ -19,102 +16,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little && std::bit_width(kMaxLinks) + 7 <= 32,
               "a next hop must fit in the four bytes from its first");
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr std::uint64_t kWorkForAThread = 2'000'000;
 constexpr unsigned kMaxThreads = 8;
-
-/// The network with its links reversed, packed for searching.
-struct ReversedGraph {
-  struct Arc {
-    double time_s;
-    NodeIndex from;
-    /// The link's place among those that leave `from`.
-    std::uint32_t hop : 30;
-    bool from_passable : 1;
-    /// `from` is only a point along a road. The search runs past such nodes without queueing them, and corrects them
-    /// if the road's other end proves nearer.
-    bool mid_road : 1;
-  };
-
-  ReversedGraph(const Network& network, const Adjacency& leaving) {
-    std::vector<std::uint32_t> hops(network.links.size());
-    for (NodeIndex node = 0; node < network.nodes.size(); ++node) {
-      for (std::uint32_t hop = 0; hop < leaving[node].size(); ++hop) hops[leaving[node][hop]] = hop;
-    }
-    const Adjacency entering{network, &Link::to};
-    const auto is_mid_road = [&](NodeIndex node) {
-      const auto out = leaving[node];
-      const auto leads_back = [&](LinkIndex in) {
-        return network.links[in].from == network.links[out[0]].to || network.links[in].from == network.links[out[1]].to;
-      };
-      return out.size() == 1 ||
-             (out.size() == 2 && entering[node].size() <= 2 && std::ranges::all_of(entering[node], leads_back));
-    };
-    for (NodeIndex node = 0; node < network.nodes.size(); ++node) {
-      for (const LinkIndex index : entering[node]) {
-        const Link& link = network.links[index];
-        arcs.push_back(
-            {link.free_time_s, link.from, hops[index], network.nodes[link.from].passable, is_mid_road(link.from)});
-      }
-      starts.push_back(static_cast<std::uint32_t>(arcs.size()));
-    }
-  }
-
-  std::vector<std::uint32_t> starts{0};
-  std::vector<Arc> arcs;
-};
-
-/// Dijkstra's search, backwards from a destination. A hop changes only for a strictly shorter time, so the hops form a
-/// tree even where a cycle takes no time.
-class Search {
- public:
-  explicit Search(const ReversedGraph& graph) : graph_(graph) {}
-
-  void run(NodeIndex destination) {
-    times_s_.assign(graph_.starts.size() - 1, kNever);
-    hops_.assign(times_s_.size(), 0);
-    times_s_[destination] = 0;
-    frontier_.emplace(0, destination);
-    while (!frontier_.empty()) {
-      const auto [time_s, node] = frontier_.top();
-      frontier_.pop();
-      if (time_s != times_s_[node]) continue;
-      for (relax(node); !chain_.empty();) {
-        const NodeIndex next = chain_.back();
-        chain_.pop_back();
-        relax(next);
-      }
-    }
-  }
-
-  [[nodiscard]] bool reaches_from(NodeIndex origin) const { return times_s_[origin] != kNever; }
-  [[nodiscard]] std::span<const std::uint32_t> hops() const { return hops_; }
-
- private:
-  void relax(NodeIndex node) {
-    for (std::uint32_t index = graph_.starts[node]; index < graph_.starts[node + 1]; ++index) {
-      const ReversedGraph::Arc& arc = graph_.arcs[index];
-      const double time_s = times_s_[node] + arc.time_s;
-      if (time_s >= times_s_[arc.from]) continue;
-      times_s_[arc.from] = time_s;
-      hops_[arc.from] = arc.hop;
-      if (!arc.from_passable) continue;
-      if (arc.mid_road) {
-        chain_.push_back(arc.from);
-      } else {
-        frontier_.emplace(time_s, arc.from);
-      }
-    }
-  }
-
-  using Entry = std::pair<double, NodeIndex>;
-
-  const ReversedGraph& graph_;
-  std::vector<double> times_s_;
-  std::vector<std::uint32_t> hops_;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> frontier_;
-  std::vector<NodeIndex> chain_;
-};
 
 }  // namespace
 
@@ -151,7 +54,7 @@ Routes::Routes(const Network& network, const Demand& demand) : flow_targets_(dem
   const auto threads = static_cast<Target>(std::min<std::uint64_t>(
       std::clamp(std::thread::hardware_concurrency(), 1U, kMaxThreads), 1 + work / kWorkForAThread));
   const auto fill_rows = [&](Target first) {
-    Search search{graph};
+    Search search{graph, graph.free_times_s};
     for (Target target = first; target < destinations_.size(); target += threads) {
       search.run(destinations_[target]);
       store(target, search.hops());

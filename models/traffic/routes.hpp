@@ -25,6 +25,7 @@ class Routes {
 
   /// The target of the demand's `flow`th flow.
   [[nodiscard]] Target target_of(std::size_t flow) const { return flow_targets_[flow]; }
+  [[nodiscard]] Target target_count() const { return static_cast<Target>(destinations_.size()); }
   [[nodiscard]] NodeIndex node_of(Target target) const { return destinations_[target]; }
 
   /// Which of the links that leave `node`, in the order of `Adjacency`, leads towards `target`.

@@ -1,4 +1,4 @@
-add_executable(traffic_test fuzz_test.cpp readers_test.cpp routes_test.cpp)
+add_executable(traffic_test fuzz_test.cpp overload_test.cpp periods_test.cpp readers_test.cpp routes_test.cpp zones_test.cpp)
 tw_own_target(traffic_test)
 target_link_libraries(traffic_test PRIVATE tw_roads GTest::gtest_main)
 add_test(NAME traffic COMMAND traffic_test)

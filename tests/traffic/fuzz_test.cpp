@@ -9,6 +9,7 @@
 #include <tw/types.hpp>
 
 #include "input/text.hpp"
+#include "overload.hpp"
 #include "road_map.hpp"
 #include "tests/traffic/samples.hpp"
 
@@ -113,12 +114,17 @@ RoadMap read(const std::vector<std::string>& files) {
   Warnings warnings;
   Network network = network_of(files, warnings);
   const Demand demand = read_demand({"file", files[0]}, network, warnings);
-  return {std::move(network), 0, demand, warnings};
+  RoadMap map{std::move(network), 0, demand, warnings};
+  warn_of_overload(map, demand, false, warnings);
+  return map;
 }
 
 TEST(Fuzz, DamagedFilesAreRefusedOrCanRun) {
   const std::vector<std::vector<std::string>> sets{
-      {kTrips, kTntp}, {kCsvTrips, kTntp}, {"o;d;volume\nz1;z2;2,5\n", kNodes, kLinks, kConfig}};
+      {kTrips, kTntp},
+      {kCsvTrips, kTntp},
+      {"o,d,volume,time_period\n1,2,5,0700_0830\n2,1,6,8:00 am - 1:15 pm\n", kTntp},
+      {"o;d;volume\nz1;z2;2,5\n", kNodes, kLinks, kConfig}};
   const char* asked = std::getenv("TW_FUZZ_ROUNDS");
   const std::uint64_t rounds = asked == nullptr ? 20'000 : std::stoull(asked);
   std::uint64_t refused = 0;

@@ -1,59 +1,15 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <stdexcept>
 
 #include "input/csv_table.hpp"
 #include "input/numbers.hpp"
-#include "tests/traffic/samples.hpp"
+#include "tests/traffic/reading.hpp"
 
 namespace traffic::samples {
 namespace {
 
 using namespace std::string_literals;
-
-/// What was read and then the warnings, or else the refusal.
-template <class Read>
-std::string outcome(Read read) {
-  try {
-    Warnings warnings;
-    std::string text = read(warnings);
-    for (const std::string& warning : warnings) text += "warning: " + warning + "\n";
-    return text;
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-}
-
-std::string tntp(const std::string& bytes, const Units& units = {}) {
-  return outcome([&](Warnings& warnings) { return describe(read_tntp_network({"net", bytes}, units, warnings)); });
-}
-
-Network gmns_network(const std::string& links, const std::string& nodes, const std::string& config, const Units& units,
-                     Warnings& warnings) {
-  GmnsFiles files{{"nodes", nodes}, {"links", links}, {}};
-  if (!config.empty()) files.config.emplace("config", config);
-  return read_gmns_network(files, units, warnings);
-}
-
-std::string gmns(const std::string& links, const std::string& nodes = kNodes, const std::string& config = kConfig,
-                 const Units& units = {}) {
-  return outcome([&](Warnings& warnings) { return describe(gmns_network(links, nodes, config, units, warnings)); });
-}
-
-std::string trips(const std::string& bytes, const std::string& gmns_nodes = "") {
-  return outcome([&](Warnings& warnings) {
-    Network network = gmns_nodes.empty() ? read_tntp_network({"net", kTntp}, {}, warnings)
-                                         : gmns_network(kLinks, gmns_nodes, kConfig, {}, warnings);
-    const Demand demand = read_demand({"trips", bytes}, network, warnings);
-    return describe(network, demand);
-  });
-}
-
-testing::AssertionResult says(const std::string& text, std::string_view part) {
-  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "no \"" << part << "\" in:\n" << text;
-}
 
 std::string latin1(const std::string& text) { return replaced(text, "é", "\xe9"); }
 
@@ -243,13 +199,31 @@ TEST(Gmns, SaysWhatItFillsInOrLeavesOut) {
             "warning: links: 1 links have no length and get the distance between their nodes\n");
 }
 
+const std::string kShortHeader = "link_id,from_node_id,to_node_id,directed,length,free_speed,lanes\n";
+
+TEST(Gmns, LetsRowsShareAnIdIfTheirNodesDiffer) {
+  const std::string both_ways = kShortHeader + "7,B,C,1,1,60,1\n7,C,B,1,1,30,2\n";
+  EXPECT_EQ(gmns(both_ways), "7 [] B>C 1000 60 1800\n7 [] C>B 1000 120 3600\n");
+  EXPECT_TRUE(
+      says(gmns(both_ways + "7,A 1,B,1,1,60,1\n"),
+           "7 [] A 1>B 1000 60 1800\nwarning: links: 1 links have the link_id of another road, the first on line 4"));
+  EXPECT_TRUE(says(gmns(both_ways + "7,C,B,1,1,60,1\n"), "links:4: link_id \"7\" is used on line 3 too, for the same"));
+  EXPECT_TRUE(says(gmns(replaced(both_ways, "B,C,1", "B,C,0")), "links:3: link_id \"7\" is used on line 2 too"));
+}
+
+TEST(Gmns, ClosesALinkWithNoLanes) {
+  EXPECT_EQ(gmns(kShortHeader + "1,B,C,0,1,60,0\n2,C,B,1,,,0.0\n3,B,C,1,1,60,\n"),
+            "3 [] B>C 1000 60 1800\nwarning: links: 2 links have lanes 0 and are closed to cars\n");
+  EXPECT_EQ(gmns(kShortHeader + "1,B,C,1,1,60,0\n"),
+            "links:1: the file has no link that cars may use; those with lanes 0 are closed");
+}
+
 TEST(Gmns, NamesTheLineAndCauseOfAFault) {
   const auto with = [](std::string_view from, std::string_view to) { return gmns(replaced(kLinks, from, to)); };
   EXPECT_EQ(with("to_node_id", "head"), "links:1: the header has no column to_node_id");
   EXPECT_EQ(with("lanes", "Length"), "links:1: the header has the column length twice");
   EXPECT_EQ(with(",C,", ",D,"), "links:3: to_node_id \"D\" is not in nodes");
   EXPECT_EQ(with(",C,", ",,"), "links:3: to_node_id is missing");
-  EXPECT_EQ(with("20,", "10,"), "links:3: link_id \"10\" is used on line 2 too");
   EXPECT_EQ(with("C,0", "C,2"), "links:3: directed \"2\" is neither true nor false");
   EXPECT_EQ(with(",45,", ",#REF!,"), "links:3: free_speed \"#REF!\" is not a finite number");
   EXPECT_EQ(with("north\"", "north"), "links:2: a quote opens here and is not closed");
@@ -278,6 +252,16 @@ TEST(Trips, AreReadInEveryForm) {
   }
 }
 
+TEST(Trips, WithNoVolumeAreCountedInOneWarning) {
+  const auto warning = [](int line) {
+    return fmt::format("warning: trips:{}: 2 rows have no volume and give no trips; this is the first\n", line);
+  };
+  EXPECT_EQ(trips(kCsvTrips + "1,2,\n2,1,NULL\n"), kTripsRead + warning(5));
+  EXPECT_EQ(trips("1,2,\n1,2,100.5\n2,1,30\n2,1, \n"), kTripsRead + warning(1));
+  EXPECT_EQ(trips("Origin 1\n1 : ; 2 : 100.5;\nOrigin 2\n1 : 30; 2 : ;\n"), kTripsRead + warning(2));
+  EXPECT_EQ(trips("Origin 1\n2 :"), "trips:2: the last volume is missing; the file is cut short");
+}
+
 TEST(Trips, StartAtTheNodeOfTheirZone) {
   EXPECT_EQ(trips("o,d,volume\nz1,z2,5\nB,z1,6\n", kNodes), "A 1>C 5\nB>A 1 6\n");
   const std::string nodes = "node_id,zone_id,node_type\nA 1,B,\nB,7,\nC,7,centroid\n";
@@ -288,7 +272,6 @@ TEST(Trips, StartAtTheNodeOfTheirZone) {
 TEST(Trips, NameTheLineAndCauseOfAFault) {
   EXPECT_EQ(trips("o,d,volume\n1,5,2\n"), "1>5 2\n");  // Declared, though no link touches it.
   EXPECT_EQ(trips("o,d,volume\n1,6,2\n"), "trips:2: the network has no zone or node \"6\"");
-  EXPECT_EQ(trips("o,d,volume\n1,2,\n"), "trips:2: volume is missing");
   EXPECT_EQ(trips("o,d,volume\n"), "trips:1: the file has no trips");
   EXPECT_EQ(trips("o,d,cost\n1,2,3\n"), "trips:1: the header has no column volume");
   EXPECT_EQ(trips(replaced(kTrips, "30.0", "-30")), "trips:8: the volume \"-30\" is negative");

@@ -52,8 +52,8 @@ inline std::string describe(const Network& network) {
 inline std::string describe(const Network& network, const Demand& demand) {
   std::string text;
   for (const Flow& flow : demand) {
-    text +=
-        fmt::format("{}>{} {:g}\n", network.nodes[flow.origin].id, network.nodes[flow.destination].id, flow.per_hour);
+    text += fmt::format("{}>{} {:g}", network.nodes[flow.origin].id, network.nodes[flow.destination].id, flow.per_hour);
+    text += flow.period.whole_run() ? "\n" : fmt::format(" from {} to {}\n", flow.period.start_s, flow.period.end_s);
   }
   return text;
 }

@@ -51,7 +51,8 @@ std::string_view first_if_list(std::string_view cell) {
 std::string_view without_unit(std::string_view cell) {
   const std::size_t end = cell.find_last_of("0123456789");
   const std::string_view rest = trimmed(cell.substr(end + 1));
-  return end != std::string_view::npos && !rest.empty() && is_letter(rest[0]) ? cell.substr(0, end + 1) : cell;
+  return end != std::string_view::npos && !rest.empty() && (is_letter(rest[0]) || rest == "%") ? cell.substr(0, end + 1)
+                                                                                               : cell;
 }
 
 }  // namespace
@@ -103,9 +104,12 @@ bool CsvTable::find_no_header() {
   Lines line{file_};
   while (line.next() && trimmed(line.text(), " \t,;").empty()) {
   }
+  const auto width = std::ranges::count(columns_, CsvColumn::required, &CsvColumn::need);
   for (const char delimiter : std::string_view{";\t|,"}) {
     const std::vector<std::string> cells = cells_of(line.text(), delimiter);
-    if (cells.size() != columns_.size() || cells.back().empty() || !is_digit(cells.back()[0])) continue;
+    if (std::ssize(cells) != width) continue;
+    const std::string& number = cells.back().empty() ? cells.front() : cells.back();
+    if (number.empty() || !is_digit(number[0])) continue;
     delimiter_ = delimiter;
     headings_.assign(cells.size(), "");
     for (std::size_t column = 0; column < cells.size(); ++column) positions_[column] = column;
@@ -144,6 +148,7 @@ void CsvTable::keep(Cells cells, std::size_t line) {
     return positions_[column] < cells.size() ? std::string_view{cells[positions_[column]]} : std::string_view{};
   };
   if (is_one_of(lowercase(cells[0]), {"total", "totals", "sum", "grand total"})) {
+    if (std::ranges::count(columns_, CsvColumn::required, &CsvColumn::need) == 0) return;
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       if (columns_[column].need == CsvColumn::required && cell(column).empty()) return;
     }

@@ -30,7 +30,8 @@ class CsvTable {
  public:
   enum class Header : std::uint8_t { required, optional };
 
-  /// A file without a header must hold exactly `columns`, in order. `file` and `columns` must outlive the table.
+  /// A file without a header must hold exactly the required `columns`, which come first, in order. `file` and `columns`
+  /// must outlive the table.
   CsvTable(const TextFile& file, std::span<const CsvColumn> columns, std::size_t max_rows,
            Header header = Header::required);
 
@@ -47,7 +48,7 @@ class CsvTable {
     [[nodiscard]] double amount(std::size_t column) const;
     [[nodiscard]] double amount_or_infinity(std::size_t column) const;
 
-    /// An amount that may have a unit after it, as in "25 mph".
+    /// An amount that may have a unit after it, as in "25 mph" or "25%".
     struct Measure {
       double amount;
       std::string_view unit;

@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <unordered_map>
 
 #include "input/csv_table.hpp"
+#include "input/link_ids.hpp"
 #include "input/readers.hpp"
 #include "input/text.hpp"
 
@@ -27,8 +27,23 @@ enum NodeColumn : std::uint8_t { kNodeId, kZone, kNodeType, kX, kY };
 constexpr std::array<CsvColumn, 5> kNodeColumns{
     {{"node_id", text, required}, {"zone_id"}, {"node_type"}, {"x_coord", number}, {"y_coord", number}}};
 
-enum LinkColumn : std::uint8_t { kId, kName, kFrom, kTo, kDirected, kLength, kSpeed, kTime, kCapacity, kLanes, kUses };
-constexpr std::array<CsvColumn, 11> kLinkColumns{{{"link_id"},
+enum LinkColumn : std::uint8_t {
+  kId,
+  kName,
+  kFrom,
+  kTo,
+  kDirected,
+  kLength,
+  kSpeed,
+  kTime,
+  kCapacity,
+  kLanes,
+  kUses,
+  kType,
+  kTypeName,
+  kFacility
+};
+constexpr std::array<CsvColumn, 14> kLinkColumns{{{"link_id"},
                                                   {"name"},
                                                   {"from_node_id from_node", text, required},
                                                   {"to_node_id to_node", text, required},
@@ -38,7 +53,10 @@ constexpr std::array<CsvColumn, 11> kLinkColumns{{{"link_id"},
                                                   {"free_flow_time vdf_fftt", number},
                                                   {"capacity", number},
                                                   {"lanes", number},
-                                                  {"allowed_uses"}}};
+                                                  {"allowed_uses"},
+                                                  {"link_type"},
+                                                  {"link_type_name"},
+                                                  {"facility_type"}}};
 
 constexpr double kUsualSpeedKmh = 50;
 constexpr double kUsualLaneCapacityPerHour = 1800;
@@ -61,6 +79,14 @@ bool allows_cars(const Row& row) {
            return is_one_of(keyword(use),
                             {"walk", "ped", "pedestrian", "bike", "bicycle", "bus", "rail", "tram", "transit"});
          });
+}
+
+/// A connector joins a zone to the roads, and is no road itself.
+bool is_connector(const Row& row) {
+  return std::ranges::any_of(std::array{kType, kTypeName, kFacility}, [&](LinkColumn column) {
+    const std::string type = lowercase(row.text(column));
+    return type.find("connector") != std::string::npos || type.find("centroid") != std::string::npos;
+  });
 }
 
 /// A cell's own unit comes before the `usual` one.
@@ -93,15 +119,24 @@ class GmnsReader {
         nodes_(files.nodes, kNodeColumns, kMaxNodes),
         links_(files.links, kLinkColumns, kMaxLinks) {}
 
-  Network read(Warnings& warnings) {
+  Network read(Warnings& warnings, ZoneNodes zone_nodes) {
     settle_units();
     read_nodes();
     for (std::size_t index = 0; index < links_.size(); ++index) read_link(links_[index], index);
-    if (network_.links.empty()) files_.links.fail(links_.header_line(), "the file has no link that cars may use");
+    if (network_.links.empty()) {
+      files_.links.fail(links_.header_line(),
+                        fmt::format("the file has no link that cars may use{}",
+                                    without_lanes_ == 0 ? "" : "; those with lanes 0 are closed"));
+    }
+    settle_zones(network_, zone_marks_, zone_nodes, files_.nodes.name(), warnings);
     const auto warn = [&](std::size_t count, std::string_view what) {
       if (count != 0) warnings.push_back(fmt::format("{}: {} links {}", files_.links.name(), count, what));
     };
     warn(not_for_cars_, "are not for cars and are left out");
+    warn(without_lanes_, "have lanes 0 and are closed to cars");
+    warn(link_ids_.borrowed(),
+         fmt::format("have the link_id of another road, the first on line {}; only their nodes tell them apart",
+                     link_ids_.first_borrowed_line()));
     warn(without_speed_, fmt::format("have no free_speed and get {} km/h", kUsualSpeedKmh));
     warn(without_length_, "have no length and get the distance between their nodes");
     check_plausible(network_, files_.links.name(), "--length-unit and --speed-unit", warnings);
@@ -142,17 +177,8 @@ class GmnsReader {
         row.fail(fmt::format("node_id {} is used twice", shown(row.text(kNodeId))));
       }
       network_.nodes.push_back({std::string{row.text(kNodeId)}, keyword(row.text(kNodeType)) != "centroid"});
+      zone_marks_.push_back({row.text(kZone)});
     }
-    // A zone keeps the first node that it is given: its centroid, else the node of its own id, else any.
-    const auto offer_zones = [&](auto is_fit) {
-      for (NodeIndex node = 0; node < nodes_.size(); ++node) {
-        const std::string_view zone = nodes_[node].text(kZone);
-        if (!zone.empty() && is_fit(node, zone)) network_.zone_ids.add(zone, node);
-      }
-    };
-    offer_zones([&](NodeIndex node, std::string_view /*zone*/) { return !network_.nodes[node].passable; });
-    offer_zones([&](NodeIndex node, std::string_view zone) { return network_.node_ids.find(zone) == node; });
-    offer_zones([](NodeIndex /*node*/, std::string_view /*zone*/) { return true; });
   }
 
   [[nodiscard]] NodeIndex node(const Row& row, LinkColumn column) const {
@@ -166,15 +192,21 @@ class GmnsReader {
 
   void read_link(const Row& row, std::size_t index) {
     Link link{std::string{row.text(kId)}, std::string{row.text(kName)}, node(row, kFrom), node(row, kTo)};
-    if (links_.heading(kId).empty()) {
-      link.id = std::to_string(index + 1);
-    } else if (const auto [first, is_new] = link_lines_.emplace(row.id(kId), row.line()); !is_new) {
-      row.fail(fmt::format("link_id {} is used on line {} too", shown(link.id), first->second));
-    }
+    const bool has_id = !links_.heading(kId).empty();
+    link.id = has_id ? std::string{row.id(kId)} : std::to_string(index + 1);
     if (!allows_cars(row)) {
       ++not_for_cars_;
       return;
     }
+    if (row.has(kLanes) && row.amount(kLanes) == 0) {
+      ++without_lanes_;
+      return;
+    }
+    const bool directed = is_directed(row);
+    if (has_id) link_ids_.add(row, row.text(kId), link, directed);
+    bool ZoneMarks::*const touched = is_connector(row) ? &ZoneMarks::on_connector : &ZoneMarks::on_road;
+    zone_marks_[link.from].*touched = true;
+    zone_marks_[link.to].*touched = true;
     link.length_m = length_m(row, link);
     link.free_time_s = free_time_s(row, link.length_m);
     if (!(link.length_m <= kMaxLinkLengthM && link.free_time_s <= kMaxLinkTimeS)) {
@@ -184,7 +216,7 @@ class GmnsReader {
                             (row.has(kLanes) ? std::max(row.amount(kLanes), 1.0) : 1);
     link.capacity_per_hour = std::isinf(capacity) ? 0 : capacity;
     network_.links.push_back(link);
-    if (!is_directed(row)) {
+    if (!directed) {
       std::swap(link.from, link.to);
       network_.links.push_back(std::move(link));
     }
@@ -211,19 +243,21 @@ class GmnsReader {
   CsvTable nodes_;
   CsvTable links_;
   Network network_;
-  std::unordered_map<std::string_view, std::size_t> link_lines_;
+  LinkIds link_ids_;
+  std::vector<ZoneMarks> zone_marks_;
   double length_m_ = 0;
   double speed_mps_ = 0;
   bool in_degrees_ = false;
   std::size_t not_for_cars_ = 0;
+  std::size_t without_lanes_ = 0;
   std::size_t without_speed_ = 0;
   std::size_t without_length_ = 0;
 };
 
 }  // namespace
 
-Network read_gmns_network(const GmnsFiles& files, const Units& units, Warnings& warnings) {
-  return GmnsReader{files, units}.read(warnings);
+Network read_gmns_network(const GmnsFiles& files, const Units& units, Warnings& warnings, ZoneNodes zone_nodes) {
+  return GmnsReader{files, units}.read(warnings, zone_nodes);
 }
 
 }  // namespace traffic

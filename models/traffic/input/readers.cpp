@@ -37,21 +37,22 @@ TextFile read_required_table(const fs::path& folder, const std::string& stem, co
 
 }  // namespace
 
-Network read_network(const std::string& path, const FileReader& read, const Units& units, Warnings& warnings) {
+Network read_network(const std::string& path, const FileReader& read, const Units& units, Warnings& warnings,
+                     ZoneNodes zone_nodes) {
   std::error_code ignored;  // Reading the file reports it.
   fs::path folder = path;
   if (!fs::is_directory(folder, ignored)) {
     const std::string name = lowercase(folder.filename().native());
     if (!is_one_of(name, {"link.csv", "links.csv", "node.csv", "nodes.csv", "config.csv"}) ||
         !fs::exists(folder, ignored)) {
-      return read_tntp_network(read(path), units, warnings);
+      return read_tntp_network(read(path), units, warnings, zone_nodes);
     }
     folder = folder.has_parent_path() ? folder.parent_path() : ".";
   }
   TextFile links = read_required_table(folder, "link", read);
   const GmnsFiles files{read_required_table(folder, "node", read), std::move(links),
                         read_table(folder, "config", read)};
-  return read_gmns_network(files, units, warnings);
+  return read_gmns_network(files, units, warnings, zone_nodes);
 }
 
 }  // namespace traffic

@@ -45,7 +45,7 @@ class TntpReader {
   TntpReader(const TextFile& file, const Units& units, Warnings& warnings)
       : file_(file), units_(units), warnings_(warnings), header_(file), numbers_(file, '\t') {}
 
-  Network read() {
+  Network read(ZoneNodes zone_nodes) {
     const std::optional<std::uint64_t> declared = header_.count(kLinksTag);
     if (declared > kMaxLinks) {
       file_.fail(header_.find(kLinksTag)->line, fmt::format("more than the limit of {} links", kMaxLinks));
@@ -53,7 +53,7 @@ class TntpReader {
     if (const auto tag = header_.find("TOTAL OD FLOW"); tag && !declared) {
       file_.fail(tag->line, "this is a table of trips; give it to --trips, and the _net.tntp file to --network");
     }
-    network_.first_passable = header_.count("FIRST THRU NODE").value_or(0);
+    network_.first_passable = first_passable(zone_nodes);
     network_.numbered_nodes =
         std::max(header_.count("NUMBER OF NODES").value_or(0), header_.count("NUMBER OF ZONES").value_or(0));
 
@@ -78,6 +78,14 @@ class TntpReader {
   }
 
  private:
+  [[nodiscard]] std::uint64_t first_passable(ZoneNodes zone_nodes) const {
+    const std::uint64_t declared = header_.count("FIRST THRU NODE").value_or(0);
+    if (zone_nodes != ZoneNodes::centroids) return zone_nodes == ZoneNodes::automatic ? declared : 0;
+    const std::optional<std::uint64_t> zones = header_.count("NUMBER OF ZONES");
+    if (!zones && declared <= 1) file_.fail(1, "--zone-nodes centroids needs <NUMBER OF ZONES>");
+    return std::max(declared, zones.value_or(0) + 1);
+  }
+
   void read_row(const Lines& line) {
     const std::string_view row = tntp_content(line.text());
     // Above the first link, words are a title or headings that lack their "~".
@@ -153,8 +161,8 @@ class TntpReader {
 
 }  // namespace
 
-Network read_tntp_network(const TextFile& file, const Units& units, Warnings& warnings) {
-  return TntpReader{file, units, warnings}.read();
+Network read_tntp_network(const TextFile& file, const Units& units, Warnings& warnings, ZoneNodes zone_nodes) {
+  return TntpReader{file, units, warnings}.read(zone_nodes);
 }
 
 }  // namespace traffic
