@@ -25,7 +25,9 @@ def flows(rows, link):
 
 def test_a_gmns_town_that_marks_no_centroids_gives_the_times_of_its_tntp_form(tmp_path):
     links, trips = town(2)
-    (tmp_path / "node.csv").write_text("node_id,zone_id\n" + "".join(f"{n},{n if n < 7 else ''}\n" for n in range(1, 43)))
+    (tmp_path / "node.csv").write_text(
+        "node_id,zone_id\n" + "".join(f"{n},{n if n < 7 else ''}\n" for n in range(1, 43))
+    )
     rows = "".join(f"{min(a, b)}-{max(a, b)},{a},{b},{km},{minutes}\n" for a, b, _, km, minutes in links)
     (tmp_path / "link.csv").write_text("link_id,from_node_id,to_node_id,length,vdf_fftt\n" + rows)
     tntp = write_tntp(tmp_path, links, trips, first_thru=7)

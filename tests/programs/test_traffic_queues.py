@@ -69,7 +69,8 @@ def test_an_accident_traps_the_cars_that_are_already_there(tmp_path):
 def test_accidents_are_likeliest_on_a_half_full_road_and_it_clears_after_them(tmp_path):
     def results(capacity, volume, options):
         road = write_tntp(tmp_path, [(1, 2, capacity, 10, 10)], {(1, 2): volume})
-        return run(TRAFFIC, SEQUENTIAL, f"{road} {QUEUES} --speed-spread 0 --stop-rate 0 --end-time 200000 {options}").results
+        options += " --speed-spread 0 --stop-rate 0 --end-time 200000"
+        return run(TRAFFIC, SEQUENTIAL, f"{road} {QUEUES} {options}").results
 
     def risk(volume):
         each = results(1000, volume, "--accident-rate 3000 --accident-time 0")

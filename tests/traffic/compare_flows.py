@@ -25,7 +25,8 @@ def main() -> None:
         parser.error("the two files do not have the same links")
     ours, theirs = [simulated[link] for link in published], list(published.values())
     error = math.dist(ours, theirs) / math.sqrt(len(ours)) / statistics.mean(theirs)
-    print(f"{len(ours)} links, correlation {statistics.correlation(ours, theirs):.3f}, RMS error {error:.0%} of the mean")
+    correlation = statistics.correlation(ours, theirs)
+    print(f"{len(ours)} links, correlation {correlation:.3f}, RMS error {error:.0%} of the mean")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,12 @@ TEST(Periods, OfWhichAFileNamesOnlyOneAreSteadyDemand) {
   EXPECT_TRUE(says(two_periods("period", "AM", "AM"), "1>2 300\n1>2 100\nwarning: trips: every row has period \"AM\""));
 }
 
+TEST(Periods, UnderAnUnknownHeadingAreNotAddedUpInSilence) {
+  EXPECT_TRUE(
+      says(two_periods("Zeitraum", "AM", "PM"), "repeated pairs are added up, and columns such as \"Zeitraum\""));
+  EXPECT_EQ(trips("o,d,volume,note\n1,2,5,x\n2,1,6,y\n"), "1>2 5\n2>1 6\n");
+}
+
 std::string profile(const std::string& bytes) {
   return outcome([&](Warnings& /*warnings*/) {
     std::string text;

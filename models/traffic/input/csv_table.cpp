@@ -174,6 +174,13 @@ std::string_view CsvTable::unit(std::size_t column) const {
   return bracket == std::string_view::npos ? "" : trimmed(heading(column).substr(bracket), "()[] ");
 }
 
+std::string_view CsvTable::unread_heading() const {
+  for (std::size_t at = 0; at < headings_.size(); ++at) {
+    if (!headings_[at].empty() && std::ranges::find(positions_, at) == positions_.end()) return headings_[at];
+  }
+  return {};
+}
+
 std::string_view CsvTable::Row::text(std::size_t column) const {
   const std::size_t cell = index_ * table_.columns_.size() + column;
   return std::string_view{table_.cells_}.substr(table_.starts_[cell], table_.starts_[cell + 1] - table_.starts_[cell]);

@@ -69,6 +69,8 @@ class CsvTable {
   [[nodiscard]] std::string_view heading(std::size_t column) const;
   /// The "km" of the heading "length (km)".
   [[nodiscard]] std::string_view unit(std::size_t column) const;
+  /// The first heading that is of no wanted column; empty if there is none.
+  [[nodiscard]] std::string_view unread_heading() const;
   [[nodiscard]] std::size_t header_line() const { return header_line_; }
 
  private:

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <string>
 #include <tuple>
 
 #include "input/csv_table.hpp"
@@ -68,6 +69,7 @@ class Reader {
     by_zone_ = keyword(table.heading(kOrigin)).find("node") == std::string::npos;
     const PeriodReader periods{table, kPeriod};
     const bool timed = is_timed(table, periods);
+    if (!periods.present()) unread_heading_ = table.unread_heading();
     std::uint32_t zero_s = UINT32_MAX;
     for (std::size_t index = 0; index < table.size(); ++index) {
       const CsvTable::Row row = table[index];
@@ -147,6 +149,7 @@ class Reader {
     }
     std::ranges::stable_sort(demand_, {},
                              [](const Flow& flow) { return std::tie(flow.origin, flow.period, flow.destination); });
+    warn_of_unread_periods();
     return std::move(demand_);
   }
 
@@ -162,6 +165,16 @@ class Reader {
     warnings_.push_back(fmt::format(
         "{}: every row has {}, which tells no times, so the volumes are taken for trips an hour", file_.name(), first));
     return false;
+  }
+
+  /// A column of periods may have a heading that is not known here. The pairs then repeat.
+  void warn_of_unread_periods() {
+    const auto pair_of = [](const Flow& flow) { return std::tie(flow.origin, flow.destination); };
+    if (unread_heading_.empty() || std::ranges::adjacent_find(demand_, {}, pair_of) == demand_.end()) return;
+    warnings_.push_back(
+        fmt::format("{}: the volumes of repeated pairs are added up, and columns such as {} are not read; if one holds "
+                    "periods, name it time_period",
+                    file_.name(), shown(unread_heading_)));
   }
 
   void skip_blank(std::size_t line) {
@@ -192,6 +205,7 @@ class Reader {
   Network& network_;
   Warnings& warnings_;
   Demand demand_;
+  std::string unread_heading_;
   std::size_t blanks_ = 0;
   std::size_t first_blank_line_ = 0;
   double total_ = 0;
