@@ -123,7 +123,8 @@ def everything_on(folder, dynamics):
     (folder / "peak.csv").write_text("time_period,factor\n0700_0715,3\n0720_0800,1\n")
     return (
         f"{write_tntp(folder, links, trips, first_thru=7)} --dynamics {dynamics} --departure-profile {folder}/peak.csv "
-        "--reroute-every 800 --link-interval 600 --segment-km 0.5 --accident-rate 20 --accident-time 300 --end-time 1800"
+        "--reroute-every 800 --link-interval 600 --segment-km 0.5 --accident-rate 20 --accident-time 300 "
+        "--end-time 1800"
     )
 
 
