@@ -66,6 +66,13 @@ def test_an_accident_traps_the_cars_that_are_already_there(tmp_path):
     assert completed("queues") < 40 < 80 < completed("delays")
 
 
+def test_an_accident_holds_even_the_first_car(tmp_path):
+    road = write_tntp(tmp_path, [(1, 2, 1000, 100, 100)], {(1, 2): 600})
+    crash = "--speed-spread 0 --stop-rate 0 --accident-rate 1e9 --accident-time 1e9 --end-time 20000"
+    results = run(TRAFFIC, SEQUENTIAL, f"{road} {QUEUES} {crash}").results
+    assert (results["accidents"], results["trips_completed"]) == (1, 0)
+
+
 def test_accidents_are_likeliest_on_a_half_full_road_and_it_clears_after_them(tmp_path):
     def results(capacity, volume, options):
         road = write_tntp(tmp_path, [(1, 2, capacity, 10, 10)], {(1, 2): volume})
