@@ -27,14 +27,21 @@ std::vector<std::string> cells_of(std::string_view line, char delimiter) {
 
 std::string bare_heading(std::string_view heading) { return keyword(heading.substr(0, heading.find_first_of("(["))); }
 
-std::size_t position_of(const CsvColumn& column, Cells headings) {
+/// The bare headings that mean `column`, the best first.
+std::vector<std::string> spellings_of(const CsvColumn& column) {
   std::vector<std::string_view> names;
   split(column.names, " ", names);
+  std::vector<std::string> spellings;
   for (const std::size_t length : {std::string_view::npos, kShapefileNameLength}) {
-    for (const std::string_view name : names) {
-      const auto found = std::ranges::find(headings, keyword(name.substr(0, length)), bare_heading);
-      if (found != headings.end()) return static_cast<std::size_t>(found - headings.begin());
-    }
+    for (const std::string_view name : names) spellings.push_back(keyword(name.substr(0, length)));
+  }
+  return spellings;
+}
+
+std::size_t position_of(Cells spellings, Cells bare_headings) {
+  for (const std::string& spelling : spellings) {
+    const auto found = std::ranges::find(bare_headings, spelling);
+    if (found != bare_headings.end()) return static_cast<std::size_t>(found - bare_headings.begin());
   }
   return kAbsent;
 }
@@ -69,11 +76,15 @@ Lines CsvTable::find_header(Header header) {
   Lines best{file_};
   std::ptrdiff_t fewest_absent = std::ssize(columns_);
   positions_.assign(columns_.size(), kAbsent);
+  std::vector<std::vector<std::string>> spellings;
+  for (const CsvColumn& column : columns_) spellings.push_back(spellings_of(column));
   for (Lines line{file_}; line.next() && line.number() <= kMaxTitleLines;) {
     for (const char delimiter : kDelimiters) {
       std::vector<std::string> cells = cells_of(line.text(), delimiter);
+      std::vector<std::string> bare(cells.size());
+      std::ranges::transform(cells, bare.begin(), bare_heading);
       std::vector<std::size_t> positions;
-      for (const CsvColumn& column : columns_) positions.push_back(position_of(column, cells));
+      for (const Cells column : spellings) positions.push_back(position_of(column, bare));
       const std::ptrdiff_t absent = std::ranges::count(positions, kAbsent);
       if (absent >= fewest_absent) continue;
       fewest_absent = absent;
