@@ -79,7 +79,7 @@ struct Period {
   [[nodiscard]] double hours() const { return (end_s - start_s) / kHourS; }
   /// The same period on a clock that starts at `zero_s`.
   [[nodiscard]] Period from(std::uint32_t zero_s) const { return {start_s - zero_s, end_s - zero_s}; }
-  auto operator<=>(const Period&) const = default;
+  auto operator<=>(const Period&) const = default;  // NOLINT(modernize-use-nullptr): the check misreads the default.
 };
 
 struct Flow {
