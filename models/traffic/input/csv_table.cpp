@@ -27,14 +27,21 @@ std::vector<std::string> cells_of(std::string_view line, char delimiter) {
 
 std::string bare_heading(std::string_view heading) { return keyword(heading.substr(0, heading.find_first_of("(["))); }
 
-std::size_t position_of(const CsvColumn& column, Cells headings) {
+/// The bare headings that mean `column`, the best first.
+std::vector<std::string> spellings_of(const CsvColumn& column) {
   std::vector<std::string_view> names;
   split(column.names, " ", names);
+  std::vector<std::string> spellings;
   for (const std::size_t length : {std::string_view::npos, kShapefileNameLength}) {
-    for (const std::string_view name : names) {
-      const auto found = std::ranges::find(headings, keyword(name.substr(0, length)), bare_heading);
-      if (found != headings.end()) return static_cast<std::size_t>(found - headings.begin());
-    }
+    for (const std::string_view name : names) spellings.push_back(keyword(name.substr(0, length)));
+  }
+  return spellings;
+}
+
+std::size_t position_of(Cells spellings, Cells bare_headings) {
+  for (const std::string& spelling : spellings) {
+    const auto found = std::ranges::find(bare_headings, spelling);
+    if (found != bare_headings.end()) return static_cast<std::size_t>(found - bare_headings.begin());
   }
   return kAbsent;
 }
@@ -51,7 +58,8 @@ std::string_view first_if_list(std::string_view cell) {
 std::string_view without_unit(std::string_view cell) {
   const std::size_t end = cell.find_last_of("0123456789");
   const std::string_view rest = trimmed(cell.substr(end + 1));
-  return end != std::string_view::npos && !rest.empty() && is_letter(rest[0]) ? cell.substr(0, end + 1) : cell;
+  return end != std::string_view::npos && !rest.empty() && (is_letter(rest[0]) || rest == "%") ? cell.substr(0, end + 1)
+                                                                                               : cell;
 }
 
 }  // namespace
@@ -68,11 +76,15 @@ Lines CsvTable::find_header(Header header) {
   Lines best{file_};
   std::ptrdiff_t fewest_absent = std::ssize(columns_);
   positions_.assign(columns_.size(), kAbsent);
+  std::vector<std::vector<std::string>> spellings;
+  for (const CsvColumn& column : columns_) spellings.push_back(spellings_of(column));
   for (Lines line{file_}; line.next() && line.number() <= kMaxTitleLines;) {
     for (const char delimiter : kDelimiters) {
       std::vector<std::string> cells = cells_of(line.text(), delimiter);
+      std::vector<std::string> bare(cells.size());
+      std::ranges::transform(cells, bare.begin(), bare_heading);
       std::vector<std::size_t> positions;
-      for (const CsvColumn& column : columns_) positions.push_back(position_of(column, cells));
+      for (const Cells column : spellings) positions.push_back(position_of(column, bare));
       const std::ptrdiff_t absent = std::ranges::count(positions, kAbsent);
       if (absent >= fewest_absent) continue;
       fewest_absent = absent;
@@ -103,9 +115,12 @@ bool CsvTable::find_no_header() {
   Lines line{file_};
   while (line.next() && trimmed(line.text(), " \t,;").empty()) {
   }
+  const auto width = std::ranges::count(columns_, CsvColumn::required, &CsvColumn::need);
   for (const char delimiter : std::string_view{";\t|,"}) {
     const std::vector<std::string> cells = cells_of(line.text(), delimiter);
-    if (cells.size() != columns_.size() || cells.back().empty() || !is_digit(cells.back()[0])) continue;
+    if (std::ssize(cells) != width) continue;
+    const std::string& number = cells.back().empty() ? cells.front() : cells.back();
+    if (number.empty() || !is_digit(number[0])) continue;
     delimiter_ = delimiter;
     headings_.assign(cells.size(), "");
     for (std::size_t column = 0; column < cells.size(); ++column) positions_[column] = column;
@@ -144,6 +159,7 @@ void CsvTable::keep(Cells cells, std::size_t line) {
     return positions_[column] < cells.size() ? std::string_view{cells[positions_[column]]} : std::string_view{};
   };
   if (is_one_of(lowercase(cells[0]), {"total", "totals", "sum", "grand total"})) {
+    if (std::ranges::count(columns_, CsvColumn::required, &CsvColumn::need) == 0) return;
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       if (columns_[column].need == CsvColumn::required && cell(column).empty()) return;
     }
@@ -167,6 +183,13 @@ std::string_view CsvTable::heading(std::size_t column) const {
 std::string_view CsvTable::unit(std::size_t column) const {
   const std::size_t bracket = heading(column).find_first_of("([");
   return bracket == std::string_view::npos ? "" : trimmed(heading(column).substr(bracket), "()[] ");
+}
+
+std::string_view CsvTable::unread_heading() const {
+  for (std::size_t at = 0; at < headings_.size(); ++at) {
+    if (!headings_[at].empty() && std::ranges::find(positions_, at) == positions_.end()) return headings_[at];
+  }
+  return {};
 }
 
 std::string_view CsvTable::Row::text(std::size_t column) const {
