@@ -7,7 +7,6 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
   # On a cluster, MPI is seldom where the loader looks.
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()

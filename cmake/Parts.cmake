@@ -1,4 +1,4 @@
-# tw_warnings(target): they are errors unless this project is embedded in another.
+# tw_warnings(target): ./dev makes them errors. A plain build does not, since a user's compiler may have new ones.
 function(tw_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
   # Clang blames the caller of std::stable_sort for what libstdc++ 12 does within it.

@@ -52,7 +52,7 @@ class Run {
         sink_(model.name) {}
 
   Error execute(const std::function<void(Model&)>& build) {
-    if (passes([&] { parse(); }) && same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}})) {
+    if (passes([&] { parse(); }) && all_have_one_task()) {
       if (!options_.answer.empty()) {
         if (is_rank_0()) save([&] { print(options_.answer); });
       } else if (passes([&] { build_model(build); }) && same_on_all_ranks(facts()) && take_placement() &&
@@ -78,6 +78,8 @@ class Run {
     error_ = attempt_together(cluster_, step);
     return error_.status == kStatusDone;
   }
+
+  bool all_have_one_task() { return same_on_all_ranks({{"the task", options_.answer.empty() ? "run" : "answer"}}); }
 
   bool same_on_all_ranks(const std::vector<Fact>& mine) {
     error_ = compare_across_ranks(cluster_, mine);

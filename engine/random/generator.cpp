@@ -49,7 +49,7 @@ std::uint64_t Random::below_without_bias(std::uint64_t n, Wide product) {
 }
 
 void detail::refuse_draw(const char* rule, std::initializer_list<double> given) {
-  throw std::invalid_argument(fmt::format("{}, but got {}", rule, fmt::join(given, ", ")));
+  throw std::invalid_argument(fmt::format("{}, but got {}", rule, fmt::join(given.begin(), given.end(), ", ")));
 }
 
 }  // namespace tw

@@ -1,7 +1,6 @@
 #include "engine/snapshot/manifest.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -18,6 +17,12 @@ std::string dump(const Json& json, int indent = -1) {
 }
 
 std::string hex(std::uint64_t value) { return fmt::format("{:016x}", value); }
+
+std::string hex(std::span<const std::byte> bytes) {
+  std::string text;
+  for (const std::byte byte : bytes) text += fmt::format("{:02x}", std::to_integer<unsigned>(byte));
+  return text;
+}
 
 std::uint64_t from_hex(std::string_view text) {
   std::uint64_t value = 0;
@@ -123,7 +128,7 @@ std::string Manifest::text() const {
             {"committed", totals.committed},
             {"digest", hex(totals.digest)},
             {"last_time_bits", bits_of(totals.last_time)},
-            {"statistics", fmt::format("{:02x}", fmt::join(totals.statistics.encode(), ""))}};
+            {"statistics", hex(totals.statistics.encode())}};
   if (saved_at) body["saved_at_bits"] = bits_of(*saved_at);
   if (branch) body["branch"] = branch_json(*branch);
   for (const Fact& fact : identity) body["identity"].push_back({{"what", fact.what}, {"value", fact.value}});

@@ -130,12 +130,13 @@ void cancelled_timers(benchmark::State& state) {
   }
 }
 
-void sizes(benchmark::internal::Benchmark* benchmark) { benchmark->Arg(64)->Arg(1 << 10)->Arg(1 << 14)->Arg(1 << 20); }
+// The argument's type has another name in newer versions of the library.
+constexpr auto kSizes = [](auto* benchmark) { benchmark->Arg(64)->Arg(1 << 10)->Arg(1 << 14)->Arg(1 << 20); };
 
-BENCHMARK(hold<Ladder, exponential>)->Apply(sizes);
-BENCHMARK(hold<Ladder, all_equal>)->Apply(sizes);
-BENCHMARK(hold<Ladder, twenty_orders>)->Apply(sizes);
-BENCHMARK(hold<Heap, exponential>)->Apply(sizes);
+BENCHMARK(hold<Ladder, exponential>)->Apply(kSizes);
+BENCHMARK(hold<Ladder, all_equal>)->Apply(kSizes);
+BENCHMARK(hold<Ladder, twenty_orders>)->Apply(kSizes);
+BENCHMARK(hold<Heap, exponential>)->Apply(kSizes);
 BENCHMARK(cancelled_timers)->Arg(64)->Arg(1 << 10)->Arg(1 << 14);
 
 }  // namespace

@@ -69,16 +69,17 @@ void checkpoint(benchmark::State& state, CheckpointMode mode, bool userfaultfd =
   }
 }
 
-void sizes(benchmark::internal::Benchmark* benchmark) {
+// The argument's type has another name in newer versions of the library.
+constexpr auto kSizes = [](auto* benchmark) {
   benchmark->Args({1024, 64})->Args({16384, 64})->Args({16384, 3072})->Args({16384, 15360});
   benchmark->Args({1 << 20, 64})->Args({1 << 20, 1 << 20});
-}
-BENCHMARK_CAPTURE(checkpoint, full, CheckpointMode::full)->Apply(sizes);
-BENCHMARK_CAPTURE(checkpoint, diff, CheckpointMode::diff)->Apply(sizes);
-BENCHMARK_CAPTURE(checkpoint, pages, CheckpointMode::pages)->Apply(sizes);
-BENCHMARK_CAPTURE(checkpoint, pages_fallback, CheckpointMode::pages, false)->Apply(sizes);
-BENCHMARK_CAPTURE(checkpoint, hooks, CheckpointMode::hooks)->Apply(sizes);
-BENCHMARK_CAPTURE(checkpoint, automatic, CheckpointMode::automatic)->Apply(sizes);
+};
+BENCHMARK_CAPTURE(checkpoint, full, CheckpointMode::full)->Apply(kSizes);
+BENCHMARK_CAPTURE(checkpoint, diff, CheckpointMode::diff)->Apply(kSizes);
+BENCHMARK_CAPTURE(checkpoint, pages, CheckpointMode::pages)->Apply(kSizes);
+BENCHMARK_CAPTURE(checkpoint, pages_fallback, CheckpointMode::pages, false)->Apply(kSizes);
+BENCHMARK_CAPTURE(checkpoint, hooks, CheckpointMode::hooks)->Apply(kSizes);
+BENCHMARK_CAPTURE(checkpoint, automatic, CheckpointMode::automatic)->Apply(kSizes);
 
 }  // namespace
 }  // namespace tw::engine::test

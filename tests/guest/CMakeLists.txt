@@ -1,5 +1,7 @@
-if(NOT EXISTS ${TW_ARCH_DIR}/trampoline.S)
-  message(STATUS "Leaving out the guest tests: the kernel module is for x86-64")
+include(CheckIncludeFileCXX)
+check_include_file_cxx(sys/rseq.h TW_HAS_RSEQ_HEADER)
+if(NOT EXISTS ${TW_ARCH_DIR}/trampoline.S OR NOT TW_HAS_RSEQ_HEADER)
+  message(STATUS "Leaving out the guest tests, which need x86-64 and glibc 2.35")
   return()
 endif()
 

@@ -8,7 +8,7 @@ matrix=${build:?}/matrix
 configure_in() {
   local launcher=()
   if command -v ccache >/dev/null; then launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
-  cmake -S "${root:?}" -B "$1" -G Ninja "${launcher[@]}" "${@:2}"
+  cmake -S "${root:?}" -B "$1" -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "${launcher[@]}" "${@:2}"
 }
 
 # Usage: test_in FOLDER CTEST-OPTION...
@@ -79,10 +79,12 @@ toolchain_python39() {
 toolchain_aarch64() {
   install_packages build study test aarch64
   "$root/tools/matrix/fetch-sysroot" "$matrix/sysroot"
-  compile tw-datastore tw-pcs tw-phold tw-traffic model_saved
+  compile tw-datastore tw-pcs tw-phold tw-traffic
   configure_in "$matrix/aarch64" --toolchain "$root/cmake/aarch64-debian.cmake" -DTW_SYSROOT="$matrix/sysroot"
   compile_in "$matrix/aarch64" processor_tests
-  test_in "$matrix/aarch64" --label-regex processor
+  local tests=(engine 'preempt.*' random state_test release.release 'portability.snapshots.*'
+    programs.{faults,hazards,lp_state,shipped_snapshots})
+  test_in "$matrix/aarch64" --tests-regex "^($(IFS='|' && echo "${tests[*]}"))\$"
 }
 
 task_matrix() {

@@ -26,9 +26,11 @@ struct PacketContents {
 };
 
 std::string spell_event(const engine::Event& event) {
+  const std::span<const std::byte> bytes = payload_of(event);
+  const std::span payload{reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()};
   return fmt::format("{} {} {} {} {} {} {} {:02x}", event.key.time, event.key.depth, event.key.sender,
                      event.key.serial_and_kind, event.destination, event.incarnation, event.type,
-                     fmt::join(payload_of(event), ""));
+                     fmt::join(payload, ""));
 }
 
 engine::Key any_key(Dice& dice, Time time) {
