@@ -28,11 +28,11 @@ using boost::context::detail::transfer_t;
 /// The top of the stack is the return hook's.
 constexpr std::size_t kHeaderBytes = 64;
 
-/// Keeps the floating-point control registers for each side.
+/// Keeps the floating-point modes and flags for each side.
 [[gnu::always_inline]] inline void* switch_to(void* context, void* data) {
-  const std::uint64_t control = arch::floating_point_control();
+  const std::uint64_t environment = arch::floating_point_environment();
   void* const from = jump_fcontext(context, data).fctx;
-  arch::restore_floating_point_control(control);
+  arch::restore_floating_point_environment(environment);
   return from;
 }
 
@@ -103,6 +103,8 @@ void FiberCore::serve(void* host) {
   body_frame_ = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   body_(argument_);
   set_application(false);
+  // An exception may have unwound through a hook.
+  forget_hook(*this);
 }
 
 void FiberCore::leave(Exit exit) {

@@ -69,8 +69,7 @@ class Walker {
     }
     if (ip >= address_of(tw_return_hook) && ip < address_of(tw_return_hook_spent)) return conclude(Frames::hooked);
 
-    // The unwinder gives the CFA of the callee, which is this frame's stack pointer.
-    const std::uintptr_t stack_pointer = _Unwind_GetCFA(frame);
+    const std::uintptr_t stack_pointer = arch::stack_pointer(frame, interrupted != 0);
     if (stack_pointer > body_frame_) return conclude(saw_library_ ? Frames::library : Frames::safe);
 
     const Code code = code_at(interrupted != 0 ? ip : ip - 1);

@@ -19,9 +19,9 @@ inline void prefetch_line_for_writing(const void* address);
 /// Discards whatever a fault has left in the floating-point unit and a switch of fibers would not replace.
 inline void reset_floating_point();
 
-/// The rounding mode and the like, where a switch of fibers does not keep them.
-inline std::uint64_t floating_point_control();
-inline void restore_floating_point_control(std::uint64_t control);
+/// The rounding mode and the exception flags, where a switch of fibers does not keep them.
+inline std::uint64_t floating_point_environment();
+inline void restore_floating_point_environment(std::uint64_t environment);
 
 /// Zeroes the registers that a callee must preserve, so that what the next callee saves on its stack is the same
 /// every time. The calling function restores them when it returns.

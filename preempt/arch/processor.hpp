@@ -25,7 +25,9 @@ void redirect(ucontext_t& context, void (*function)(), std::byte* stack);
 /// Call it once, before the first fiber runs. Returns whether the return hook can save this processor's registers.
 bool prepare_return_hook();
 
-// These two are async-signal-safe.
+// These three are async-signal-safe.
+/// The stack pointer of a frame that is being walked, and that a signal has interrupted or not.
+std::uintptr_t stack_pointer(_Unwind_Context* frame, bool is_interrupted);
 /// Where the function that `caller` has called keeps its return address. If that is still in a register, the slot is in
 /// the context of the signal that interrupted the function.
 std::uintptr_t* return_address_slot(_Unwind_Context* caller);

@@ -217,13 +217,22 @@ TEST_F(OverflowTest, InAnEngineCallLetsTheCallFinish) {
 }
 
 TEST_F(OverflowTest, InALibraryCallLetsTheCallFinish) {
-  FILE* const file = std::fopen("/dev/null", "w");
-  expect_overflow([file] { std::fprintf(file, "%f", 1.5); });
-  std::thread{[file] {
-    ASSERT_EQ(ftrylockfile(file), 0);
-    funlockfile(file);
-    std::fclose(file);
-  }}.join();
+  // The rig mapped its signal stack before the fiber's stack. One of the two orders puts it above.
+  constexpr std::size_t kBytes = std::size_t{32} << 20;
+  const stack_t later{mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0, kBytes};
+  stack_t earlier{};
+  sigaltstack(nullptr, &earlier);
+  for (const stack_t& signal_stack : {later, earlier}) {
+    ASSERT_EQ(sigaltstack(&signal_stack, nullptr), 0);
+    FILE* const file = std::fopen("/dev/null", "w");
+    expect_overflow([file] { std::fprintf(file, "%f", 1.5); });
+    std::thread{[file] {
+      ASSERT_EQ(ftrylockfile(file), 0);
+      funlockfile(file);
+      std::fclose(file);
+    }}.join();
+  }
+  munmap(later.ss_sp, kBytes);
 }
 
 // As the engine's stdout does.

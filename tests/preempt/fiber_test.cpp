@@ -111,16 +111,19 @@ TEST_F(FiberTest, ErrnoAndRoundingBelongToEachSide) {
       if (by_tick) line->set_tick_period(kFastTickNs);
       std::fesetround(FE_UPWARD);
       errno = EDOM;
+      volatile double huge = 1e300;
+      huge = huge * huge;
       flag = 1;
       while (flag != 0) {
         if (!by_tick) poll();
       }
-      kept = errno == EDOM && rounds(FE_UPWARD);
+      kept = errno == EDOM && rounds(FE_UPWARD) && std::fetestexcept(FE_OVERFLOW) != 0;
       std::fesetround(FE_TONEAREST);
     }),
               Exit::interrupted);
     EXPECT_TRUE(rounds(FE_TONEAREST));
     errno = ENOENT;
+    std::feclearexcept(FE_ALL_EXCEPT);
     flag = 0;
     ASSERT_EQ(job.resume(), Exit::returned);
     EXPECT_TRUE(kept);

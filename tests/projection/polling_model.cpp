@@ -1,6 +1,6 @@
 // Linked into the program of a model whose events poll as they work, this runs it to its end on a simulated machine,
 // where those events can be preempted, and prints its figures as JSON. TW_PREDICT holds the inputs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/projection/machine_inputs.hpp"
 #include "tests/projection/own_handlers.hpp"

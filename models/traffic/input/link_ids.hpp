@@ -1,7 +1,7 @@
 // The link ids of a GMNS file. Rows may share one, as long as their nodes tell them apart.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <map>

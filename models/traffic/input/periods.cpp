@@ -1,6 +1,6 @@
 #include "input/periods.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

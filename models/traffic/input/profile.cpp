@@ -1,5 +1,5 @@
 // A departure profile: a CSV file of periods, each with a factor or a share.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -18,18 +18,21 @@ inline void prefetch_line(const void* start, std::size_t offset) {
 
 inline void prefetch_line_for_writing(const void* address) { asm volatile("prfm pstl1keep, [%0]" : : "r"(address)); }
 
-// All of the unit's state is in its control register, or is the caller's to save.
+// All of the unit's state is in its environment, or is the caller's to save.
 inline void reset_floating_point() {}
 
-inline std::uint64_t floating_point_control() {
+// Each of the two registers uses 32 bits.
+inline std::uint64_t floating_point_environment() {
   std::uint64_t control = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(control) : : "memory");
-  return control;
+  std::uint64_t status = 0;
+  asm volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(control), "=r"(status) : : "memory");
+  return control << 32 | status;
 }
 
-// Writing the register stalls the core, and it seldom changes.
-inline void restore_floating_point_control(std::uint64_t control) {
-  if (floating_point_control() != control) asm volatile("msr fpcr, %0" : : "r"(control) : "memory");
+// Writing them stalls the core, and they seldom change.
+inline void restore_floating_point_environment(std::uint64_t environment) {
+  if (floating_point_environment() == environment) return;
+  asm volatile("msr fpcr, %0; msr fpsr, %1" : : "r"(environment >> 32), "r"(environment & 0xffffffff) : "memory");
 }
 
 // Asking for the frame address makes x29 the frame pointer, which is the same every time.

@@ -10,6 +10,7 @@ namespace tw::preempt::arch {
 namespace {
 
 constexpr std::size_t kReturnAddressColumn = 30;
+constexpr int kStackPointerColumn = 31;
 // From <asm/hwcap.h>, whose older versions lack them.
 constexpr unsigned long kHasSve = 1UL << 22;
 constexpr unsigned long kHasPointerAuthentication = 1UL << 30;
@@ -36,6 +37,12 @@ bool prepare_return_hook() {
   tw_return_hook_has_sve = (features & kHasSve) != 0;
   may_be_signed = (features & kHasPointerAuthentication) != 0;
   return true;
+}
+
+// The unwinder gives the CFA of the callee, which is the caller's stack pointer. But that of a signal's frame is the
+// address of its context, which may be on another stack.
+std::uintptr_t stack_pointer(_Unwind_Context* frame, bool is_interrupted) {
+  return is_interrupted ? _Unwind_GetGR(frame, kStackPointerColumn) : _Unwind_GetCFA(frame);
 }
 
 // The callee may have saved the link register anywhere in its frame, or not at all. Only the unwinder knows, and has no

@@ -23,8 +23,8 @@ inline void prefetch_line_for_writing(const void* address) { asm volatile("prefe
 // A switch of fibers keeps the control words, but does not touch the x87 stack.
 inline void reset_floating_point() { asm volatile("fninit"); }
 
-inline std::uint64_t floating_point_control() { return 0; }
-inline void restore_floating_point_control(std::uint64_t /*control*/) {}
+inline std::uint64_t floating_point_environment() { return 0; }
+inline void restore_floating_point_environment(std::uint64_t /*environment*/) {}
 
 // Asking for the frame address makes rbp the frame pointer, which is the same every time.
 [[gnu::always_inline]] inline void clear_callee_saved_registers() {
