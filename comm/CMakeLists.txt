@@ -3,7 +3,7 @@ find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 
 tw_add_part(tw_comm)
-target_link_libraries(tw_comm PRIVATE MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tw_comm PRIVATE MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS} rt)
 # The transports of this build, for the tests.
 set_property(TARGET tw_comm PROPERTY TW_TRANSPORTS mpi)
 

@@ -14,7 +14,7 @@ import mechanisms
 import process_models
 from bench import BENCHMARKS, runnable
 from builds import WORKLOAD_SOURCES, Installed, our_program
-from harness import MPIRUN, BUILD, ENVIRONMENT, ROOT, SEQUENTIAL, THREADS, Run, execute, program, run, script
+from harness import BUILD, ENVIRONMENT, MPIRUN, ROOT, SEQUENTIAL, THREADS, Run, execute, program, run, script
 from measuring import AGAINST, Plan, Table, compare, interleave, median_ratio
 from mechanisms import REFUSED
 from peers import ROOT_SIM, Case

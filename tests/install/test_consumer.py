@@ -9,7 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, HAS_STORE_HOOKS, KINDS, RANKS, ROOT, SEQUENTIAL, THREADS, Layout, agree, build_fact, execute, run
+from harness import (
+    BUILD,
+    HAS_STORE_HOOKS,
+    KINDS,
+    RANKS,
+    ROOT,
+    SEQUENTIAL,
+    THREADS,
+    Layout,
+    agree,
+    build_fact,
+    execute,
+    run,
+)
 
 CONSUMER = Path(__file__).parent / "consumer"
 RALLY = "0: 34 strokes, the last 99\n1: 33 strokes, the last 97\n2: 33 strokes, the last 98\n"

@@ -32,4 +32,4 @@ def test_so_are_launchers_that_are_only_pretended_here(variables, count):
 
 def test_one_rank_runs_under_any_launcher():
     variables = {"MV2_COMM_WORLD_RANK": "0", "MV2_COMM_WORLD_SIZE": "1"}
-    assert run(PHOLD, SEQUENTIAL, "--end-time 1", env=variables).report["outcome"] == "completed"
+    assert run(PHOLD, SEQUENTIAL, "--end-time 1", env=variables).report["outcome"] == "end-time"

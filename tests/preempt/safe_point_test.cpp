@@ -117,11 +117,13 @@ TEST_F(SafePointTest, EveryWayOfLockingGuards) {
   for (auto* take : {pthread_rwlock_timedrdlock, pthread_rwlock_timedwrlock}) {
     check(pthread_rwlock_unlock, &rwlock, take, &never);
   }
+#if __GLIBC_PREREQ(2, 30)
   SKIP_UNDER_TSAN("does not know the locks that take a clock");
   check(pthread_mutex_unlock, &mutex, pthread_mutex_clocklock, CLOCK_MONOTONIC, &never);
   for (auto* take : {pthread_rwlock_clockrdlock, pthread_rwlock_clockwrlock}) {
     check(pthread_rwlock_unlock, &rwlock, take, CLOCK_MONOTONIC, &never);
   }
+#endif
 }
 
 TEST_F(SafePointTest, ALockThatWasNotWonDoesNotGuard) {

@@ -207,7 +207,9 @@ def test_default_threads_follow_the_affinity_mask():
 @pytest.mark.open_mpi
 def test_a_binding_that_crowds_the_workers_draws_one_warning():
     def warnings(binding, threads):
-        done = execute([MPIRUN[0], "-np", "2", "--use-hwthread-cpus", "--bind-to", binding, MODEL, "--threads", threads])
+        done = execute(
+            [MPIRUN[0], "-np", "2", "--use-hwthread-cpus", "--bind-to", binding, MODEL, "--threads", threads]
+        )
         assert done.returncode == 0, done.stderr
         return done.stderr.count("give mpirun --bind-to none")
 

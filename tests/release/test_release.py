@@ -25,7 +25,19 @@ from contract import (
     losses,
     types_of,
 )
-from harness import BUILD, ENVIRONMENT, HAS_STORE_HOOKS, KINDS, RANKS, SEQUENTIAL, THREADS, execute, program, run, runnable
+from harness import (
+    BUILD,
+    ENVIRONMENT,
+    HAS_STORE_HOOKS,
+    KINDS,
+    RANKS,
+    SEQUENTIAL,
+    THREADS,
+    execute,
+    program,
+    run,
+    runnable,
+)
 
 PROGRAMS = BUILD / "bin"
 FLAGS, FIELDS, ANSWERS, CALIBRATED = (

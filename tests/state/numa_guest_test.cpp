@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <numaif.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstring>
@@ -79,7 +81,7 @@ class Numa : public testing::TestWithParam<CheckpointMode> {
     CPU_SET(sched_getcpu(), &here);
     ASSERT_EQ(sched_setaffinity(0, sizeof here, &here), 0);
     unsigned node = 0;
-    ASSERT_EQ(getcpu(nullptr, &node), 0);
+    ASSERT_EQ(syscall(SYS_getcpu, nullptr, &node, nullptr), 0);
     own_node = static_cast<int>(node);
   }
 

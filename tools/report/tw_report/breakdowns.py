@@ -1,8 +1,9 @@
 """The charts of results by period and by bin, for one run and for a study."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
-from itertools import pairwise
 
 from matplotlib.axes import Axes
 
@@ -47,7 +48,9 @@ def run_series(run: Results, name: str) -> Chart:
     bounds = [min(at * series.period, run.end_time, charts.LARGEST_DRAWN) for at in range(len(values) + 1)]
     axes = time_axes(series.main_field, run.warmup, bounds[-1])
     axes.plot(
-        [time for pair in pairwise(bounds) for time in pair], [y for each in values for y in (each, each)], charts.BLUE
+        [time for pair in zip(bounds, bounds[1:]) for time in pair],
+        [y for each in values for y in (each, each)],
+        charts.BLUE,
     )
     note = f"In periods of {figure(series.period)}" + ("; the warm-up is shaded" if run.warmup > 0 else "")
     return finish(axes, f"{name} over time", note)
@@ -77,12 +80,12 @@ Curves = dict[tuple[str, ...], list[tuple[float, Estimate]]]
 def with_intervals(axes: Axes, study: Study, curves: Curves, title: str, points: int) -> Chart:
     """A curve for each point of the study, as far as the colours last. Each has its estimates by place."""
     key = []
-    for (point, curve), colour in zip(curves.items(), charts.PALETTE, strict=False):
+    for (point, curve), colour in zip(curves.items(), charts.PALETTE):
         places = with_gaps(place for place, _ in curve)
-        low, high = zip(*(each.interval or (None, None) for _, each in curve), strict=True)
+        low, high = zip(*(each.interval or (None, None) for _, each in curve))
         axes.fill_between(places, with_gaps(low), with_gaps(high), color=colour, alpha=0.15, linewidth=0)
         axes.plot(places, with_gaps(each.mean for _, each in curve), ".-" if len(curve) <= 50 else "-", color=colour)
-        key.append(KeyEntry(colour, ", ".join(map(" ".join, zip(study.varied, point, strict=True))), ""))
+        key.append(KeyEntry(colour, ", ".join(map(" ".join, zip(study.varied, point))), ""))
     note = f"{len(key)} of {points} points" if len(key) < points else ""
     return Chart(title, note, finish(axes, title).source, tuple(key) if study.varied else ())
 

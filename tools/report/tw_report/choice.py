@@ -1,5 +1,7 @@
 """Which results a page draws, and the names of those that it does not."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

@@ -1,7 +1,8 @@
 """The charts of one run."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
@@ -48,7 +49,7 @@ def gvt(run: Results) -> Chart:
 def efficiency(run: Results) -> Chart:
     seconds, committed, processed = (run.progress[name] for name in ("wall_seconds", "committed", "processed"))
     edges = sorted({(len(seconds) - 1) * step // EFFICIENCY_WINDOWS for step in range(EFFICIENCY_WINDOWS + 1)})
-    windows = [(a, b) for a, b in pairwise(edges) if processed[b] > processed[a]]
+    windows = [(a, b) for a, b in zip(edges, edges[1:]) if processed[b] > processed[a]]
     # An event may commit in a later window than the one in which it ran.
     shares = [min(100, 100 * (committed[b] - committed[a]) / (processed[b] - processed[a])) for a, b in windows]
     axes = new_axes("wall time (s)", "committed ÷ processed")
@@ -67,12 +68,12 @@ def worker_bars(run: Results, parts: list[tuple[str, str, list[float]]]) -> Axes
         axes.barh(
             range(count), seconds, 0.7 if count <= 4 * charts.MOST_WORKERS_NAMED else 1, left, color=colour, label=part
         )
-        left = [before + more for before, more in zip(left, seconds, strict=True)]
+        left = [before + more for before, more in zip(left, seconds)]
     return axes
 
 
 def workers(run: Results) -> Chart:
-    parts = zip(TIME_PARTS, TIME_COLOURS, strict=True)
+    parts = zip(TIME_PARTS, TIME_COLOURS)
     axes = worker_bars(run, [(part, colour, [each.seconds[part] for each in run.workers]) for part, colour in parts])
     axes.legend(
         loc="lower right", bbox_to_anchor=(1, 1), ncols=5, handlelength=0.8, handletextpad=0.3, columnspacing=0.8
@@ -83,12 +84,12 @@ def workers(run: Results) -> Chart:
 def held_back(run: Results) -> Chart:
     key = tuple(HELD_BACK_KEY[reason] for reason in HELD_BACK_REASONS)
     seconds = [[each.seconds_held_back[reason] for each in run.workers] for reason in HELD_BACK_REASONS]
-    axes = worker_bars(run, [(entry.name, entry.colour, each) for entry, each in zip(key, seconds, strict=True)])
+    axes = worker_bars(run, [(entry.name, entry.colour, each) for entry, each in zip(key, seconds)])
     wall_seconds = run.engine["wall_seconds"]
     # Against the whole run, so that a short wait looks short.
-    axes.set_xlim(0, max(wall_seconds, *map(sum, zip(*seconds, strict=True))) or 1)
+    axes.set_xlim(0, max(wall_seconds, *map(sum, zip(*seconds))) or 1)
     shares = [sum(each) / (wall_seconds * len(each)) if wall_seconds > 0 else 0 for each in seconds]
-    key = tuple(replace(entry, name=f"{entry.name} {share:.0%}") for entry, share in zip(key, shares, strict=True))
+    key = tuple(replace(entry, name=f"{entry.name} {share:.0%}") for entry, share in zip(key, shares))
     note = f"The workers ran no event for {sum(shares):.0%} of their time"
     return replace(finish(axes, "Time held back", note), key=key)
 

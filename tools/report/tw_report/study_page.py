@@ -1,5 +1,7 @@
 """The curves of a study."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from functools import partial
@@ -32,7 +34,7 @@ def replications(estimate: Estimate, title: str) -> Chart:
 
 def curves(study: Study, estimates: list[Estimate], title: str, are_differences: bool) -> Chart:
     """Along the option with most values, with a curve for each setting of the others."""
-    values = [list(dict.fromkeys(column)) for column in zip(*study.points, strict=True)]
+    values = [list(dict.fromkeys(column)) for column in zip(*study.points)]
     along = max(range(len(values)), key=lambda option: len(values[option]))
     numbers = {text: number for text in values[along] if (number := number_in(text)) is not None}
     numeric = len(numbers) == len(values[along]) and all(abs(x) < charts.LARGEST_DRAWN for x in numbers.values())
@@ -74,7 +76,7 @@ def curves(study: Study, estimates: list[Estimate], title: str, are_differences:
     if legend_rows:
         # Set afterwards, because matplotlib leaves out a label that begins with an underscore.
         legend = axes.legend(handles, ["-"] * len(shown), loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
-        for text, name in zip(legend.get_texts(), shown, strict=True):
+        for text, name in zip(legend.get_texts(), shown):
             text.set_text(label(name, 48))
     return finish(axes, title, f"The first {len(shown)} of {len(groups)} curves" if shown != groups else "")
 

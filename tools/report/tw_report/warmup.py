@@ -1,5 +1,7 @@
 """Suggests a warm-up from a series by MSER-5, the marginal standard error rule on batches of five periods."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """tw-scale: runs a model sequentially and then on 1, 2, 4, ... workers or ranks."""
 
+from __future__ import annotations
+
 import argparse
 import csv
 import io
@@ -47,7 +49,7 @@ def count(text: str) -> int:
 def parse(arguments: list[str], version: str) -> argparse.Namespace:
     parser = new_parser("tw-scale", version, DESCRIPTION, EXAMPLES)
     kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--threads", type=count, metavar="N", help="up to N threads; by default one for each core")
+    kind.add_argument("--threads", type=count, metavar="N", help="up to N threads; by default one for each CPU")
     kind.add_argument("--ranks", type=count, metavar="N", help="up to N ranks, or whatever the launcher makes of N")
     parser.add_argument("--launcher", metavar="COMMAND", help="what starts the ranks; by default 'mpirun -np {n}'")
     parser.add_argument("--rounds", type=count, default=1, metavar="N", help="take each figure as the median of N runs")
@@ -62,7 +64,7 @@ def doublings(most: int) -> list[int]:
 
 def without(names: list[str], command: list[str]) -> list[str]:
     flags = [f"--{name}" for name in names]
-    pairs = zip(["", *command], command, strict=False)
+    pairs = zip(["", *command], command)
     return [word for before, word in pairs if word.partition("=")[0] not in flags and before not in flags]
 
 
@@ -133,9 +135,9 @@ def report(runs: dict[str, list[Results]], out: Path | None) -> None:
     sequential_seconds = statistics.median_low(each.engine["wall_seconds"] for each in runs["sequential"])
     rows = [row_of(name, its, sequential_seconds) for name, its in runs.items()]
     lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*lines)]
     for line in lines:
-        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
+        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths)))
     print(
         "\nEfficiency is committed over processed events. "
         f"From {TIME_PARTS[0]} to {TIME_PARTS[-1]}: shares of the workers' time."
@@ -146,7 +148,8 @@ def report(runs: dict[str, list[Results]], out: Path | None) -> None:
 
 
 def answer(run: Results) -> tuple[object, ...]:
-    return run.digest, run.outcome, run.end_time, run.counters, run.tallies
+    statistics = run.counters, run.tallies, run.levels, run.ratios, run.histograms, run.series
+    return run.digest, run.outcome, run.end_time, statistics
 
 
 def main(arguments: list[str], version: str) -> int:

@@ -1,5 +1,7 @@
 """Checks the model's command before a study starts it."""
 
+from __future__ import annotations
+
 import re
 import shutil
 import subprocess

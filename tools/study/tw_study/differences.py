@@ -47,7 +47,7 @@ def choose_baseline(study: Study, given: list[list[str]]) -> None:
 
 
 def baseline_of(study: Study, point: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(study.baseline.get(name, value) for name, value in zip(study.varied, point, strict=True))
+    return tuple(study.baseline.get(name, value) for name, value in zip(study.varied, point))
 
 
 def differences_of(study: Study, estimates: list[Estimate]) -> list[Estimate]:

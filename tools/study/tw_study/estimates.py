@@ -1,5 +1,7 @@
 """Means over replications with their confidence intervals, and the CSV files of them."""
 
+from __future__ import annotations
+
 import csv
 import io
 import math
@@ -67,7 +69,7 @@ def figures_of(run: Results) -> dict[tuple[str, str], float | None]:
     figures |= {(name, "total"): total for name, total in run.counters.items()}
     figures |= {(name, "ratio"): ratio for name, ratio in run.ratios.items()}
     for name, histogram in run.histograms.items():
-        figures |= {(name, bin_name): n for bin_name, n in zip(histogram.bin_names, histogram.counts, strict=True)}
+        figures |= {(name, bin_name): n for bin_name, n in zip(histogram.bin_names, histogram.counts)}
     return figures
 
 

@@ -1,5 +1,7 @@
 """Numbers as a person reads them."""
 
+from __future__ import annotations
+
 import math
 
 

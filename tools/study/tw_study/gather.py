@@ -1,5 +1,7 @@
 """Finds a study's finished runs, and groups them by their options."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +67,7 @@ def infer_points(runs: list[Results]) -> list[tuple[dict[str, str], Results]]:
     varied = [name for name in names if len({each.get(name) for each in options}) > 1]
     points = [{name: each.get(name, "") for name in varied} for each in options]
     return sorted(
-        zip(points, runs, strict=True),
+        zip(points, runs),
         key=lambda pair: ([(number_in(value) or 0, value) for value in pair[0].values()], pair[1].seed),
     )
 
@@ -78,7 +80,7 @@ def gather(study: Path) -> Study:
     if (study / PLAN_FILE).exists():
         plan, baseline = read_plan(study)
         found = [finished_as_planned(study, each) for each in plan]
-        placed = [(each.point, run) for each, run in zip(plan, found, strict=True) if isinstance(run, Results)]
+        placed = [(each.point, run) for each, run in zip(plan, found) if isinstance(run, Results)]
     else:
         folders = {file.parent for file in study.rglob("results.json")}
         folders |= {folder for folder in study.rglob("seed-*") if folder.is_dir()}

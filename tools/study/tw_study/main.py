@@ -1,5 +1,7 @@
 """The command line of tw-study."""
 
+from __future__ import annotations
+
 import argparse
 import fcntl
 import math

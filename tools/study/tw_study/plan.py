@@ -61,7 +61,10 @@ def contents_of(word: str, study: Path) -> str:
     try:
         if path.is_file():
             with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+                digest = hashlib.sha256()
+                while block := file.read(1 << 20):
+                    digest.update(block)
+                return digest.hexdigest()
         # A folder around the study, such as ".", changes with every report.
         if path.is_dir() and not study.resolve().is_relative_to(path.resolve()):
             files = sorted(file for file in path.iterdir() if file.is_file())
@@ -79,7 +82,7 @@ def make_plan(study: Path, command: list[str], grid: dict[str, list[str]], seeds
     fixed = [(word, contents_of(word.partition("=")[2] if word[:2] == "--" else word, study)) for word in command[1:]]
     plan = []
     for values in itertools.product(*grid.values()):
-        point = dict(zip(grid, values, strict=True))
+        point = dict(zip(grid, values))
         inputs = digest(model, fixed, sorted((name, value, contents_of(value, study)) for name, value in point.items()))
         plan += [Replication(point, seed, digest(inputs, seed)) for seed in seeds]
     return plan

@@ -1,5 +1,7 @@
 """What both tools do as programs: refuse with one message, and replace files whole."""
 
+from __future__ import annotations
+
 import argparse
 import importlib
 import secrets

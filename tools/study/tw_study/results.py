@@ -1,11 +1,12 @@
 """Reads and checks a run's results file."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,16 +44,16 @@ class Value:
     def wrong(self, description: str) -> ValueError:
         return ValueError(f"{self.place or 'it'} should be {description}, not {json.dumps(self.content)[:40]}")
 
-    def __getitem__(self, key: str) -> "Value":
+    def __getitem__(self, key: str) -> Value:
         place = f"{self.place}.{key}".lstrip(".")
         if key not in self.expect(dict, "an object"):
             raise ValueError(f"{place} is missing")
         return Value(self.content[key], place)
 
-    def members(self) -> dict[str, "Value"]:
+    def members(self) -> dict[str, Value]:
         return {key: self[key] for key in self.expect(dict, "an object")}
 
-    def each(self, read: Callable[["Value"], T]) -> list[T]:
+    def each(self, read: Callable[[Value], T]) -> list[T]:
         return [read(Value(item, f"{self.place}[{at}]")) for at, item in enumerate(self.expect(list, "a list"))]
 
     def text(self) -> str:
@@ -141,7 +142,7 @@ class Histogram:
     @property
     def bin_names(self) -> list[str]:
         bounds = ["-inf", *map(option_text, self.edges), "inf"]
-        return [f"bin [{low}, {high})" for low, high in pairwise(bounds)]
+        return [f"bin [{low}, {high})" for low, high in zip(bounds, bounds[1:])]
 
 
 @dataclass(frozen=True)
@@ -225,7 +226,7 @@ def read_counts(counts: Value, edges: list[float]) -> list[int]:
 
 def read_histogram(histogram: Value) -> Histogram:
     edges = histogram["edges"].each(Value.finite)
-    if not edges or any(low >= high for low, high in pairwise(edges)):
+    if not edges or any(low >= high for low, high in zip(edges, edges[1:])):
         raise histogram["edges"].wrong("ascending numbers")
     return Histogram(edges, read_counts(histogram["counts"], edges))
 

@@ -1,5 +1,7 @@
 """Runs replications, several at a time."""
 
+from __future__ import annotations
+
 import os
 import queue
 import subprocess
@@ -19,7 +21,7 @@ def share_cpus(jobs: int) -> list[list[int]]:
     """A model takes every core that it may use, so each job is confined to a share."""
     cpus = sorted(os.sched_getaffinity(0))
     starts = [job * len(cpus) // jobs for job in range(jobs + 1)]
-    return [cpus[start : max(end, start + 1)] for start, end in zip(starts, starts[1:], strict=False)]
+    return [cpus[start : max(end, start + 1)] for start, end in zip(starts, starts[1:])]
 
 
 def hidden(file: Path) -> Path:

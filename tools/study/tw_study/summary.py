@@ -34,9 +34,9 @@ def print_table(varied: list[str], headings: list[str], estimates: list[Estimate
     rows = [[*varied, "result", *headings]]
     for each in estimates[:MOST_LINES]:
         rows.append([*each.point, each.result, str(len(each.values)), with_error(each.mean, each.half_width)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
     if len(estimates) > MOST_LINES:
         print(f"and {len(estimates) - MOST_LINES} more, which are in {file}")
 

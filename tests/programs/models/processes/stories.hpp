@@ -47,7 +47,7 @@ class Stories {
  private:
   template <class... Args>
   void say(fmt::format_string<Args...> format, Args&&... args) {
-    ctx_.print("{} {}\n", ctx_.now(), fmt::vformat(format, fmt::make_format_args(args...)));
+    ctx_.print("{} {}\n", ctx_.now(), fmt::format(format, std::forward<Args>(args)...));
   }
 
   // Parts.
