@@ -19,6 +19,6 @@ endforeach()
 # The path of an event stays apart: it is inlined as each file was measured, and tests put in their own builds of it.
 tw_compile_by_folder(tw_engine APART /gvt/ /queue/ /rollback/ /payload_pool /load_sampler /control_pass /pause_coordinator
                      "/worker/(activation|context|executor|handlers|scheduler|throttle|worker)\\."
-                     # These replace functions of the C library, or must be linked first.
-                     /state/allocat /state/hooks/ /file_streams /engine_data_start)
+                     # These replace functions of the C library, or must be linked first, or without their folder.
+                     /state/allocat /state/hooks/ /file_streams /engine_data_start /hooks_pointer)
 tw_precompile_common_headers(tw_engine)

@@ -53,20 +53,25 @@ std::string explanation(const OptionSpec& option) {
   return wrapped(notes.empty() ? option.help : fmt::format("{} ({})", option.help, notes));
 }
 
-class HelpFormatter final : public CLI::Formatter {
- public:
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return fmt::format(" {}{}", option->get_type_name(), option->get_allow_extra_args() ? "..." : "");
+/// CLI11's own layout changes with its version.
+std::string help_entry(const detail::Declarations& model, const OptionSpec& option) {
+  const std::string usage =
+      fmt::format("  {} {}{}", model.flag_of(option), placeholder(option), option.list ? "..." : "");
+  const std::string indent(kHelpColumn, ' ');
+  std::string entry = usage + (usage.size() < kHelpColumn ? indent.substr(usage.size()) : '\n' + indent);
+  for (const char letter : explanation(option)) {
+    entry += letter;
+    if (letter == '\n') entry += indent;
   }
-};
+  return entry + '\n';
+}
 
 std::vector<std::pair<OptionSpec*, CLI::Option*>> declare(CLI::App& app, detail::Declarations& model) {
   app.set_help_flag();
   std::vector<std::pair<OptionSpec*, CLI::Option*>> declared;
   for (auto* options : {&model.model_options, &model.engine_options}) {
     for (OptionSpec& option : *options) {
-      CLI::Option* parsed = app.add_option(model.flag_of(option))->description(explanation(option));
-      parsed->type_name(placeholder(option))->group(options == &model.model_options ? "Model" : "Engine");
+      CLI::Option* parsed = app.add_option(model.flag_of(option));
       if (option.list) parsed->expected(1, -1)->allow_extra_args();
       declared.emplace_back(&option, parsed->take_all());
     }
@@ -130,11 +135,13 @@ std::vector<GivenOption> split_command_line(detail::Declarations& model, const s
 }
 
 std::string help_text(detail::Declarations& model) {
-  CLI::App app(model.description, model.command);
-  app.formatter(std::make_shared<HelpFormatter>());
-  app.get_formatter()->column_width(kHelpColumn);
-  declare(app, model);
-  return app.help();
+  std::string text =
+      fmt::format("{}{}Usage: {} [OPTIONS]\n", model.description, model.description.empty() ? "" : "\n", model.command);
+  for (const auto* options : {&model.model_options, &model.engine_options}) {
+    if (!options->empty()) text += options == &model.model_options ? "\nModel:\n" : "\nEngine:\n";
+    for (const OptionSpec& option : *options) text += help_entry(model, option);
+  }
+  return text;
 }
 
 }  // namespace tw::engine

@@ -45,6 +45,11 @@ def shell(*command, succeeds=True, cwd=None):
     return done.stdout
 
 
+def without_excerpts(output):
+    """The lines that are not quotations of the source, of which a newer compiler prints more."""
+    return [line for line in output.splitlines() if not re.match(r" *\d* \| ", line)]
+
+
 def configure(folder, *definitions):
     compiler = f"-DCMAKE_CXX_COMPILER={build_fact('compiler')[0]}"
     assert "Warning" not in shell("cmake", "-S", CONSUMER, "-B", folder, compiler, *definitions)
@@ -74,7 +79,9 @@ def test_the_tree_holds_the_programs_and_no_path_of_the_build(prefix):
     assert {file.name for file in (prefix / "bin").iterdir()} >= PROGRAMS
     assert [folder.name for folder in (prefix / "include").iterdir()] == ["tw"]
     for file in prefix.rglob("*.cmake"):
-        assert str(ROOT) not in file.read_text() and str(BUILD) not in file.read_text()
+        # ./dev keeps its conda environment within the checkout.
+        text = file.read_text().replace(os.environ.get("CONDA_PREFIX", "\0"), "")
+        assert str(ROOT) not in text and str(BUILD) not in text
 
 
 def test_an_installed_program_runs_on_eight_ranks(prefix):
@@ -124,7 +131,7 @@ def test_a_mistake_gives_one_short_error_that_names_the_type(project, mistake, c
     (error,) = re.findall("error: .*", output)
     assert advice in error
     assert f"E = {culprit}" in output
-    assert len(output.splitlines()) <= 30
+    assert len(without_excerpts(output)) <= 30
 
 
 @pytest.mark.parametrize(
@@ -143,7 +150,7 @@ def test_a_mistake_in_a_process_gives_one_short_error(project, mistake, advice):
     (error,) = re.findall("error: .*", output)
     assert advice in error
     assert "process_mistakes.cpp:" in output
-    assert len(output.splitlines()) <= 30
+    assert len(without_excerpts(output)) <= 30
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ def describe_flag(words: str) -> dict[str, Any]:
     described: dict[str, Any] = {}
     if choices := re.search(r"\(one of ([^;)]+)|TEXT:\{([^}]+)", words):
         described["choices"] = dict.fromkeys(re.split(", ?", choices[1] or choices[2]), True)
-    if default := re.search(r"[(;] ?default:? ([^ )]+)\)$|^\S+(?: in \[.*?\])?=(\S+)", words):
+    if default := re.search(r"[(;] ?default:? ([^ )]+)\)$|^\S+(?: in \[.*?\])?(?:=| \[)([^]\s]+)", words):
         described["default"] = default[1] or default[2]
     if limits := re.search(r"(?:from|in \[) ?(-?\d\S*) (?:to|-) ([\d.e+]+)|\((?:at least|above) (-?[\d.]+)", words):
         described["range"] = [limits[1] or limits[3], limits[2] or "inf"]
@@ -47,7 +47,7 @@ def flags_of(folder: Path, command: str) -> dict[str, dict[str, Any]]:
     name, *task = command.split()
     done = execute([runnable(folder / name), *task, "--help"])
     assert done.returncode == 0, done.stderr
-    entries = re.findall(r"^  (-[\w-]+(?:(?: [A-Z]+)?, ?-[\w-]+)?)(.*(?:\n {5,}.*)*)", done.stdout, re.MULTILINE)
+    entries = re.findall(r"^ {2,10}(-[\w-]+(?:(?: [A-Z]+)?, *-[\w-]+)?)(.*(?:\n {11,}.*)*)", done.stdout, re.MULTILINE)
     return {
         flag: describe_flag(" ".join(words.split()))
         for names, words in entries

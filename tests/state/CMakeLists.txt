@@ -6,7 +6,9 @@ function(tw_add_state_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-tw_add_state_test(state_test allocation_test.cpp checkpoint_test.cpp footprint_test.cpp tracker_test.cpp)
+tw_add_state_test(state_test allocation_test.cpp checkpoint_test.cpp footprint_test.cpp large_pages_test.cpp
+                  tracker_test.cpp)
+target_link_options(state_test PRIVATE LINKER:--wrap=getpagesize LINKER:--wrap=madvise)
 tw_add_state_test(numa_guest_test numa_guest_test.cpp)
 tw_use_library(numa_guest_test NUMA numaif.h)
 

@@ -58,6 +58,14 @@ def test_another_answer_fails(tool, tmp_path):
     assert "same answer" not in done.stdout
 
 
+def test_so_does_a_level_that_alone_differs(tool, tmp_path):
+    change = 'case "$*" in *\'threads 2\'*) sed -i \'s/"final": */&1/\' "$json";; esac'
+    find_json = "for word; do case $last in *-json) json=$word;; esac; last=$word; done"
+    model = script(tmp_path / "model", f'{find_json}; {program("clinic")} "$@" || exit; {change}')
+    done = tool("tw-scale", "--threads", "2", "--", model, "--end-time", "50", status=1)
+    assert "not the first sequential run's in threads-2\n" in done.stderr
+
+
 def test_a_step_that_fails_keeps_the_earlier_ones(tool, tmp_path):
     model = script(tmp_path / "model", f'case "$*" in *"threads 2"*) exit 3;; esac; exec {PHOLD[0]} "$@"')
     done = tool("tw-scale", "--threads", "4", "--out", "out", "--", model, *PHOLD[1:], status=1)

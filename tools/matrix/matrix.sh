@@ -11,6 +11,9 @@ configure_in() {
   cmake -S "${root:?}" -B "$1" -G Ninja -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "${launcher[@]}" "${@:2}"
 }
 
+# The other end of the snapshots that the tests move between builds.
+compile_native_models() { compile tw-datastore tw-pcs tw-phold tw-traffic; }
+
 # Usage: test_in FOLDER CTEST-OPTION...
 test_in() {
   # The kernel module is built by the kernel's compiler, so its guests have nothing to add here.
@@ -44,6 +47,7 @@ toolchain_debian() { task_test; }
 
 toolchain_clang() {
   install_packages study test simpy
+  compile_native_models
   configure_clang ""
   compile_in "$matrix/clang" all
   test_in "$matrix/clang"
@@ -51,6 +55,7 @@ toolchain_clang() {
 
 toolchain_conda() {
   install_packages build
+  compile_native_models
   local environment=$matrix/conda-env
   make_conda_environment "$environment" --file "$root/environment.yml"
   # conda-forge's libfabric 2 may come without headers. It still runs what was compiled against Debian's.
@@ -79,7 +84,7 @@ toolchain_python39() {
 toolchain_aarch64() {
   install_packages build study test aarch64
   "$root/tools/matrix/fetch-sysroot" "$matrix/sysroot"
-  compile tw-datastore tw-pcs tw-phold tw-traffic
+  compile_native_models
   configure_in "$matrix/aarch64" --toolchain "$root/cmake/aarch64-debian.cmake" -DTW_SYSROOT="$matrix/sysroot"
   compile_in "$matrix/aarch64" processor_tests
   local tests=(engine 'preempt.*' random state_test release.release 'portability.snapshots.*'
