@@ -61,10 +61,10 @@ def contents_of(word: str, study: Path) -> str:
     try:
         if path.is_file():
             with path.open("rb") as file:
-                digest = hashlib.sha256()
+                checksum = hashlib.sha256()
                 while block := file.read(1 << 20):
-                    digest.update(block)
-                return digest.hexdigest()
+                    checksum.update(block)
+                return checksum.hexdigest()
         # A folder around the study, such as ".", changes with every report.
         if path.is_dir() and not study.resolve().is_relative_to(path.resolve()):
             files = sorted(file for file in path.iterdir() if file.is_file())
