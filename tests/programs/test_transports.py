@@ -1,5 +1,7 @@
 """Each transport gives the one answer, works with preemption and faults, and is refused by name if unavailable."""
 
+import os
+
 import pytest
 
 from harness import RANKS, Layout, agree, expected, program, run, script
@@ -57,6 +59,8 @@ def test_a_library_without_a_device_is_refused_once(transport, variable, reason)
 
 
 @pytest.mark.parametrize(("transport", "library"), [("ucx", "libucp.so.0"), ("ofi", "libfabric.so.1")])
+@pytest.mark.open_mpi
+@pytest.mark.skipif("CONDA_PREFIX" in os.environ, reason="conda's linker puts its own folder before LD_LIBRARY_PATH")
 def test_a_library_that_one_rank_cannot_load_is_refused_once(transport, library, tmp_path):
     (tmp_path / library).touch()
     body = f'[ "$PMIX_RANK" = 1 ] && export LD_LIBRARY_PATH={tmp_path}\nexec {GATED} "$@"'
