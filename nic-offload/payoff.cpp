@@ -10,7 +10,7 @@ constexpr double kExchangeCostNs = 300;
 constexpr double kPassCostNs = 1'000;
 /// A fence and a few stores; and a walk of the stack with two switches of fiber.
 constexpr double kArmingCostNs = 60;
-constexpr double kParkingCostNs = 1'000;
+constexpr double kParkingCostNs = 3'000;
 /// What ringing and waking take from the two workers, and how much of the event passes meanwhile.
 constexpr double kDoorbellCostNs = 20'000;
 constexpr double kDoorbellDelayNs = 15'000;

@@ -45,6 +45,7 @@ class Payoff {
   void observe(const Totals& totals) {
     if (totals.events - last_.events >= kPeriodEvents) update(totals);
   }
+  [[nodiscard]] bool adapts() const { return adapts_; }
   [[nodiscard]] const Thresholds& thresholds() const { return thresholds_; }
 
  private:

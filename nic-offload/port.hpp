@@ -75,6 +75,10 @@ class alignas(128) Port {
     own_flag_.store(0, std::memory_order_relaxed);
     return own_flag_;
   }
+  /// Whether a conflict at the very start of such an event would draw an IPI.
+  [[nodiscard]] bool could_send_ipi(std::int64_t expected_ns, double scale) const {
+    return escalation_.send_ipis && escalation_.worth_an_ipi(expected_ns, 0, scale);
+  }
   /// While armed: whether a conflict has drawn an IPI for this event.
   [[nodiscard]] bool was_sent_ipi() const { return interrupted_arming_.load(std::memory_order_relaxed) == armings(); }
   /// Called on entering and on leaving the dispatch loop.

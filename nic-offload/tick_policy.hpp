@@ -22,6 +22,7 @@ class TickPolicy {
     mean_switches_ += weight_ * (mode_switches - mean_switches_);
   }
 
+  [[nodiscard]] double mean_calls() const { return mean_switches_; }
   /// The period to tick at, or 0.
   [[nodiscard]] std::int64_t wanted_period_ns() const {
     const double between_calls_ns = mean_event_ns_ / std::max(1.0, mean_switches_);

@@ -116,7 +116,7 @@ bool Executor::begin_timing(const Handler& handler, const Event& event, const Ba
   if (watched && fetches_mail_ && batch.has_begun() && timing_.expected_ns >= thresholds.pass_ns) return false;
 
   timing_.start_ns = rank_.clock.now_ns();
-  if (watched && timing_.expected_ns >= thresholds.flag_ns) arm(event);
+  if (watched && interrupts_.worth_arming(timing_.expected_ns)) arm(event);
   if (watched && has_earlier_mail(event)) {
     interrupts_.disarm(activation());
     return false;

@@ -32,6 +32,13 @@ class Interrupts {
 
   /// Lowers the flag that only the watchdog raises, and has `activation` poll it.
   void watch_idle_flag(Activation& activation) { activation.watch(port_.idle_flag()); }
+  /// A flag saves nothing if it is seen only as the event sends, at its end. So `auto` also asks for a way of leaving
+  /// the event sooner.
+  [[nodiscard]] bool worth_arming(std::int64_t expected_ns) const {
+    if (expected_ns < thresholds().flag_ns) return false;
+    return !payoff_.adapts() || tick_policy_.mean_calls() >= kCallsThroughout || tick_policy_.wanted_period_ns() != 0 ||
+           port_.could_send_ipi(expected_ns, thresholds().ipi_scale);
+  }
   /// Has the event interrupted by any message that is not later than it.
   void arm(Activation& activation, nic::RunningEvent event) {
     if (!preempts_) return;
@@ -63,6 +70,9 @@ class Interrupts {
   void stop_ticks() { seat_->set_ticks(0); }
 
  private:
+  /// Events with so many calls to the engine are taken to make them as they work, and not only in their last lines.
+  static constexpr double kCallsThroughout = 8;
+
   nic::Port& port_;
   Seat* seat_ = nullptr;
   bool preempts_;

@@ -5,6 +5,7 @@ import os
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,9 +41,17 @@ PREEMPTION_WORKLOADS = {
     **{f"Data store, batches of {size}": ("tw-datastore", f"--nodes 4 --batch {size}") for size in (10, 20)},
 }
 # At the default period no worker would tick, since these events are shorter. This is the time-sharing paper's.
-PREEMPTION_MODES = {"off": "", "poll": "", "tick": "--tick-us 50 --tick-alpha -1", "ipi": "", "auto": ""}
-# With so many LPs a message seldom dooms the running event, so preemption has nothing to gain.
-OVERHEAD_WORKLOAD = "--lps 1024 --population 1 --remote 0.5 --lookahead 0"
+# A named mode is always logged, so `auto` is held to that as well.
+PREEMPTION_MODES = {
+    "off": "",
+    "poll": "",
+    "tick": "--tick-us 50 --tick-alpha -1",
+    "ipi": "",
+    "auto": "--safe-window off",
+}
+NOT_IN_EVERY_RELEASE = ("myrinet-long", "--safe-window")
+# Messages often come before the running event, but seldom doom it, so preemption has costs and little to gain.
+OVERHEAD_WORKLOAD = "--lps 32 --population 1 --remote 1 --lookahead 0"
 OVERHEAD_EVENT_US = (0, 5, 15, 45, 135, 405)
 MYRINET_UTILIZATIONS = (0.1, 0.4, 0.75)
 STATE_AND_WRITTEN_BYTES = [*((16 << 10, kib << 10) for kib in (3, 7, 11, 15)), (1 << 20, 64), (1 << 20, 3 << 10)]
@@ -75,12 +84,22 @@ def acted(runs: Sequence[Run], kind: str) -> str:
     return ", ".join(f"{name} {count / counts.total():.0%}" for name, count in counts.most_common())
 
 
+def paired_if_possible(plan: Plan, options: str) -> Plan:
+    """Leaves out another build that is too old for these options."""
+    needed = [word for word in NOT_IN_EVERY_RELEASE if word in options]
+    if not needed or plan.other is None or not plan.other.program("tw-pcs").exists():
+        return plan
+    known = output_of([plan.other.program("tw-pcs"), "--help"])
+    return plan if all(word in known for word in needed) else replace(plan, other=None)
+
+
 def preemption_rows(
     plan: Plan, model: str, layout: Layout, options: str, modes: Iterable[str]
 ) -> list[dict[str, Cell]]:
-    """A named mode is always logged, so `auto` is held to that as well."""
-    options = f"{options} --load-sharing off --safe-window off --preempt"
-    contenders = {mode: plan.contender(model, layout, f"{options} {mode} {PREEMPTION_MODES[mode]}") for mode in modes}
+    contenders = {}
+    for mode in modes:
+        words = f"{options} --load-sharing off --preempt {mode} {PREEMPTION_MODES[mode]}"
+        contenders[mode] = paired_if_possible(plan, words).contender(model, layout, words)
     samples = compare(contenders, plan.rounds or 3)
 
     def figures_of(mode: str, runs: list[Run]) -> dict[str, Cell]:
@@ -209,7 +228,12 @@ def transports(plan: Plan) -> list[Table]:
 def measure_micro(seconds: float, benchmark: Path) -> Figures:
     flags = ["--benchmark_format=json", "--benchmark_time_unit=ns", f"--benchmark_min_time={seconds}"]
     results = json.loads(output_of([benchmark, *flags]))["benchmarks"]
-    return {each["run_name"]: {f"Time, {each['time_unit']}": each["real_time"]} for each in results}
+    return {
+        each["run_name"]: {REFUSED: each["label"]}
+        if "label" in each
+        else {f"Time, {each['time_unit']}": each["real_time"]}
+        for each in results
+    }
 
 
 def micro(plan: Plan) -> list[Table]:
@@ -219,6 +243,9 @@ def micro(plan: Plan) -> list[Table]:
         ours, others = part_rounds(plan, benchmark, partial(measure_micro, 0.1 * plan.scale), 5)
         tables.append(table := Table(benchmark))
         for name, (column,) in ours[0].items():
+            if column == REFUSED:
+                table.rows.append({"Benchmark": name, **ours[0][name]})
+                continue
             own, other = series(ours, name, column), series(others, name, column)
             row: dict[str, Cell] = {"Benchmark": name, column: statistics.median(own)}
             table.rows.append(row | ({AGAINST: median_ratio(other, own)} if other else {}))

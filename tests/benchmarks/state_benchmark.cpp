@@ -67,6 +67,9 @@ void checkpoint(benchmark::State& state, CheckpointMode mode, bool userfaultfd =
     benchmark::DoNotOptimize(lp.memory->save());
     lp.memory->drop_oldest();
   }
+  // The runner refuses a row that has a label.
+  if (const CheckpointMode ran = lp.memory->newest_method(); mode != CheckpointMode::automatic && ran != mode)
+    state.SetLabel(std::string{"ran as "} + kCheckpointMethodNames.at(static_cast<std::size_t>(ran) - 1));
 }
 
 // The argument's type has another name in newer versions of the library.

@@ -184,19 +184,29 @@ def test_a_row_whose_mode_did_not_act_has_no_figures(pretend):
         assert all((REFUSED in row) != any(column.startswith("Against") for column in row) for row in rows)
 
 
+def test_a_build_that_lacks_a_rows_options_is_left_out_of_that_row(pretend, other):
+    pretend(lambda _model, _layout: (1, ""))
+    (other.prefix / "bin").mkdir(parents=True)
+    script(other.program("tw-pcs"), "echo --preset myrinet")
+    for row in mechanisms.preemption(Plan(1, 1, None, None, other))[0].rows:
+        assert (AGAINST in row) == (row["Mode"] != "auto" and row["Workload"] != "PCS myrinet-long")
+
+
 def test_the_parts_are_compared_with_the_other_builds(other, tmp_path, monkeypatch):
     def output_of(command):
         theirs = any(str(word).startswith(str(tmp_path)) for word in command)
         if command[0] == MPIRUN[0]:
             return json.dumps({"transport": "mpi", "latency_us": 4 if theirs else 1})
         rows = {"old": 30} if theirs else {"old": 10, "new": 5}
-        return json.dumps({"benchmarks": [{"run_name": k, "time_unit": "ns", "real_time": v} for k, v in rows.items()]})
+        results = [{"run_name": k, "time_unit": "ns", "real_time": v} for k, v in rows.items()]
+        return json.dumps({"benchmarks": [*results, results[0] | {"run_name": "pages", "label": "ran as diff"}]})
 
     monkeypatch.setattr(mechanisms, "output_of", output_of)
     plan = Plan(2, 1, None, None, other)
     assert mechanisms.micro(plan)[0].rows == [
         {"Benchmark": "old", "Time, ns": 10, AGAINST: 3},
         {"Benchmark": "new", "Time, ns": 5},
+        {"Benchmark": "pages", REFUSED: "ran as diff"},
     ]
     assert mechanisms.transports(plan)[0].rows == [
         {"transport": "mpi", "latency_us": 1, "latency_us ÷ the other build's": 0.25}

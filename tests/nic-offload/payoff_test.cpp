@@ -29,7 +29,7 @@ TEST(Payoff, ShortEventsGetEachStepWhereEveryConflictIsARollback) {
   const Thresholds found = Worker{}.run(19, 20);
   EXPECT_NEAR(found.exchange_ns, 1'500, 10);
   EXPECT_NEAR(found.pass_ns, 5'000, 10);
-  EXPECT_NEAR(found.flag_ns, 2'600, 10);
+  EXPECT_NEAR(found.flag_ns, 6'600, 10);
   EXPECT_NEAR(found.doorbell_ns, 70'000, 10);
   EXPECT_NEAR(found.ipi_scale, 0.3, 1e-3);
 }
@@ -38,7 +38,7 @@ TEST(Payoff, OnlyLongEventsGetThemWhereConflictsComeToNothing) {
   const Thresholds found = Worker{}.run(0, 50);
   EXPECT_EQ(found.exchange_ns, 8'000);
   EXPECT_NEAR(found.pass_ns, 100'000, 10);
-  EXPECT_NEAR(found.flag_ns, 112'000, 10);
+  EXPECT_NEAR(found.flag_ns, 312'000, 10);
   EXPECT_NEAR(found.doorbell_ns, 2'030'000, 100);
   EXPECT_NEAR(found.ipi_scale, 10.1, 1e-3);
 }
@@ -47,21 +47,21 @@ TEST(Payoff, RollbacksOfOtherLpsSpeakForTheExchangeAlone) {
   Payoff payoff{true};
   payoff.observe({.events = 1'000'000, .rollbacks = 190'000, .conflicts = 500'000, .doomed = 0});
   EXPECT_NEAR(payoff.thresholds().exchange_ns, 1'500, 10);
-  EXPECT_NEAR(payoff.thresholds().flag_ns, 112'000, 100);
+  EXPECT_NEAR(payoff.thresholds().flag_ns, 312'000, 200);
 }
 
 TEST(Payoff, RareConflictsAreCheapEnoughToActOn) {
   const Thresholds found = Worker{}.run(0, 1);
-  EXPECT_NEAR(found.flag_ns, 14'000, 10);
+  EXPECT_NEAR(found.flag_ns, 18'000, 10);
   EXPECT_NEAR(found.doorbell_ns, 70'000, 10);
 }
 
 TEST(Payoff, StartsByPreemptingAndFollowsAChangeEitherWay) {
   Worker worker;
-  EXPECT_LT(worker.run(0, 0, 0).flag_ns, 4'000);
+  EXPECT_LT(worker.run(0, 0, 0).flag_ns, 8'000);
   EXPECT_GT(worker.run(0, 50, 20).flag_ns, 50'000);
   worker.run(0, 50);
-  EXPECT_LT(worker.run(19, 20, 20).flag_ns, 4'000);
+  EXPECT_LT(worker.run(19, 20, 20).flag_ns, 10'000);
 }
 
 TEST(Payoff, ANamedModeIsNeverWithdrawn) {

@@ -1,4 +1,4 @@
-"""The inputs of each projection. docs/projections.md says which come from the papers, and which are assumed."""
+"""The inputs of each projection. docs/papers.md says which come from the papers, and which are assumed."""
 
 from dataclasses import dataclass
 
@@ -26,12 +26,6 @@ def pcs(lps: int, mean_event_us: float, handoffs_per_call: float, end_time: floa
     return {"model": "pcs", "lps": lps, "handoffs_per_call": handoffs_per_call, "end_time": end_time, **costs}
 
 
-def myrinet(utilization: int) -> Setup:
-    handoffs_per_call = (120 / 180 + 120 / 1800) / 2
-    workload = {**pcs(8, 10 + 4 * utilization, handoffs_per_call, 2000), "cells_per_lp": 25, "poll_us": 200}
-    return Setup(f"PCS, {utilization}% busy", "11 to 13%", "poll", MYRINET | workload)
-
-
 def phold(event_us: int, paper_gain: str) -> Setup:
     workload = {"lps": 2025, "jobs": 5, "route": "neighbour", "job_us": event_us, "end_time": 8}
     return Setup(f"PHOLD, {event_us} µs", paper_gain, "tick", THREADS_32 | workload)
@@ -49,12 +43,12 @@ def pcs_32(utilization: int, event_us: float, paper_gain: str) -> Setup:
 
 
 def pcs_48(lps: int, utilization: int, event_us: float, paper_gain: str) -> Setup:
-    inputs = {**THREADS_48, **pcs(lps, event_us, 300 / 120, 18000 / lps)}
-    return Setup(f"PCS, {lps} cells, {utilization}% busy", paper_gain, "auto", inputs)
+    """The paper has IPIs and no ticks, which so high an α keeps off."""
+    inputs = {**THREADS_48, **pcs(lps, event_us, 300 / 120, 18000 / lps), "tick_alpha": 1e6}
+    return Setup(f"PCS, {lps} cells, {utilization}% busy", paper_gain, "ipi", inputs)
 
 
 PAPERS = {
-    "Myrinet: 8 nodes, polling": [myrinet(utilization) for utilization in (10, 40, 75)],
     "Time-sharing: 32 threads, ticks": [
         phold(30, "-4%"),
         phold(150, "9 to 11%"),

@@ -54,6 +54,12 @@ def test_auto_interrupts_events_that_are_too_short_for_the_papers_threshold():
     assert gain(runs["auto"], runs["off"]).mean > 3
 
 
+@pytest.mark.parametrize(("poll_us", "is_armed"), [(0, False), (1, True)])
+def test_auto_flags_an_event_too_short_for_an_ipi_only_if_it_polls_as_it_works(poll_us, is_armed):
+    figures = predict({**coarse(2, 12, 1000), "lengths": "even", "threads": 2, "idle_us": 0.5, "poll_us": poll_us})
+    assert (figures["abandoned"] > 0) == is_armed
+
+
 def test_auto_stops_preempting_where_that_saves_nothing():
     """Among so many LPs, a message that comes before the running event is seldom for that event's own."""
     urgent = {"errands": 1, "errand_delay": 1e-5}
@@ -68,7 +74,7 @@ def test_each_setup_is_preempted_by_its_papers_mechanism(setup):
     (off,), (on,) = runs["off"], runs[setup.mode]
     assert off["abandoned"] + off["suspended"] == 0
     assert on["abandoned"] + on["suspended"] > 0
-    assert (on["ipis_sent"] > 0) == (setup.mode == "auto")
+    assert (on["ipis_sent"] > 0) == (setup.mode == "ipi")
 
 
 def test_the_real_pcs_is_peeked_at_and_left_at_its_polls_and_gives_the_real_answer():
