@@ -1,4 +1,5 @@
 // Where `new` and the C calls take memory from, and what a handler's misuse of them does.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <malloc.h>
@@ -99,6 +100,17 @@ TEST_F(Allocation, EveryCallUsesTheArenaInAHandlerAndOnlyThere) {
     ASSERT_EQ(application.run([&] { call.release(pointer); }), "");
     EXPECT_EQ(lp.memory->state_bytes(), 32U);
   }
+}
+
+TEST_F(Allocation, ABufferOfFmtsIsState) {
+  const void* text = nullptr;
+  ASSERT_EQ(application.run([&] {
+    auto* buffer = new fmt::memory_buffer;
+    fmt::format_to(std::back_inserter(*buffer), "{}", fmt::format("{:2000}", 1));
+    text = buffer->data();
+  }),
+            "");
+  EXPECT_TRUE(state_addresses.contains(text));
 }
 
 TEST_F(Allocation, ContainersRollBack) {
