@@ -54,7 +54,7 @@ std::string explanation(const OptionSpec& option) {
 }
 
 /// CLI11's own layout changes with its version.
-std::string help_entry(const detail::Declarations& model, const OptionSpec& option) {
+std::string help_entry(detail::Declarations& model, const OptionSpec& option) {
   const std::string usage =
       fmt::format("  {} {}{}", model.flag_of(option), placeholder(option), option.list ? "..." : "");
   const std::string indent(kHelpColumn, ' ');
