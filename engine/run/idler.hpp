@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <thread>
 
 #include "nic-offload/relax.hpp"
@@ -75,7 +76,13 @@ struct ThreadWaits {
   static std::chrono::steady_clock::time_point now() { return std::chrono::steady_clock::now(); }
   static void pause() { nic::relax(); }
   static void yield() { std::this_thread::yield(); }
-  static void sleep(std::chrono::microseconds length) { std::this_thread::sleep_for(length); }
+  /// `length` is under a second, and a tick ends the sleep early. `sleep_for` would go on with the time that is left,
+  /// to which Linux adds the timer's slack each time; under ticks that are shorter than the slack, it would never
+  /// return.
+  static void sleep(std::chrono::microseconds length) {
+    const timespec most{0, std::chrono::nanoseconds{length}.count()};
+    nanosleep(&most, nullptr);
+  }
 };
 
 using Idler = BasicIdler<ThreadWaits>;

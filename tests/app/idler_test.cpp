@@ -2,8 +2,11 @@
 #include "engine/run/idler.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
 
 #include <string>
+
+#include "preempt/interrupter.hpp"
 
 namespace tw::engine {
 namespace {
@@ -53,6 +56,17 @@ TEST(Idler, SleepsForAWhileOnlyAfterThreeSlowYieldsCloseTogether) {
   for (int i = 0; i < 2; ++i) EXPECT_EQ(after_work(29ms, 1500us), "yield");
   EXPECT_EQ(after_work(499ms, 0us), "sleep");
   EXPECT_EQ(after_work(1ms, 0us), "yield");
+}
+
+TEST(ThreadWaits, ASleepEndsUnderTicksThatAreShorterThanTheTimersSlack) {
+  const auto interrupter = preempt::make_interrupter(preempt::InterrupterKind::signal);
+  std::thread{[&] {
+    ASSERT_EQ(prctl(PR_SET_TIMERSLACK, 100'000'000), 0);
+    const auto line = interrupter->attach();
+    line->set_tick_period(1'000'000);
+    // With the fault, this never returns.
+    for (int i = 0; i < 20; ++i) ThreadWaits::sleep(5ms);
+  }}.join();
 }
 
 }  // namespace
