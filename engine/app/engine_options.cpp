@@ -56,7 +56,7 @@ void EngineOptions::declare_run() {
   direct_.end_time = model_.default_end_time;
   direct_.threads = direct_.channels = 0;
   limit(add("--end-time", direct_.end_time, "Events at or after this time do not run"), 0);
-  limit(add("--warmup", direct_.warmup, "Counters and tallies ignore events before this time"), 0);
+  limit(add("--warmup", direct_.warmup, "Statistics ignore events before this time"), 0);
   add("--seed", direct_.seed, "Seed of the random numbers");
   limit(add("--threads", direct_.threads, "Workers in each rank; by default its share of the cores"), 1, kMaxThreads);
   add("--memory-limit", memory_limit_, "Memory for each rank, such as 256M; by default its share of the host's");

@@ -157,7 +157,7 @@ def numa(plan: Plan) -> list[Table]:
     layout = Layout(threads=len(os.sched_getaffinity(0)))
     modes = {"off": "--numa off", "no daemon": "--numa-daemons 0", "auto": ""}
     for preset in ("balanced", "unbalanced"):
-        options = lasting(2 * plan.scale, program("tw-traffic"), layout, f"--preset {preset}")
+        options = lasting(2 * plan.scale, program("tw-traffic"), layout, f"--preset {preset} --dynamics queues")
         contenders = {mode: contender(program("tw-traffic"), layout, f"{options} {own}") for mode, own in modes.items()}
         samples = compare(contenders, plan.rounds or 3)
         off = samples.pop("off")
