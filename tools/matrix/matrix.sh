@@ -43,7 +43,7 @@ toolchain_clang_compiles() {
   timeout 60 mpirun.mpich -np 2 "$matrix/clang-compiles/bin/tw-phold" --end-time 2 --quiet
 }
 
-toolchain_debian() { task_test; }
+toolchain_debian() { "$root/dev" test; }
 
 toolchain_clang() {
   install_packages study test simpy

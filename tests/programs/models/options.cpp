@@ -103,6 +103,7 @@ int main(int argc, char** argv) {
       means = {sim.warmup(), sim.end_time()};
     }
     model.add<Clock>(lps);
-    if (on_rank.empty() || on_rank == environment("OMPI_COMM_WORLD_RANK") || on_rank == environment("PMI_RANK")) misbehave(sim, model, misbehaviour);
+    if (on_rank.empty() || on_rank == environment("OMPI_COMM_WORLD_RANK") || on_rank == environment("PMI_RANK"))
+      misbehave(sim, model, misbehaviour);
   });
 }
