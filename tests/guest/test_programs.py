@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from guest import LOAD, Job, boot
-from harness import RANKS, SEQUENTIAL, THREADS, program
+from harness import MPIRUN, RANKS, SEQUENTIAL, THREADS, program
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 NETWORK_PLUGIN = re.compile("ucx|uct|ofi|psm|openib|usnic")
@@ -53,7 +53,7 @@ UNLOAD = Job("rmmod tw_preempt", "root")
 def open_mpi():
     folders = [LIBRARIES / "openmpi/lib/openmpi3", LIBRARIES / "pmix2/lib/pmix", LIBRARIES / "pmix2/share"]
     files = [file for folder in [*folders, Path("/usr/share/openmpi")] for file in folder.rglob("*") if file.is_file()]
-    return [Path("/usr/bin/mpirun"), *(file for file in files if not NETWORK_PLUGIN.search(file.name))]
+    return [Path(MPIRUN[0]), *(file for file in files if not NETWORK_PLUGIN.search(file.name))]
 
 
 @pytest.fixture(scope="module")
