@@ -7,8 +7,10 @@ clean verdict is remembered under a hash of everything that went into it.
 import hashlib
 import json
 import os
+import platform
 import re
 import shlex
+import shutil
 import subprocess
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -54,10 +56,17 @@ def compile_flags(build: Path) -> dict[Path, tuple[str, ...]]:
 
 
 def units_of(files: list[Path], flags: dict[Path, tuple[str, ...]]) -> list[Unit]:
-    """A source that the build does not compile is left out; a header takes the flags of the nearest source."""
+    """A source that the build does not compile is left out; a header takes the flags of the nearest source.
+
+    The code for another processor is checked only where that processor's cross compiler is installed.
+    """
     groups = defaultdict(list)
     for file in files:
-        if file in flags:
+        if file.parent.parent == ROOT / "preempt/arch" and file.parent.name != platform.machine():
+            target = f"{file.parent.name}-linux-gnu"
+            if shutil.which(f"{target}-g++"):
+                groups[file.parent, (f"--target={target}", f"-I{ROOT}", "-std=gnu++20")].append(file)
+        elif file in flags:
             is_program = re.search(r"^int main\(", file.read_text(), re.MULTILINE)
             groups[file if is_program else file.parent, flags[file]].append(file)
         elif file.suffix == ".hpp":
