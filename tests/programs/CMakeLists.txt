@@ -18,6 +18,9 @@ foreach(model ${models})
   endif()
 endforeach()
 
+# It spells a destination in braces on purpose.
+target_compile_options(model_scenarios PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-braced-scalar-init>)
+
 tw_add_test_model(clinic_hooks STORE_HOOKS models/clinic.cpp)
 tw_add_test_model(options_rebuilt models/options.cpp)
 target_compile_definitions(model_options_rebuilt PRIVATE REBUILT)

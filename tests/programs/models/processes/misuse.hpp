@@ -68,15 +68,15 @@ class Misuser {
     if (is("throw")) throw std::runtime_error("out of ink");
     if (is("negative-delay")) co_await ctx_.wait(-1);
     if (is("nan-delay")) co_await ctx_.wait(std::nan(""));
-    if (is("negative-patience")) co_await desk_.claim({.patience = -1});
+    if (is("negative-patience")) static_cast<void>(co_await desk_.claim({.patience = -1}));
     if (is("negative-patience-to-receive")) co_await ctx_.receive<Note>(-2);
     if (is("no-capacity")) tw::Resource{0};
     if (is("negative-capacity")) tw::Store<int>{-1};
     if (is("overfull-stock")) tw::Stock{1, 2};
     if (is("negative-amount")) co_await tank_.take(-1);
     if (is("amount-above-capacity")) co_await tank_.put(11);
-    if (is("other-lps-resource")) co_await first_lps_desk->claim();
-    if (is("ownerless-resource")) co_await ownerless_desk.claim();
+    if (is("other-lps-resource")) static_cast<void>(co_await first_lps_desk->claim());
+    if (is("ownerless-resource")) static_cast<void>(co_await ownerless_desk.claim());
     if (is("other-lps-process")) ctx_.interrupt(stranger_);
     if (is("join-self")) co_await ctx_.join(own_);
     if (is("unlisted-event")) co_await ctx_.receive<double>();
