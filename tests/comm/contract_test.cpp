@@ -39,7 +39,14 @@ std::uint64_t signal_set(const std::filesystem::path& folder, const std::string&
 std::array<std::uint64_t, 3> signal_state() {
   return {signal_set("/proc/self", "SigCgt"), signal_set("/proc/self", "SigIgn"), signal_set("/proc/self", "SigBlk")};
 }
-const auto kSignalsAtStart = signal_state();
+/// Set in main, by when the handlers of a UCX that MPI is linked with have been taken back.
+std::array<std::uint64_t, 3> signals_at_start{};
+bool is_linked_with_ucx = false;
+
+bool is_loaded(const char* library) {
+  std::ifstream file("/proc/self/maps");
+  return std::string(std::istreambuf_iterator<char>(file), {}).find(library) != std::string::npos;
+}
 
 long resident_kib() { return std::stol(status_field("/proc/self", "VmRSS")); }
 
@@ -171,7 +178,7 @@ TEST_F(Contract, ClosingDiscardsWhatIsInFlight) {
 TEST_F(Contract, LibrariesLeaveSignalsAlone) {
   send(next, {});
   await(1);
-  EXPECT_EQ(signal_state(), kSignalsAtStart);
+  EXPECT_EQ(signal_state(), signals_at_start);
   for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
     if (thread.path().filename() == std::to_string(getpid())) continue;
     for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGRTMIN, SIGRTMAX}) {
@@ -181,10 +188,8 @@ TEST_F(Contract, LibrariesLeaveSignalsAlone) {
 }
 
 TEST_F(Contract, OnlyTheChosenLibraryIsLoaded) {
-  std::ifstream file("/proc/self/maps");
-  const std::string maps(std::istreambuf_iterator<char>(file), {});
-  EXPECT_EQ(maps.find("/libucp.so") != std::string::npos, kind == TransportKind::ucx);
-  EXPECT_EQ(maps.find("/libfabric.so") != std::string::npos, kind == TransportKind::ofi);
+  EXPECT_EQ(is_loaded("/libucp.so"), kind == TransportKind::ucx || is_linked_with_ucx);
+  EXPECT_EQ(is_loaded("/libfabric.so"), kind == TransportKind::ofi);
 }
 
 using Pause = Contract;
@@ -260,6 +265,8 @@ TEST(Huge, AReductionCarriesMoreThanTwoGibibytes) {
 }  // namespace tw::comm
 
 int main(int argc, char** argv) {
+  tw::comm::signals_at_start = tw::comm::signal_state();
+  tw::comm::is_linked_with_ucx = tw::comm::is_loaded("/libucp.so");
   using tw::comm::TransportKind;
   testing::InitGoogleTest(&argc, argv);
   const std::map<std::string, TransportKind> kinds{

@@ -130,7 +130,7 @@ def test_a_mistake_gives_one_short_error_that_names_the_type(project, mistake, c
     output = shell("cmake", "--build", project, "--target", mistake, succeeds=False)
     (error,) = re.findall("error: .*", output)
     assert advice in error
-    assert f"E = {culprit}" in output
+    assert re.search(rf"(E = |[<,] ?){culprit}\b", output)
     assert len(without_excerpts(output)) <= 30
 
 

@@ -8,7 +8,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, Layout, program, run, script, start
+from harness import IS_OPEN_MPI, RANKS, SEQUENTIAL, Layout, program, run, script, start
 from ranks import NETWORK_MESSAGE, await_no_ranks, ranks_in
 
 slow = pytest.mark.slow
@@ -39,8 +39,9 @@ def test_a_killed_rank(transport, rank):
     with held_run(f"--transport {transport}") as running:
         pids = ranks_in(running.folder)
         os.kill(pids[rank], SIGKILL)
-        ended = running.finish(status=128 + SIGKILL, timeout=BOUND_S)
-    assert ended.stderr.count(f"process rank {rank} with PID") == 1
+        ended = running.finish(status=128 + SIGKILL if IS_OPEN_MPI else SIGKILL, timeout=BOUND_S)
+    report = f"process rank {rank} with PID" if IS_OPEN_MPI else "BAD TERMINATION"
+    assert (ended.stdout + ended.stderr).count(report) == 1
     assert not NETWORK_MESSAGE.search(ended.stderr)
     assert not [file for pid in pids.values() for file in Path("/dev/shm").glob(f"{pid}:*")]
 
@@ -82,7 +83,7 @@ def test_a_long_constructor_is_no_failure():
 def test_blocked_output_is_no_failure(tmp_path):
     pipe, size = tmp_path / "pipe", 1_000_000
     os.mkfifo(pipe)
-    wrapper = wrapped(tmp_path, f'[ "$PMIX_RANK" = 0 ] && exec >{pipe}')
+    wrapper = wrapped(tmp_path, f'[ "$PMIX_RANK$PMI_RANK" = 0 ] && exec >{pipe}')
     with start(wrapper, RANKS, f"--print-bytes {size}", env=IMPATIENT) as running, pipe.open() as output:
         assert output.readline() == "running\n"
         time.sleep(TIMEOUT_S + 2)
@@ -92,7 +93,7 @@ def test_blocked_output_is_no_failure(tmp_path):
 
 def test_one_rank_cannot_read_its_input(tmp_path):
     (tmp_path / "map").touch()
-    wrapper = wrapped(tmp_path, f'[ "$PMIX_RANK" = 2 ] || cd {tmp_path}')
+    wrapper = wrapped(tmp_path, f'[ "$PMIX_RANK$PMI_RANK" = 2 ] || cd {tmp_path}')
     with start(wrapper, Layout(4, 1), "--input map") as running:
         assert running.finish(status=2, timeout=BOUND_S).stderr.count("cannot read map") == 1
         await_no_ranks(running.folder)

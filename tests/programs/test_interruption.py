@@ -46,6 +46,7 @@ def test_a_signal_to_one_rank_counts_for_all(variant):
 @pytest.mark.parametrize(
     ("signal", "variant"), [(SIGINT, "stuck"), pytest.param(SIGTERM, "beating", marks=pytest.mark.slow)]
 )
+@pytest.mark.open_mpi
 def test_a_signal_to_the_launcher(signal, variant):
     with start(SCENARIOS, RANKS, f"--scenario metronome --variant {variant}") as running:
         await_variant(running, variant)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import KINDS, LAYOUTS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run
+from harness import KINDS, LAYOUTS, RANKS, SEQUENTIAL, THREADS, Layout, agree, build_fact, program, run
 from test_snapshots import end_after, save_and_end
 
 PROCESSES, CLINIC = program("processes"), program("clinic")
@@ -115,6 +115,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("mistake", FAULTS)
 def test_misuse_is_the_events_fault(mistake):
+    if mistake == "lambda-captures" and "clang" in build_fact("compiler")[0]:
+        pytest.skip("Clang does not show a coroutine's promise the lambda that it belongs to")
     options = f"--model misuse --lps 2 --variant {mistake} {FIXED}"
     for layout in (SEQUENTIAL, THREADS):
         failed = run(PROCESSES, layout, options, status=1)

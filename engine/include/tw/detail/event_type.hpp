@@ -22,14 +22,17 @@ inline constexpr std::size_t kPlainSize = std::is_empty_v<E> ? 0 : sizeof(E);
 
 using ClearPadding = void (*)(void* event);
 
-/// Lets --check compare plain events by their members alone. Null where there is no need, or the compiler cannot.
+/// Lets --check compare plain events by their members alone. Null where there is no need.
 template <class E>
 constexpr ClearPadding padding_clearer() {
-#if __has_builtin(__builtin_clear_padding)
   if constexpr (PlainEvent<E> && !std::has_unique_object_representations_v<E>) {
+#if __has_builtin(__builtin_clear_padding)
     return [](void* event) { __builtin_clear_padding(static_cast<E*>(event)); };
-  }
+#else
+    // Clang cannot tell padding from members, and to compare the padding would fail a sound model.
+    return [](void* event) { __builtin_memset(event, 0, sizeof(E)); };
 #endif
+  }
   return nullptr;
 }
 

@@ -32,7 +32,8 @@ struct Cargo {
 [[gnu::noinline]] void overflow_in_one_frame() {
   volatile char frame[64 << 20];
   frame[0] = 1;
-  frame[1] = frame[0];
+  // Clang would keep only the bytes that are used.
+  asm volatile("" : : "r"(frame) : "memory");
 }
 
 /// Slowly issues a permit to the culprit before each of its turns.
