@@ -189,7 +189,8 @@ class OverflowTest : public Rig {
   void expect_overflow(const std::function<void()>& at_each_level) {
     for (std::size_t shift = 0; shift < 64; shift += 16) {
       ASSERT_EQ(job.run([&] {
-        static_cast<volatile char*>(alloca((std::size_t{8} << 20) + (240 << 10) + shift))[0] = 0;
+        // `zero` keeps Clang from shrinking the block to the byte that is used.
+        static_cast<volatile char*>(alloca((std::size_t{8} << 20) + (240 << 10) + shift + zero))[0] = 0;
         descend_for_ever(at_each_level);
       }),
                 Exit::failed);
