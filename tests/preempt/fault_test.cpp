@@ -192,6 +192,7 @@ class OverflowTest : public Rig {
         // `zero` keeps Clang from shrinking the block to the byte that is used.
         static_cast<volatile char*>(alloca((std::size_t{8} << 20) + (240 << 10) + shift + zero))[0] = 0;
         descend_for_ever(at_each_level);
+        asm volatile("");  // Not a tail call, which would free the block.
       }),
                 Exit::failed);
       EXPECT_EQ(job.cause(), "stack overflow");

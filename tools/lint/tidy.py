@@ -60,7 +60,7 @@ def units_of(files: list[Path], flags: dict[Path, tuple[str, ...]]) -> list[Unit
 
     The code for another processor is checked only where that processor's cross compiler is installed.
     """
-    groups = defaultdict(list)
+    groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     for file in files:
         if file.parent.parent == ROOT / "preempt/arch" and file.parent.name != platform.machine():
             target = f"{file.parent.name}-linux-gnu"
