@@ -40,7 +40,7 @@ configure_clang() {
 toolchain_clang_compiles() {
   configure_clang -compiles --log-level=WARNING -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=
   compile_in "$matrix/clang-compiles" all
-  timeout 60 mpirun.mpich -np 2 "$matrix/clang-compiles/bin/tw-phold" --end-time 2 --quiet
+  UCX_NET_DEVICES=lo timeout 60 mpirun.mpich -np 2 "$matrix/clang-compiles/bin/tw-phold" --end-time 2 --quiet
 }
 
 toolchain_debian() { "$root/dev" test; }
