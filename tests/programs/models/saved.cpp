@@ -52,13 +52,16 @@ class Office {
     ctx.observe(setup_.gap, ctx.now() - std::exchange(last_, ctx.now()));
     ctx.cancel(alarm_);
     alarm_ = ctx.schedule(static_cast<tw::Time>(1 + hash_ % 3), Alarm{});
-    ctx.send(anyone(ctx), static_cast<tw::Time>(ctx.random().below(3)), Letter{file + "x"});
+    // Drawn apart, since compilers order the arguments of a call differently.
+    const auto letter_delay = static_cast<tw::Time>(ctx.random().below(3));
+    ctx.send(anyone(ctx), letter_delay, Letter{file + "x"});
   }
 
   void on(tw::Context& ctx, Parcel parcel) {
     std::uint64_t& word = parcel.words[hash_ % 8];
     word = hash_ = mix(hash_, word);
-    ctx.send(anyone(ctx), ctx.random().exponential(2), parcel);
+    const tw::Time parcel_delay = ctx.random().exponential(2);
+    ctx.send(anyone(ctx), parcel_delay, parcel);
   }
 
   void on(tw::Context& ctx, const Alarm&) { ctx.record(setup_.seen, ctx.self(), ctx.now(), hash_ = mix(hash_, 1)); }
