@@ -109,14 +109,12 @@ FAULTS = {
     "event-by-reference": DANGLING,
     "long-event-by-reference": DANGLING,
     "local-by-pointer": DANGLING,
-    "lambda-captures": DANGLING,
+    "lambda-captures": "with Clang these may end before" if "clang" in build_fact("compiler")[0] else DANGLING,
 }
 
 
 @pytest.mark.parametrize("mistake", FAULTS)
 def test_misuse_is_the_events_fault(mistake):
-    if mistake == "lambda-captures" and "clang" in build_fact("compiler")[0]:
-        pytest.skip("Clang does not show a coroutine's promise the lambda that it belongs to")
     options = f"--model misuse --lps 2 --variant {mistake} {FIXED}"
     for layout in (SEQUENTIAL, THREADS):
         failed = run(PROCESSES, layout, options, status=1)

@@ -5,6 +5,7 @@
 #include <tw/detail/archive.hpp>
 #include <tw/detail/event.hpp>
 #include <tw/detail/holds_pointer.hpp>
+#include <tw/detail/padding.hpp>
 #include <type_traits>
 #include <typeinfo>
 
@@ -26,12 +27,7 @@ using ClearPadding = void (*)(void* event);
 template <class E>
 constexpr ClearPadding padding_clearer() {
   if constexpr (PlainEvent<E> && !std::has_unique_object_representations_v<E>) {
-#if __has_builtin(__builtin_clear_padding)
-    return [](void* event) { __builtin_clear_padding(static_cast<E*>(event)); };
-#else
-    // Clang cannot tell padding from members, and to compare the padding would fail a sound model.
-    return [](void* event) { __builtin_memset(event, 0, sizeof(E)); };
-#endif
+    return [](void* event) { clear_padding(*static_cast<E*>(event)); };
   }
   return nullptr;
 }

@@ -41,10 +41,14 @@ void check_outlives_call(const void* object);
 /// `Parameters` are those of the coroutine, after the object of a member function.
 template <class T, class... Parameters>
 struct Promise : Returning<T> {
-  Promise() = default;
   template <class... Arguments>
   requires(sizeof...(Arguments) == sizeof...(Parameters)) explicit Promise(Arguments&... arguments) {
     (check<Parameters>(arguments), ...);
+  }
+  /// Clang names a lambda among the parameters but does not pass it, so nothing tells how long its captures last.
+  template <class... Arguments>
+  requires(sizeof...(Arguments) + 1 == sizeof...(Parameters)) explicit Promise(Arguments&... arguments) {
+    check_lambda<Parameters...>(arguments...);
   }
   Promise(const Promise&) = delete;
   Promise& operator=(const Promise&) = delete;
@@ -76,6 +80,16 @@ struct Promise : Returning<T> {
   }
 
  private:
+  template <class Lambda, class... Rest, class... Arguments>
+  static void check_lambda(Arguments&... arguments) {
+    if constexpr (!std::is_empty_v<std::remove_reference_t<Lambda>>) {
+      Scheduler::Support::fail(
+          "made a process of a lambda's captures, and with Clang these may end before the process does; pass the "
+          "values as parameters instead");
+    }
+    (check<Rest>(arguments), ...);
+  }
+
   template <class Parameter, class Argument>
   static void check(Argument& argument) {
     using Referent = std::remove_cvref_t<Parameter>;
