@@ -353,6 +353,26 @@ class Run {
 /// Release and acquire: a run sees what the last one left in the engine's statics.
 constinit std::atomic<bool> run_is_under_way{false};
 
+[[gnu::noinline]] Error join_and_run(detail::Declarations& model, const Request& request,
+                                     const std::function<void(Model&)>& build, const void* caller_frame) {
+  // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
+  RunHooks hooks;
+  std::optional<UserSignals> signals;
+  std::unique_ptr<comm::Cluster> cluster;
+  try {
+    cluster = request.communicator.has_value() ? comm::join_cluster(request.communicator) : comm::join_cluster();
+    hooks.ignore_write_signals();
+    return Run(model, request, *cluster, signals, caller_frame).execute(build);
+  } catch (...) {
+    Error error = error_from_exception();
+    // The other ranks are waiting for something that this one will never send.
+    const bool ends_job = cluster && cluster->size() > 1;
+    if (ends_job || request.values == nullptr) print_error(model.name, error.message);
+    if (ends_job) cluster->abort(error.status);
+    return error;
+  }
+}
+
 }  // namespace
 
 RunClaim::RunClaim() : granted_(!run_is_under_way.exchange(true, std::memory_order_acquire)) {}
@@ -366,26 +386,12 @@ Error RunClaim::refusal() const {
                   : Error{kStatusBadInput, "a run is under way in this process, which can have only one at a time"};
 }
 
-// Not inlined, so that the stack above its frame holds nothing that the run writes.
+// The stack is watched from this frame up. On AArch64 that takes in the frame's own variables, so the run keeps its
+// variables in the next frame, and neither function is inlined.
 [[gnu::noinline]] Error run_model(detail::Declarations& model, const Request& request,
                                   const std::function<void(Model&)>& build) {
   const ModelHeap::Recording recording{false};
-  // Declared first, so that a late signal cannot kill a rank that is only leaving the cluster.
-  RunHooks hooks;
-  std::optional<UserSignals> signals;
-  std::unique_ptr<comm::Cluster> cluster;
-  try {
-    cluster = request.communicator.has_value() ? comm::join_cluster(request.communicator) : comm::join_cluster();
-    hooks.ignore_write_signals();
-    return Run(model, request, *cluster, signals, __builtin_frame_address(0)).execute(build);
-  } catch (...) {
-    Error error = error_from_exception();
-    // The other ranks are waiting for something that this one will never send.
-    const bool ends_job = cluster && cluster->size() > 1;
-    if (ends_job || request.values == nullptr) print_error(model.name, error.message);
-    if (ends_job) cluster->abort(error.status);
-    return error;
-  }
+  return join_and_run(model, request, build, __builtin_frame_address(0));
 }
 
 int run_program(detail::Declarations& model, const std::vector<std::string>& arguments,
