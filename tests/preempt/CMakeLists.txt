@@ -18,8 +18,11 @@ target_link_libraries(preempt_test PRIVATE tw_preempt GTest::gtest_main)
 target_compile_definitions(preempt_test PRIVATE _GLIBCXX_ASSERTIONS SPIN_LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(preempt_test PRIVATE -fstack-clash-protection -UNDEBUG)
 add_dependencies(preempt_test spin_model spin_marked spin_foreign spin_hardened)
-# A death test starts the program again, which an emulated process cannot.
-add_test(NAME preempt COMMAND preempt_test --gtest_filter=-$<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:*DeathTest.*>)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  # A death test starts the program again, which an emulated process cannot.
+  set(selection --gtest_filter=-*DeathTest.*)
+endif()
+add_test(NAME preempt COMMAND preempt_test ${selection})
 set_tests_properties(preempt PROPERTIES TIMEOUT 240)
 
 if(CMAKE_CROSSCOMPILING_EMULATOR)

@@ -36,6 +36,7 @@ def build_fact(name: str) -> list[str]:
 MPIRUN = build_fact("mpirun")
 IS_OPEN_MPI = "--oversubscribe" in MPIRUN
 EMULATOR = build_fact("emulator")
+IS_X86 = build_fact("processor") == ["x86_64"]
 HAS_STORE_HOOKS = build_fact("store_hooks") == ["ON"]
 
 # Every library is kept to shared memory and loopback.

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import RANKS, SEQUENTIAL, THREADS, agree, execute, program, run
+from harness import IS_X86, RANKS, SEQUENTIAL, THREADS, agree, execute, program, run
 
 HAZARDS = program("hazards")
 STORM = "--preempt ipi --tick-us 20 --tick-alpha -1 --load-sharing off"
@@ -51,7 +51,7 @@ def test_memory_stays_flat(hazard):
 
 @pytest.mark.parametrize("layout", [SEQUENTIAL, THREADS])
 def test_a_fault_in_the_engine_is_not_swallowed(layout):
-    run(HAZARDS, layout, "--engine-fault-at 5", status=-signal.SIGILL)
+    run(HAZARDS, layout, "--engine-fault-at 5", status=-(signal.SIGILL if IS_X86 else signal.SIGTRAP))
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run
+from harness import EMULATOR, KINDS, RANKS, SEQUENTIAL, THREADS, Layout, agree, program, run
 
 SCENARIOS = program("scenarios")
 MEBIBYTE = 2**20
@@ -36,6 +36,7 @@ def test_a_handler_may_free_what_the_build_function_made(mode):
     agree_despite_rollbacks(KINDS, f"--scenario heirs --end-time 300 {mode}")
 
 
+@pytest.mark.skipif(bool(EMULATOR), reason="without userfaultfd, --check reads the whole heap after every event")
 def test_check_frees_nothing_twice():
     checked, plain = (run(SCENARIOS, SEQUENTIAL, f"--scenario heirs --end-time 300 {mode}") for mode in ("--check", ""))
     assert checked.stdout == plain.stdout

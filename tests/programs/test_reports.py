@@ -192,7 +192,7 @@ def shown(sent):
     return [line.rstrip("\r").rpartition("\r")[2].replace("\033[K", "") for line in sent.split("\n")]
 
 
-@pytest.mark.parametrize("layout", [SEQUENTIAL, RANKS])
+@pytest.mark.parametrize("layout", [SEQUENTIAL, pytest.param(RANKS, marks=pytest.mark.open_mpi)])
 def test_a_terminal_shows_progress(layout):
     assert "% efficient, " in watch(layout, [], lambda sent: b" left" in sent)
 

@@ -9,7 +9,7 @@ from signal import SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2
 
 import pytest
 
-from harness import ENVIRONMENT, RANKS, THREADS, TIMEOUT_S, Layout, await_true, program, script, start
+from harness import ENVIRONMENT, IS_OPEN_MPI, RANKS, THREADS, TIMEOUT_S, Layout, await_true, program, script, start
 from ranks import processes_of
 
 SCENARIOS = program("scenarios")
@@ -73,14 +73,15 @@ def test_nohup_is_respected(tmp_path):
 def test_each_request_for_status_gives_one_line(layout):
     with start(SCENARIOS, layout, WAIT) as running:
         running.await_output("under way")
-        # mpirun passes both signals on to every rank.
-        for signal in (SIGUSR2, SIGUSR1):
+        # mpirun passes these on to every rank.
+        passed_on = (SIGUSR2, SIGUSR1) if IS_OPEN_MPI else (SIGUSR1,)
+        for signal in passed_on:
             line = ask_for_status(running, running.process.pid, signal)
             assert re.fullmatch(r"time \d+.*; \d+ events committed in .*", line)
         ask_for_status(running, processes_of(running)[-1])
         os.kill(processes_of(running)[0], SIGTERM)
         assert running.finish(128 + SIGTERM).report["outcome"] == "interrupted"
-        assert len(statuses(running)) == 3
+        assert len(statuses(running)) == len(passed_on) + 1
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,8 @@ def test_faults_are_contained(transport, fault):
 
 @pytest.mark.parametrize(
     ("transport", "variable", "reason"),
-    [("ucx", "UCX_TLS", "ucp_init"), ("ofi", "FI_PROVIDER", "no provider")],
+    # Debian's MPICH runs on UCX itself, and so would not start.
+    [pytest.param("ucx", "UCX_TLS", "ucp_init", marks=pytest.mark.open_mpi), ("ofi", "FI_PROVIDER", "no provider")],
 )
 def test_a_library_without_a_device_is_refused_once(transport, variable, reason):
     refused = run(GATED, Layout(3, 1), f"--transport {transport}", status=2, env={variable: "absent"})

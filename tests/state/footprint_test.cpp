@@ -153,6 +153,9 @@ TEST(Footprint, ALimitOnAddressSpaceIsAShortageLikeAnyOther) {
   std::vector<void*> blocks;
   blocks.reserve(200);
   ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  rlimit applied{};
+  getrlimit(RLIMIT_AS, &applied);
+  if (applied.rlim_cur != tight.rlim_cur) GTEST_SKIP() << "the limit is ignored here, as it is under QEMU";
   while (void* block = lp.memory->allocate(kMiB)) blocks.push_back(block);
   for (void* block : blocks) lp.memory->free(block);
   const void* large = lp.memory->allocate(90 * kMiB);
