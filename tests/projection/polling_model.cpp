@@ -1,7 +1,8 @@
 // Linked into the program of a model whose events poll as they work, this runs it to its end on a simulated machine,
 // where those events can be preempted, and prints its figures as JSON. TW_PREDICT holds the inputs.
-#include <fmt/format.h>
+#include <cstdio>
 
+#include "tests/projection/figures.hpp"
 #include "tests/projection/machine_inputs.hpp"
 #include "tests/projection/own_handlers.hpp"
 #include "tests/simulated/machine/node.hpp"
@@ -44,17 +45,10 @@ struct Playback {
   const engine::Result result = simulated::run_machine(machine, job_for).ranks.front().result;
   if (result.status != 0) simulated::fail_run(result.message);
 
-  fmt::print(R"({{"digest": "{:016x}")", result.digest);
-  const auto put = [](const char* name, auto value) { fmt::print(R"(, "{}": {})", name, value); };
-  put("wall_seconds", result.wall_seconds);
-  put("committed", result.committed);
-  put("processed", result.counts.processed);
-  put("rollbacks", result.counts.rollbacks);
-  put("preempted_rollbacks", result.counts.preempted_rollbacks);
+  begin_figures(result);
   put("revoked", result.counts.revoked);
   put("peek_hits", result.counts.peek_hits);
-  put("abandoned", result.counts.abandoned);
-  fmt::print("}}\n");
+  end_figures();
   std::fflush(stdout);
   std::_Exit(0);
 }

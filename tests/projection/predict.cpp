@@ -1,9 +1,8 @@
 // Runs one workload on a simulated machine, and prints its figures as JSON. docs/projections.md lists the inputs.
-#include <fmt/format.h>
-
 #include "engine/job/exit_status.hpp"
 #include "tests/engine/null_sink.hpp"
 #include "tests/heap_in_use.hpp"
+#include "tests/projection/figures.hpp"
 #include "tests/projection/machine_inputs.hpp"
 #include "tests/projection/workloads.hpp"
 #include "tests/simulated/machine/machine.hpp"
@@ -46,14 +45,7 @@ void print_figures(const simulated::MachineReport& report, Watch& watch) {
     token_packets += rank.traffic.urgent_packets;
     most_token_packets = std::max(most_token_packets, rank.traffic.urgent_packets);
   }
-  fmt::print(R"({{"digest": "{:016x}")", result.digest);
-  const auto put = [](const char* name, auto value) { fmt::print(R"(, "{}": {})", name, value); };
-  put("wall_seconds", result.wall_seconds);
-  put("committed", result.committed);
-  put("processed", result.counts.processed);
-  put("rollbacks", result.counts.rollbacks);
-  put("preempted_rollbacks", result.counts.preempted_rollbacks);
-  put("abandoned", result.counts.abandoned);
+  begin_figures(result);
   put("suspended", result.counts.suspended);
   put("ticks", result.counts.ticks);
   put("ipis_sent", result.counts.ipis_sent);
@@ -70,7 +62,7 @@ void print_figures(const simulated::MachineReport& report, Watch& watch) {
   put("most_token_packets", most_token_packets);
   put("peak_budget_bytes", watch.peak_budget_bytes);
   put("final_heap_bytes", watch.final_heap_bytes);
-  fmt::print("}}\n");
+  end_figures();
 }
 
 void predict(Inputs inputs) {
