@@ -26,13 +26,12 @@ class Model:
     title: str
     name: str  # As on_simpy.py and the program on cimba know it.
     length: int  # Customers, or the clinic's end time.
-    goals: dict[str, float]
 
 
 MODELS = [
-    Model("M/M/1, two processes and a store", "store", CUSTOMERS, {"SimPy": 50, "cimba": 1.25}),
-    Model("M/M/1, a process for each customer", "resource", CUSTOMERS, {"SimPy": 50, "cimba": 1.25}),
-    Model("Ring of clinics", "clinic", END_TIME, {}),
+    Model("M/M/1, two processes and a store", "store", CUSTOMERS),
+    Model("M/M/1, a process for each customer", "resource", CUSTOMERS),
+    Model("Ring of clinics", "clinic", END_TIME),
 ]
 
 
@@ -71,7 +70,6 @@ def peer_rows(plan: Plan, model: Model) -> list[dict[str, Cell]]:
             "Simulator": name,
             "M customers/s": statistics.median(its) / 1e6,
             "TimeWarp, in multiples": median_ratio(rates["TimeWarp"], its),
-            "Our goal": model.goals.get(name),
         }
         for name, its in rates.items()
     ]
@@ -86,7 +84,6 @@ def clinic_rows(plan: Plan) -> list[dict[str, Cell]]:
             "Ranks × threads": layout,
             "M events/s": median(runs, "event_rate") / 1e6,
             "Speed-up": rate_ratio(runs, samples[str(SEQUENTIAL)]),
-            "Our goal": 1.4 if layout == str(THREADS) else None,
         }
         for layout, runs in samples.items()
     ]

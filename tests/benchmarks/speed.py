@@ -22,23 +22,22 @@ from measuring import (
 from peers import ROOT_SIM, ROSS, Case
 
 CASES = {"A": Case(1024, 16, 0.25, 0.1, 800), "B": Case(2**20, 1, 0.25, 0.1, 6), "C": Case(64, 1, 1, 0, 150_000)}
-PHOLD_GOALS = [
-    ("A", SEQUENTIAL, 1.7),
-    ("A", THREADS, 2.0),
-    ("A", RANKS, 1.5),
-    ("A", Layout(8, 1), 0.7),
-    ("B", THREADS, 3.0),
-    ("C", THREADS, 0.7),
-    ("C", RANKS, 0.25),
+PHOLD_ROWS = [
+    ("A", SEQUENTIAL),
+    ("A", THREADS),
+    ("A", RANKS),
+    ("A", Layout(8, 1)),
+    ("B", THREADS),
+    ("C", THREADS),
+    ("C", RANKS),
 ]
-PCS_GOALS = [(THREADS, 1.75), (RANKS, 1.6)]
 
 
 def baseline_rate(case: Case) -> float:
     return float(output_of([BUILD / "tests/benchmarks/baseline", *case.arguments()]))
 
 
-def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, Cell]:
+def phold_row(plan: Plan, name: str, layout: Layout) -> dict[str, Cell]:
     case = replace(CASES[name], end_time=CASES[name].end_time * plan.scale)
     simulate = plan.contender("tw-phold", layout, case.options())
     runs: list[Run] = []
@@ -60,7 +59,6 @@ def phold_row(plan: Plan, name: str, layout: Layout, goal: float) -> dict[str, C
         "Ranks × threads": str(layout),
         "Baseline, M events/s": statistics.median(baseline) / 1e6,
         "M events/s": median(runs, "event_rate") / 1e6,
-        "Goal": goal,
         **{who: median_ratio(each, baseline) for who, each in rates.items()},
         "Efficiency": median(runs, "efficiency"),
         "Peak MiB": median(runs, "peak_rss_bytes") / 2**20,
@@ -73,25 +71,23 @@ def pcs_rows(plan: Plan) -> list[dict[str, Cell]]:
     options = "--preset time-sharing"
     if plan.scale != 1:
         options = lasting(4 * plan.scale, program("tw-pcs"), SEQUENTIAL, options)
-    goals = {SEQUENTIAL: None, **dict(PCS_GOALS)}
-    runs = compare({str(layout): plan.contender("tw-pcs", layout, options) for layout in goals}, plan.rounds or 3)
+    runs = compare({str(layout): plan.contender("tw-pcs", layout, options) for layout in KINDS}, plan.rounds or 3)
     return [
         {
             "Ranks × threads": str(layout),
             "Events/s": median(runs[str(layout)], "event_rate"),
-            "Goal": goal,
             "Speed-up": rate_ratio(runs[str(layout)], runs[str(SEQUENTIAL)]),
             "Efficiency": median(runs[str(layout)], "efficiency"),
             "Peak MiB": median(runs[str(layout)], "peak_rss_bytes") / 2**20,
             **against(runs[str(layout)]),
         }
-        for layout, goal in goals.items()
+        for layout in KINDS
     ]
 
 
 def speed(plan: Plan) -> list[Table]:
     return [
-        Table("PHOLD, in multiples of the baseline", [phold_row(plan, *row) for row in PHOLD_GOALS]),
+        Table("PHOLD, in multiples of the baseline", [phold_row(plan, *row) for row in PHOLD_ROWS]),
         Table("PCS with --preset time-sharing", pcs_rows(plan)),
     ]
 

@@ -80,11 +80,11 @@ def test_a_different_answer_is_refused():
 
 
 def test_a_table_as_markdown():
-    table = Table("Title", [{"Name": "x", "Rate": 1234567.8}, {"Name": "y", "Rate": 0.98765, "Goal": None}])
+    table = Table("Title", [{"Name": "x", "Rate": 1234567.8}, {"Name": "y", "Rate": 0.98765, "Note": None}])
     lines = [
         "### Title",
         "",
-        "| Name | Rate | Goal |",
+        "| Name | Rate | Note |",
         "| --- | --- | --- |",
         "| x | 1,234,568 |  |",
         "| y | 0.988 |  |",
