@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(TimeWarp VERSION 0.1.0 LANGUAGES C CXX ASM
+project(TimeWarp VERSION 0.2.0 LANGUAGES C CXX ASM
         DESCRIPTION "Optimistic parallel discrete-event simulation with preemptive rollback")
 
 if(PROJECT_IS_TOP_LEVEL)
