@@ -116,9 +116,10 @@ void warn_of_overload(const RoadMap& map, const Demand& demand, bool cars_rerout
                            [&](LinkIndex link) { return loads[link] / network.links[link].capacity_per_hour; });
 
   std::string text = fmt::format(
-      "demand is above capacity on {} links of the free-flow routes, so queues grow for as long as it lasts{}. The "
+      "demand is above capacity on {} link{} of the free-flow routes, so queues grow for as long as it lasts{}. The "
       "worst:",
-      overloaded.size(), cars_reroute ? ", unless other routes have room" : "; see --reroute-every and --demand-scale");
+      overloaded.size(), overloaded.size() == 1 ? "" : "s",
+      cars_reroute ? ", unless other routes have room" : "; see --reroute-every and --demand-scale");
   for (std::size_t rank = 0; rank < std::min(overloaded.size(), kNamedLinks); ++rank) {
     const Link& link = network.links[overloaded[rank]];
     text += fmt::format("{} link {} from node {} to {}, {:.0f} cars an hour for {:.0f}", rank == 0 ? "" : ";",
