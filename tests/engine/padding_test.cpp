@@ -76,6 +76,19 @@ TEST(Padding, EveryMemberIsKept) {
   for (int member = 0; member < kMembers; ++member) EXPECT_NE(cleared(0xa5), cleared(0xa5, member)) << member;
 }
 
+TEST(Padding, AReferenceIsKept) {
+  const Gapped elsewhere{1, 2};
+  struct Referring {
+    char tag;
+    const Gapped& other;
+    float weight;
+  } referring{1, elsewhere, 3};
+  tw::detail::clear_padding(referring);
+  std::array<const void*, 3> words{};
+  std::memcpy(words.data(), static_cast<const void*>(&referring), sizeof words);
+  EXPECT_EQ(words[1], &elsewhere);
+}
+
 TEST(Padding, AnOptionalKeepsItsValue) {
   std::optional<double> value = 2.5;
   tw::detail::clear_padding(value);

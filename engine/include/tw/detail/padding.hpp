@@ -53,6 +53,11 @@ class PaddingEraser {
   void see(const T& argument) {
     if (offset_of(__builtin_addressof(argument)) < size_) {
       keep(argument);
+    } else if constexpr (std::is_same_v<std::remove_extent_t<T>, char> && std::extent_v<T> > 1) {
+      // A reference is shown only as what it refers to, so its place is told from its type's name.
+      constexpr std::size_t kWord = sizeof(void*);
+      const std::size_t place = (passed_ + kWord - 1) / kWord * kWord;
+      if (argument[std::extent_v<T> - 2] == '&' && place + kWord <= size_) keep_bytes(place, kWord);
     } else if constexpr (std::is_pointer_v<T> && requires { sizeof(*argument); }) {
       if (offset_of(argument) < size_) keep(*argument);
     }
