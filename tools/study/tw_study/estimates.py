@@ -8,6 +8,7 @@ import math
 import statistics
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 
 from scipy.special import stdtrit
@@ -54,10 +55,9 @@ def estimate(point: tuple[str, ...], result: str, statistic: str, values: dict[i
         exact = [Fraction(value) for value in values.values()]
         mean = float(statistics.mean(exact))
         if len(exact) > 1:
-            try:
-                stddev = float(statistics.stdev(exact))
-            except OverflowError:
-                stddev = math.inf
+            # Before Python 3.11, `statistics.stdev` rounds twice, and so may differ in the last digit.
+            variance = statistics.variance(exact)
+            stddev = float((Decimal(variance.numerator) / variance.denominator).sqrt())
             half_width = float(stdtrit(len(exact) - 1, 0.975)) * stddev / math.sqrt(len(exact))
     return Estimate(point, result, statistic, values, mean, stddev, half_width)
 
