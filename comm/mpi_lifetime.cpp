@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "comm/heartbeat.hpp"
+#include "comm/mpich_shutdown.hpp"
 #include "comm/signal_shield.hpp"
 
 namespace tw::comm {
@@ -54,6 +55,7 @@ void end_mpi(int status, void* /*argument*/) {
     deadline = exit_after(shutdown.limit, status != 0 ? status : kNetworkFailureStatus,
                           reports ? "error: the run is over, but MPI cannot reach all ranks to shut down\n" : "");
   }
+  prepare_mpich_for_shutdown();
   MPI_Finalize();
 }
 

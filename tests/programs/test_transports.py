@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import RANKS, Layout, agree, expected, program, run, script
+from harness import IS_OPEN_MPI, RANKS, Layout, agree, expected, program, run, script
 
 slow = pytest.mark.slow
 GATED = program("gated")
@@ -23,6 +23,14 @@ def test_the_answer_is_the_sequential_one(transport, layout):
 def test_several_channels_give_the_sequential_answer(transport, layout):
     (done,) = agree(program("ties"), [layout], f"--transport {transport} --channels 3", expected("ties"))
     assert done.report["layout"]["channels"] == 3
+
+
+@pytest.mark.skipif(IS_OPEN_MPI, reason="the hang is MPICH's")
+def test_mpich_shuts_down_over_tcp():
+    """Left to itself, MPICH 4.0 hangs at the end of about half of these runs."""
+    over_tcp = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self"}
+    for _ in range(12):
+        assert run(program("tw-phold"), Layout(3, 1), "--end-time 2", env=over_tcp).stderr == ""
 
 
 def test_a_rank_of_many_workers_opens_more_channels_by_itself():
